@@ -1,0 +1,184 @@
+package engine
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// A Move is a step before it has met the target's state: "free the oldest block", "ask for one
+// more than the largest hole". Every engine draws moves, and the machine turns them into steps, so
+// any move is valid in any state.
+type Move struct {
+	Verb  uint8     // index in the machine's Verbs, modulo their number
+	Op    script.Op // if not 0, this very step in place of Verb
+	Label string    // goes with Op
+	Pick  Choice
+	Args  [script.MaxArgs]Choice
+}
+
+// A Choice says how to find a number or a name. The smaller its fields, the simpler the result.
+type Choice struct {
+	Aim   Aim
+	Nudge uint8 // below NumNudges: 0 leaves the number alone, 1 adds one, 2 takes one, the rest are the machine's
+	N     uint64
+}
+
+// NumNudges is above every Nudge.
+const NumNudges = 16
+
+// An Aim is a family of numbers, or a way to pick a name. Stored fuzz inputs hold these values.
+type Aim uint8
+
+// Exact takes N as it is, for a number or a name.
+const Exact Aim = 0
+
+// The aims for numbers.
+const (
+	AimPlain   Aim = 1 + iota // N, folded into the ordinary range
+	AimPower                  // the power of two at or below that
+	AimClass                  // that, cut to its first few bits, where size classes have their edges
+	AimShare                  // the whole divided by a small number
+	AimTop                    // the top of what may be asked for
+	AimGap                    // what just fits some gap
+	AimWidest                 // what just fits the widest gap
+	AimRest                   // all that is left
+	AimRecent                 // a number seen lately
+	AimOwn                    // something measured from what the step uses
+	AimSqueeze                // half of what was last refused, to fill the target to the brim
+	NumAims
+)
+
+// The aims for names.
+const (
+	PickNewest    Aim = 1 + iota
+	PickOldest        //
+	PickAny           // the Nth
+	PickAfter         // the neighbour after the one last let go
+	PickBefore        // the neighbour before it
+	PickAlternate     // the next but one, which leaves a checkerboard
+	PickSame          // the one last used
+	NumPicks
+)
+
+// Within returns a number from 0 to most. It serves the aims that need no knowledge of the target,
+// and takes the others for the ends of the range.
+func (c Choice) Within(most uint64) uint64 {
+	n := c.Shaped(most)
+	switch c.Nudge % 4 {
+	case 1:
+		if n < most {
+			n++
+		}
+	case 2:
+		n -= min(n, 1)
+	}
+	return n
+}
+
+// Shaped is Within without the nudge.
+func (c Choice) Shaped(most uint64) uint64 {
+	n := c.N
+	if n > most && most < math.MaxUint64 {
+		n %= most + 1
+	}
+	switch c.Aim {
+	case AimPower:
+		return leading(n, 1)
+	case AimClass:
+		return leading(n, 2+int(c.N%4))
+	case AimShare:
+		return most / (1 + c.N%32)
+	case AimTop, AimWidest, AimRest:
+		return most
+	}
+	return n
+}
+
+// leading clears all of n but its first count bits.
+func leading(n uint64, count int) uint64 {
+	low := max(bits.Len64(n)-count, 0)
+	return n >> low << low
+}
+
+// Moves returns the moves that make exactly the steps of s, on any target.
+func Moves(s script.Script) []Move {
+	moves := make([]Move, len(s.Steps))
+	for i, step := range s.Renumbered().Steps {
+		moves[i] = Move{Op: step.Op, Label: step.Label}
+		if step.Op.Role() == script.Uses {
+			moves[i].Pick.N = uint64(step.Name)
+		}
+		for j, arg := range step.Args {
+			moves[i].Args[j].N = arg
+		}
+	}
+	return moves
+}
+
+// A Cursor is a Source's view of the run that it feeds.
+type Cursor struct {
+	Verbs []Verb
+	Last  Outcome // of the step before
+	Made  int     // steps made so far
+
+	machine Machine
+	env     *Env
+	named   script.Name // the highest name defined so far
+}
+
+// Resolve turns a move into a step. A step that defines a name gets the next one when it is made.
+func (c *Cursor) Resolve(m *Move) script.Step {
+	s := script.Step{Op: m.Op, Label: m.Label}
+	if m.Op == 0 {
+		i := int(m.Verb)
+		if i >= len(c.Verbs) {
+			i %= len(c.Verbs)
+		}
+		s.Op, s.Label = c.Verbs[i].Op, c.Verbs[i].Label
+	}
+	if s.Op.Role() == script.Uses {
+		if m.Pick.Aim != Exact {
+			s.Name = c.machine.Pick(s.Op, m.Pick)
+		} else if m.Pick.N <= uint64(c.named) {
+			s.Name = script.Name(m.Pick.N)
+		}
+	}
+	for i := range s.Op.NumArgs() {
+		if s.Args[i] = m.Args[i].N; m.Args[i].Aim != Exact {
+			s.Args[i] = c.machine.Aim(s, i, m.Args[i])
+		}
+	}
+	return s
+}
+
+// Spent returns the work that the run has booked with Env.Spend.
+func (c *Cursor) Spent() uint64 { return c.env.work }
+
+// A Source supplies the steps of one run. The runner calls it from a goroutine of its own.
+type Source interface {
+	Next(c *Cursor) (script.Step, bool)
+}
+
+type stepSource []script.Step
+
+func (s *stepSource) Next(*Cursor) (script.Step, bool) {
+	if len(*s) == 0 {
+		return script.Step{}, false
+	}
+	step := (*s)[0]
+	*s = (*s)[1:]
+	return step, true
+}
+
+type moveSource []Move
+
+func (s *moveSource) Next(c *Cursor) (script.Step, bool) {
+	if len(*s) == 0 {
+		return script.Step{}, false
+	}
+	step := c.Resolve(&(*s)[0])
+	*s = (*s)[1:]
+	return step, true
+}

@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"runtime"
+	"sync/atomic"
+
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// A lane is the goroutine that calls the target, and all that it writes.
+//
+// The watchdog may take the lane over while it is inside a call. So the lane writes its fields only
+// between calls, and the machine writes only env and its own state.
+type lane struct {
+	target  Target
+	spec    *Spec
+	journal Journal
+	forget  bool // keep no log
+
+	calls atomic.Int64 // odd inside a call; abandoned once the watchdog has taken over
+	stop  atomic.Bool  // take no more steps from the source
+
+	env       Env
+	cursor    Cursor
+	log       script.Script
+	given     int
+	tally     Tally
+	violation *Violation
+	err       error
+	swarm     swarm
+}
+
+const abandoned = -1 << 62
+
+func (l *lane) enter() { l.calls.Add(1) }
+
+// leave ends a call. If the call took so long that it was reported as a hang, the goroutine ends.
+func (l *lane) leave() {
+	if l.calls.Add(1) < 0 {
+		runtime.Goexit()
+	}
+}
+
+// play runs one instance from Open to Close, and reports whether all was well.
+func (l *lane) play(p script.Params, source Source, thorough bool) bool {
+	if !l.open(l.spec.Clamp(p), thorough) {
+		return false
+	}
+	m := l.cursor.machine
+	for !l.stop.Load() {
+		s, ok := source.Next(&l.cursor)
+		if !ok {
+			break
+		}
+		if !l.apply(s, true) {
+			return false
+		}
+	}
+	l.enter()
+	v := m.Audit()
+	l.leave()
+	if l.violation = v; v != nil {
+		return false
+	}
+	for s, ok := m.Wind(); ok; s, ok = m.Wind() {
+		if !l.apply(s, false) {
+			return false
+		}
+		if l.cursor.Last == Skipped {
+			panic("engine: the machine skipped its own step " + s.String())
+		}
+	}
+	l.cursor.machine = nil
+	l.tally.addMarks(l.spec, &l.env.marks)
+	return true
+}
+
+func (l *lane) open(p script.Params, thorough bool) bool {
+	l.log, l.given = script.Script{Params: p, Steps: l.log.Steps[:0]}, 0
+	l.env.Thorough, l.env.marks, l.env.work = thorough, [MaxMarks]int64{}, 0
+	l.cursor = Cursor{env: &l.env}
+	l.tally.Runs++
+	if l.journal != nil {
+		l.journal.Open(p)
+	}
+	l.enter()
+	m, err := l.target.Open(&l.env, p)
+	l.leave()
+	if l.err = err; err != nil {
+		return false
+	}
+	l.cursor.machine, l.cursor.Verbs = m, m.Verbs()
+	for i := range l.cursor.Verbs {
+		l.tally.Offered[l.cursor.Verbs[i].Op] = true
+	}
+	return true
+}
+
+// apply makes one step. It is in the log before it is made, and leaves it again if it did nothing.
+func (l *lane) apply(s script.Step, given bool) bool {
+	c := &l.cursor
+	if s.Op.Role() == script.Defines {
+		if s.Name == 0 {
+			s.Name = c.named + 1
+		}
+		c.named = max(c.named, s.Name)
+	}
+	if l.forget {
+		l.log.Steps = l.log.Steps[:0]
+	}
+	l.log.Steps = append(l.log.Steps, s)
+	if given {
+		l.given = c.Made + 1
+	}
+	if l.journal != nil {
+		l.journal.Step(c.Made, s, given)
+	}
+	if l.env.Sketch != nil {
+		l.env.Sketch.moveTo(c.Made)
+	}
+	l.tally.Ops++
+
+	l.enter()
+	outcome, v := c.machine.Apply(s)
+	l.leave()
+
+	if c.Last = outcome; outcome == Skipped && v == nil {
+		l.log.Steps = l.log.Steps[:len(l.log.Steps)-1]
+		l.given = min(l.given, c.Made)
+		l.tally.Ops--
+		l.tally.Skipped++
+		return true
+	}
+	c.Made++
+	l.tally.Steps[s.Op%script.NumOps]++
+	l.violation = v
+	return v == nil
+}

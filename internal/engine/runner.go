@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// A Runner is the Executor that calls the target in this process.
+type Runner struct {
+	// Journal, if set, is told of every call.
+	Journal Journal
+
+	target Target
+	spec   Spec
+	config Config
+	lane   *lane // kept from job to job for its buffers
+	stuck  bool  // an Abort has hung, so no more are tried
+}
+
+// How long the Close of a broken instance may take. After a panic it often waits for a lock for ever.
+const abortTimeout = 500 * time.Millisecond
+
+// NewRunner returns a runner. Of c it uses StepTimeout, Ignore and Bubble.
+func NewRunner(t Target, c Config) (*Runner, error) {
+	spec, err := Prepare(t, c)
+	if err != nil {
+		return nil, err
+	}
+	return &Runner{target: t, spec: spec, config: c}, nil
+}
+
+// Spec returns the target's Spec.
+func (r *Runner) Spec() *Spec { return &r.spec }
+
+// Restart reports false: a process cannot forget.
+func (r *Runner) Restart() bool { return false }
+
+// Close does nothing.
+func (r *Runner) Close() error { return nil }
+
+// Execute runs a job.
+func (r *Runner) Execute(ctx context.Context, job Job) (Result, error) {
+	switch {
+	case job.Batch != nil:
+		return r.execute(ctx, job, func(l *lane) { l.sample(job.Batch) })
+	case len(job.Moves) > 0:
+		moves := moveSource(job.Moves)
+		return r.execute(ctx, job, func(l *lane) { l.play(job.Script.Params, &moves, true) })
+	}
+	steps := stepSource(job.Script.Steps)
+	return r.execute(ctx, job, func(l *lane) { l.play(job.Script.Params, &steps, true) })
+}
+
+// PlayMode says how Play runs.
+type PlayMode struct {
+	Explain bool // as in a Job
+	Fast    bool // do not ask the machine to be thorough
+	Forget  bool // keep only the last step, so that a run of any length takes no memory for its script
+}
+
+// Play runs one instance on the steps of source.
+func (r *Runner) Play(ctx context.Context, p script.Params, source Source, mode PlayMode) (Result, error) {
+	return r.execute(ctx, Job{Explain: mode.Explain}, func(l *lane) {
+		l.forget = mode.Forget
+		l.play(p, source, !mode.Fast)
+	})
+}
+
+func (r *Runner) execute(ctx context.Context, job Job, body func(*lane)) (Result, error) {
+	l := r.freshLane(job)
+	var stopAfter time.Duration
+	if job.Batch != nil {
+		stopAfter = job.Batch.Stop
+	}
+	intact := l.guard(ctx, l.env.Timeout, stopAfter, job.Explain || job.Batch != nil, func() { body(l) })
+
+	result := Result{Violation: l.violation, Given: l.given, Tally: l.tally}
+	if l.violation != nil || job.Explain {
+		result.Script = l.log.Clone()
+	}
+	if job.Explain {
+		result.Picture, result.Verbs = l.env.Sketch.snapshot(), slices.Clone(l.cursor.Verbs)
+	}
+	if l.violation != nil && slices.Contains(r.config.Ignore, l.violation.Rule) {
+		result.Violation = nil
+		result.Tally.Dropped++
+	}
+	err := l.err
+	if intact && l.cursor.machine != nil {
+		result.Tally.addMarks(&r.spec, &l.env.marks)
+		intact = r.abort(l)
+	}
+	if intact && !l.stop.Load() && stopAfter == 0 {
+		r.lane = l // no timer can still reach it
+	}
+	return result, err
+}
+
+func (r *Runner) freshLane(job Job) *lane {
+	l := r.lane
+	if r.lane = nil; l == nil {
+		l = &lane{target: r.target, spec: &r.spec}
+		l.env.ignored, l.env.Bubble = r.config.Ignore, r.config.Bubble
+	}
+	l.journal, l.forget = r.Journal, false
+	l.tally, l.violation, l.err, l.cursor = Tally{}, nil, nil, Cursor{}
+	l.env.Sketch, l.env.Timeout = nil, r.config.stepTimeout()
+	if job.Explain {
+		l.env.Sketch = new(Sketch)
+	}
+	if job.Timeout > 0 {
+		l.env.Timeout = job.Timeout
+	}
+	return l
+}
+
+// abort releases the instance that has just failed, and reports whether the lane is still of use.
+func (r *Runner) abort(l *lane) bool {
+	if r.stuck {
+		return true
+	}
+	r.stuck = !l.guard(context.Background(), abortTimeout, 0, false, func() {
+		l.enter()
+		l.cursor.machine.Abort()
+		l.leave()
+	})
+	return !r.stuck
+}
+
+// sample plays the runs of a batch.
+func (l *lane) sample(b *Batch) {
+	start := time.Now()
+	for index := b.First; ; index += max(b.Stride, 1) {
+		left := int64(0)
+		if b.MaxOps > 0 {
+			left = b.MaxOps - l.tally.Ops
+		}
+		params := l.swarm.begin(l.spec, b, index, left)
+		if !l.play(params, &l.swarm, l.swarm.thorough) || l.stop.Load() ||
+			b.MaxRuns > 0 && l.tally.Runs >= b.MaxRuns ||
+			b.MaxOps > 0 && l.tally.Ops >= b.MaxOps ||
+			b.Pause > 0 && time.Since(start) >= b.Pause {
+			return
+		}
+	}
+}

@@ -1,0 +1,212 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// A Report is the result of a check.
+type Report struct {
+	Seed        uint64
+	Tally       Tally
+	Reach       Reach
+	Elapsed     time.Duration // of the search, without shrinking
+	Interrupted bool          // the context ended it
+	Enumerated  int           // every script up to this length was run
+	Failure     *Failure
+}
+
+const (
+	// How often a search reports progress.
+	batchPause = 100 * time.Millisecond
+	// However short the budget, a search makes this many runs before it says that nothing was granted.
+	leastRuns = 64
+	// A search that ignores hangs leaks a goroutine with each, and so gives up after this many.
+	mostIgnoredHangs = 8
+)
+
+// Search looks for a failure in generated scripts, and shrinks the first that it finds.
+func Search(ctx context.Context, t Target, c Config) (Report, error) {
+	spec, err := Prepare(t, c)
+	if err != nil {
+		return Report{}, err
+	}
+	if c.Budget == 0 && c.MaxOps == 0 && c.Exhaustive == 0 {
+		c.Budget = DefaultBudget
+	}
+	s := &search{target: t, spec: spec, config: c, start: time.Now(), report: Report{Seed: c.Seed}}
+	work, workers := s.sample, max(c.Parallel, 1)
+	if c.Exhaustive > 0 {
+		work, s.report.Enumerated = s.enumerate, c.Exhaustive
+	}
+	searching, stop := context.WithCancel(ctx)
+	defer stop()
+	var group sync.WaitGroup
+	for worker := range workers {
+		group.Go(func() {
+			if !s.work(searching, worker, workers, work) {
+				stop()
+			}
+		})
+	}
+	group.Wait()
+	return s.finish(ctx)
+}
+
+type search struct {
+	target Target
+	spec   Spec
+	config Config
+	start  time.Time
+
+	mu     sync.Mutex // guards the rest
+	report Report
+	found  *Finding
+	err    error
+}
+
+type searchFunc func(ctx context.Context, x Executor, worker, workers int) error
+
+// work runs one worker, and reports whether the others should go on.
+func (s *search) work(ctx context.Context, worker, workers int, f searchFunc) bool {
+	x, err := s.config.executor(s.target)
+	if err == nil {
+		err = errors.Join(f(ctx, x, worker, workers), x.Close())
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err == nil {
+		s.err = err
+	}
+	return s.err == nil && s.found == nil
+}
+
+// record takes in a result. passed, if known, is a job that passed before it.
+func (s *search) record(r *Result, passed *Job) {
+	if s.config.Progress != nil {
+		s.config.Progress(r.Tally.Ops)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.report.Tally.Add(&s.spec, &r.Tally)
+	if r.Violation != nil && s.found == nil {
+		s.found = &Finding{Result: *r, Passed: passed}
+	}
+}
+
+func (s *search) timeLeft() time.Duration {
+	if s.config.Budget == 0 {
+		return 1<<63 - 1
+	}
+	return s.config.Budget - time.Since(s.start)
+}
+
+// sample plays this worker's share of the runs. Which they are depends on the seed alone.
+func (s *search) sample(ctx context.Context, x Executor, worker, workers int) error {
+	maxOps := (s.config.MaxOps + int64(workers-1-worker)) / int64(workers)
+	if s.config.MaxOps > 0 && maxOps == 0 {
+		return nil
+	}
+	first := Batch{Seed: s.config.Seed, First: uint64(worker), Stride: uint64(workers)}
+	var done Tally
+	for hangs := 0; ctx.Err() == nil && hangs < mostIgnoredHangs; {
+		b := first
+		b.First += uint64(done.Runs) * b.Stride
+		b.Pause = batchPause
+		if maxOps > 0 {
+			b.MaxOps = max(maxOps-done.Ops, 0)
+		}
+		if left := s.timeLeft(); left <= 0 || maxOps > 0 && (b.MaxOps == 0 || done.Runs > maxOps+leastRuns) {
+			if done.Marks[0] > 0 || done.Runs >= leastRuns {
+				break
+			}
+			b.MaxRuns = 1
+		} else if s.config.Budget > 0 {
+			b.Stop = left
+		}
+		began := time.Now()
+		r, err := x.Execute(ctx, Job{Batch: &b})
+		if err != nil {
+			return err
+		}
+		done.Add(&s.spec, &r.Tally)
+		var passed *Job
+		if first.MaxRuns = min(done.Runs-1, 12); first.MaxRuns > 0 {
+			passed = &Job{Batch: new(first)}
+		}
+		first.MaxRuns = 0
+		if s.record(&r, passed); r.Violation != nil {
+			break
+		}
+		if r.Tally.Dropped > 0 && s.config.Spawn == nil && time.Since(began) >= s.config.stepTimeout() {
+			hangs++
+		}
+	}
+	return nil
+}
+
+func (s *search) finish(ctx context.Context) (Report, error) {
+	r := s.report
+	r.Elapsed, r.Reach, r.Interrupted = time.Since(s.start), r.Tally.Reach(&s.spec), ctx.Err() != nil
+	var err error
+	switch {
+	case s.found != nil:
+		r.Enumerated = 0
+		r.Failure, err = Conclude(ctx, s.target, s.config, *s.found)
+	case s.err != nil:
+		err = s.err
+	case r.Tally.Marks[0] > 0:
+	case r.Interrupted:
+		err = context.Cause(ctx)
+	default:
+		err = fmt.Errorf("nothing was ever granted in %d steps over %d runs, so nothing was checked: look at the capacities and sizes in the promises", r.Tally.Ops, r.Tally.Runs)
+	}
+	return r, err
+}
+
+// Replay runs one script. If shrink is set, a failure is shrunk like one that Search finds.
+func Replay(ctx context.Context, t Target, c Config, s script.Script, shrink bool) (Report, error) {
+	spec, err := Prepare(t, c)
+	if err != nil {
+		return Report{}, err
+	}
+	x, err := c.executor(t)
+	if err != nil {
+		return Report{}, err
+	}
+	start := time.Now()
+	r, err := x.Execute(ctx, Job{Script: s, Explain: !shrink})
+	// A race seldom goes wrong at the first attempt, and a script that found one must find it again.
+	for try := 1; try < raceReplays && err == nil && r.Violation == nil && hasCostly(&r) && ctx.Err() == nil; try++ {
+		r, err = x.Execute(ctx, Job{Script: s, Explain: true})
+	}
+	if err = errors.Join(err, x.Close()); err != nil {
+		return Report{}, err
+	}
+	report := Report{Seed: c.Seed, Tally: r.Tally, Reach: r.Tally.Reach(&spec), Elapsed: time.Since(start), Interrupted: ctx.Err() != nil}
+	switch {
+	case r.Violation == nil:
+	case shrink:
+		report.Failure, err = Conclude(ctx, t, c, Finding{Result: r})
+	default:
+		report.Failure = newFailure(&r, len(r.Script.Steps))
+	}
+	return report, err
+}
+
+const raceReplays = 20
+
+// hasCostly reports whether an explained run made a costly step, as those that run goroutines are.
+func hasCostly(r *Result) bool {
+	for i := range r.Verbs {
+		if r.Verbs[i].Costly && r.Tally.Steps[r.Verbs[i].Op] > 0 {
+			return true
+		}
+	}
+	return false
+}
