@@ -1,0 +1,130 @@
+package blocks
+
+import (
+	"fmt"
+
+	"github.com/allocheck/allocheck/internal/engine"
+)
+
+// The promise Fit. It rests on knowing exactly where the holes are. Where the promises leave that
+// open, the machine turns vague and judges nothing until the target is empty: a guess could be a
+// false alarm.
+
+var fitNames = [...]string{AnyFit: "AnyFit", FirstFit: "FirstFit", BestFit: "BestFit", WorstFit: "WorstFit"}
+
+func (m *machine) judgesFit() bool { return m.p.Fit != NoFit && !m.vague }
+
+// misfit reports a broken Fit. The holes are in doubt after it, for a run that goes on.
+func (m *machine) misfit(s slot, message string) *engine.Violation {
+	m.vague = true
+	v := engine.RuleFit.Broke("%s", message).Under("Fit")
+	v.Advice += " Granule, Overhead and MinHole say what room a block takes."
+	if s != 0 {
+		v.Blaming(m.blocks[s].name)
+	}
+	return m.soft(v)
+}
+
+func (m *machine) describeHole(after slot) string {
+	lo, hi := m.layout.holeAfter(after)
+	return fmt.Sprintf("the hole %s of %d", m.span(lo, hi), subSat(hi, lo))
+}
+
+// judgeRefusal checks that no hole was sure to hold the request.
+func (m *machine) judgeRefusal(size, align uint64, err error) *engine.Violation {
+	if !m.judgesFit() {
+		return nil
+	}
+	padding := m.slack
+	if align != 0 {
+		padding = max(align, m.slack)
+	}
+	need := addSat(m.p.need(size), padding)
+	if need > m.layout.widest() || need == 1<<64-1 && size != need {
+		return nil
+	}
+	return m.misfit(0, fmt.Sprintf("%d bytes were refused (%v), though they need %d and %s is free",
+		size, err, need, m.describeHole(m.layout.first(need))))
+}
+
+// judgePlace returns the room that a block at start takes, and judges the choice of its hole, which
+// is the one after prev. from is as in admit.
+func (m *machine) judgePlace(s, prev slot, start, align uint64, from *place) (place, *engine.Violation) {
+	size := m.blocks[s].size
+	need := m.p.need(size)
+	room := place{lo: subSat(start, m.p.Overhead)}
+	room.hi = addSat(room.lo, need)
+	if !m.judgesFit() {
+		return room, nil
+	}
+	if size == 0 { // an empty block with capacity: nothing says what it takes
+		m.vague = true
+		return room, nil
+	}
+	m.env.Count(markFit, 1)
+	lo, hi := m.layout.holeAfter(prev)
+	if hi == m.size && room.hi > hi && room.hi-hi < m.p.Granule {
+		room.hi = hi // the region ends in part of a granule
+	}
+	if start < m.p.Overhead || room.lo < lo || room.hi > hi {
+		return room, m.misfit(s, fmt.Sprintf("%s takes %s with its overhead and rounding, which runs out of %s",
+			m.describe(s, start, start+size), m.span(room.lo, room.hi), m.describeHole(prev)))
+	}
+	if from == nil && align == 0 && m.p.Fit != AnyFit {
+		if fault := m.wrongChoice(prev, room, need); fault != "" {
+			return room, m.misfit(s, fmt.Sprintf("%s, which needs %d, %s (%s)", m.describe(s, start, start+size), need, fault, fitNames[m.p.Fit]))
+		}
+	}
+	if m.p.MinHole > 1 {
+		m.absorb(&room, lo, hi, from)
+	}
+	return room, nil
+}
+
+// wrongChoice says what is wrong with taking room from the hole after prev, or "".
+func (m *machine) wrongChoice(prev slot, room place, need uint64) string {
+	lo, hi := m.layout.holeAfter(prev)
+	sure, better := addSat(need, m.slack), slot(0)
+	switch m.p.Fit {
+	case FirstFit:
+		if first := m.layout.first(sure); first != 0 && m.layout.places[first].hi < lo {
+			better = first
+		}
+	case BestFit:
+		if hi-lo <= sure {
+			break
+		}
+		if best := m.layout.tightest(sure); best != 0 && addSat(m.layout.gapAfter(best), m.slack) < hi-lo {
+			better = best
+		}
+	case WorstFit:
+		if m.layout.widest() > addSat(hi-lo, addSat(m.slack, m.size%m.p.Granule)) {
+			better = m.layout.first(m.layout.widest())
+		}
+	}
+	// A region that ends in part of a granule makes its last hole look larger than it is.
+	if m.p.Fit == BestFit && better != 0 && hi == m.size && m.layout.gapAfter(better) >= hi-lo-m.size%m.p.Granule {
+		better = 0
+	}
+	if better != 0 {
+		return fmt.Sprintf("went into %s, and not into %s", m.describeHole(prev), m.describeHole(better))
+	}
+	if room.lo-lo > 2*m.slack && hi-room.hi >= addSat(m.p.Granule, 2*m.slack) {
+		return fmt.Sprintf("lies at neither end of %s", m.describeHole(prev))
+	}
+	return ""
+}
+
+// absorb gives a block the remainder of its hole [lo, hi), if that is below MinHole.
+func (m *machine) absorb(room *place, lo, hi uint64, from *place) {
+	sliver := func(a, b uint64) bool { return a < b && b-a < m.p.MinHole }
+	if from != nil && from.hi > 0 {
+		// The block's old room may have been merged with the hole before the split, or after it.
+		m.vague = sliver(room.hi, from.lo) || sliver(from.hi, room.lo) || sliver(room.hi, from.hi) && from.hi != hi
+	}
+	// A sliver in front may be padding, which is a hole, or a remainder, which is not.
+	m.vague = m.vague || sliver(lo, room.lo) || m.slack > 0
+	if sliver(room.hi, hi) {
+		room.hi = hi
+	}
+}

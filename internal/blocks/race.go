@@ -1,0 +1,192 @@
+package blocks
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/allocheck/allocheck/internal/engine"
+)
+
+// The promise Concurrent. A race is some rounds, in each of which several goroutines call the
+// target at once, each on cells of its own. Nothing synchronises them within a round, since that
+// would hide races. Between rounds the machine judges every block as usual, and deals the cells
+// anew, so that one goroutine frees what another was given.
+
+const (
+	mostRacers     = 8
+	mostRounds     = 4096
+	ordinaryRounds = 16
+	cellsPerRacer  = 32
+	callsPerRound  = 128
+)
+
+func aimRace(i int, c engine.Choice) uint64 {
+	switch i {
+	case 0:
+		return [...]uint64{2, 2, 3, 4, 2, 4, 2, mostRacers}[c.N%8]
+	case 1:
+		return 2 + c.N%ordinaryRounds
+	}
+	return c.N
+}
+
+// canRace reports whether blocks that goroutines were given in no known order can be got rid of.
+func (m *machine) canRace() bool {
+	return m.p.Concurrent && (m.p.FreeOrder == AnyOrder || m.reset != nil || !m.canFree)
+}
+
+// A race is the state of one such step.
+type race struct {
+	*machine
+	cells   []cell
+	racers  int
+	frees   bool   // blocks come and go; otherwise each cell is filled once, and its block stays
+	largest uint64 // size
+	uniform bool   // every request is for largest
+	ready   atomic.Int32
+}
+
+func (m *machine) race(racers, rounds, seed uint64) (engine.Outcome, *engine.Violation) {
+	if !m.canRace() || racers < 2 || racers > mostRacers || rounds == 0 || rounds > mostRounds {
+		return engine.Skipped, nil
+	}
+	dice := engine.NewRand(seed, 0)
+	r := &race{machine: m, racers: int(racers), frees: m.canFree && m.p.FreeOrder == AnyOrder, uniform: dice.OneIn(2)}
+	count := r.racers * cellsPerRacer
+	if !r.frees {
+		count, rounds = count*int(min(rounds, ordinaryRounds)), 1
+	}
+	count = min(count, m.p.MaxBlocks-len(m.live))
+	r.largest = min(dice.Spread(1, [...]uint64{64, 64, 512, 8192}[dice.Intn(4)]), m.p.MaxSize)
+	if m.p.Bounded && !dice.OneIn(4) {
+		r.largest = min(r.largest, max(m.capacity/uint64(max(count, 1)), 1))
+	}
+	if count < 2 || m.contents && m.liveBytes+m.leaked+2*uint64(count)*r.largest > mostMemory {
+		return engine.Skipped, nil
+	}
+	r.racers = min(r.racers, count)
+	m.forgetFreed()
+	m.recovery.disturb()
+	for range count {
+		r.cells = append(r.cells, cell{slot: m.newSlot()})
+	}
+	wasVague := m.vague
+	m.vague = true
+	if v := r.run(&dice, int(rounds)); v != nil {
+		if v.Advice == "" {
+			v.Under("Concurrent")
+		}
+		return engine.Done, v
+	}
+	r.finish(wasVague)
+	return engine.Done, nil
+}
+
+func (r *race) run(dice *engine.Rand, rounds int) *engine.Violation {
+	for round := range rounds {
+		style := filling
+		if r.frees {
+			style = [...]roundStyle{filling, emptying, mixing, churning}[(round+round/4*dice.Intn(4))%4]
+		}
+		if v := r.round(dice, style); v != nil {
+			return v
+		}
+		if v := r.judge(); v != nil || !r.frees {
+			return v
+		}
+	}
+	return r.round(dice, emptying)
+}
+
+// finish gives back the cells. Blocks that cannot be freed stay, without names.
+func (r *race) finish(wasVague bool) {
+	for _, c := range r.cells {
+		if !c.live {
+			r.dropSlot(c.slot)
+		}
+	}
+	if r.frees {
+		if r.vague = wasVague; len(r.live) == 0 {
+			r.recovery.emptied()
+		}
+	} else {
+		r.unordered = len(r.live) > 0 && r.p.FreeOrder != AnyOrder
+	}
+}
+
+// round runs the goroutines once.
+func (r *race) round(dice *engine.Rand, style roundStyle) *engine.Violation {
+	for i := range r.cells {
+		j := dice.Intn(i + 1)
+		r.cells[i], r.cells[j] = r.cells[j], r.cells[i]
+	}
+	r.ready.Store(0)
+	done := make(chan *racer, r.racers)
+	for i := range r.racers {
+		w := &racer{race: r, dice: engine.NewRand(dice.Uint64(), 0), own: r.cells[i*len(r.cells)/r.racers : (i+1)*len(r.cells)/r.racers]}
+		go func() {
+			defer func() { done <- w }()
+			engine.Catch(&w.violation, true, func() { w.run(style) })
+		}()
+	}
+	var (
+		first  *engine.Violation
+		giveUp <-chan time.Time // one that failed may hold a lock that the others wait for
+	)
+	for range r.racers {
+		select {
+		case w := <-done:
+			r.env.Count(markRaced, w.calls)
+			r.env.Spend(256 * uint64(w.calls))
+			if first == nil && w.violation != nil {
+				first, giveUp = w.violation, time.After(min(r.env.Timeout/2, 100*time.Millisecond))
+			}
+		case <-giveUp:
+			r.poisoned = true
+			return first
+		}
+	}
+	return first
+}
+
+// gather holds a goroutine back until a second is running beside it. Without this the first would
+// be through its calls before the scheduler had woken another thread.
+func (r *race) gather() {
+	r.ready.Add(1)
+	if runtime.GOMAXPROCS(0) == 1 {
+		return
+	}
+	for spins := 0; r.ready.Load() < 2 && spins < 1<<19; {
+		spins++
+	}
+}
+
+// judge checks the cells' blocks against each other and against the named ones.
+func (r *race) judge() *engine.Violation {
+	for i := range r.cells {
+		c := &r.cells[i]
+		if !c.live {
+			continue
+		}
+		r.blocks[c.slot] = block{size: c.size, index: absent}
+		bytes, v := r.admit(c.slot, c.align, nil)
+		if v == nil && r.contents && !r.heap {
+			v = r.handle(c, bytes, r.salts+1)
+			r.salts++
+		}
+		if v != nil {
+			return v
+		}
+		if !r.frees {
+			r.enrol(c.slot)
+			r.paint(c.slot, bytes)
+		}
+	}
+	for i := range r.cells {
+		if c := &r.cells[i]; c.live && r.frees {
+			r.evict(c.slot)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+// Package defect holds known bugs, as proof that the harness finds them.
+//
+// Each is a mistake that a programmer would make: one method replaced in a small, complete base
+// that itself passes, corrupting real state. Each file registers the defects of one base.
+package defect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/allocheck/allocheck/props"
+)
+
+// A Defect is a target with one bug.
+type Defect struct {
+	Name     string // without the prefix "defect/"
+	About    string // the mistake, in a line
+	Target   props.Target
+	Rules    []props.Rule // the rules that it can be caught by; with just one, no other rule sees it
+	Shortest int          // steps in the shortest script known to show it
+	Racy     bool         // it needs goroutines to collide, and the race detector objects to it
+	Fatal    bool         // it can kill or wedge the process, so it is checked only in isolation
+}
+
+// A Base is the correct target that some defects are made from.
+type Base struct {
+	Name   string
+	Target props.Target
+}
+
+var (
+	defects []Defect
+	bases   []Base
+)
+
+// register adds a base and its defects. Files call it from init.
+func register(base Base, made ...Defect) {
+	bases = append(bases, base)
+	defects = append(defects, made...)
+}
+
+// All returns the defects, in order of name.
+func All() []Defect {
+	return slices.SortedFunc(slices.Values(defects), func(a, b Defect) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Bases returns the bases, all of which must pass.
+func Bases() []Base { return slices.Clone(bases) }

@@ -1,0 +1,52 @@
+package defect
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/allocheck/allocheck/internal/racebuild"
+	"github.com/allocheck/allocheck/props"
+)
+
+func TestBasesPass(t *testing.T) {
+	for _, base := range Bases() {
+		t.Run(base.Name, func(t *testing.T) {
+			t.Parallel()
+			props.Check(t, base.Target, props.Seed(1), props.MaxOps(20_000))
+		})
+	}
+}
+
+func TestDefectsAreFoundAndShrunk(t *testing.T) {
+	for _, d := range All() {
+		t.Run(d.Name, func(t *testing.T) {
+			if d.Fatal || d.Racy && racebuild.Enabled {
+				t.Skip("it would end this process")
+			}
+			if !d.Racy {
+				t.Parallel()
+			}
+			r, err := props.Run(t.Context(), d.Target, props.Seed(1), props.MaxOps(20_000_000), props.ShrinkBudget(racebuild.Patience))
+			if err != nil {
+				t.Fatal(err)
+			}
+			f := r.Failure
+			if f == nil {
+				t.Fatalf("not found: %v", r)
+			}
+			if !slices.Contains(d.Rules, f.Rule) {
+				t.Fatalf("want one of the rules %v, got\n%v", d.Rules, f)
+			}
+			if d.Racy {
+				return
+			}
+			if 4*f.Steps > 5*d.Shortest {
+				t.Errorf("the shortest known script has %d steps, and this one %d:\n%v", d.Shortest, f.Steps, f)
+			}
+			again, err := props.Replay(t.Context(), d.Target, f.Script)
+			if err != nil || again.Failure == nil || again.Failure.Rule != f.Rule {
+				t.Errorf("the script does not replay: %v, %v\n%v", again, err, f)
+			}
+		})
+	}
+}

@@ -1,0 +1,151 @@
+// Package report puts findings into words and files.
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/allocheck/allocheck/internal/engine"
+)
+
+// Annotated returns a failure's script, with what happened beside each step.
+func Annotated(f *engine.Failure) string {
+	notes := make([]string, len(f.Script.Steps))
+	copy(notes, f.Picture.Notes)
+	if last := len(notes) - 1; last >= 0 {
+		notes[last] = strings.TrimSpace(notes[last] + "   <- here")
+	}
+	return f.Script.Annotated(notes)
+}
+
+// Failure returns the account of a failure. Each of origin, such as "seed 7", goes in its last line.
+func Failure(f *engine.Failure, origin ...string) string {
+	paragraphs := []string{f.String(), indent(abridge(Annotated(f)))}
+	if f.Stack != "" {
+		paragraphs = append(paragraphs, indent(f.Stack))
+	}
+	if caveats := Caveats(f); len(caveats) > 0 {
+		paragraphs = append(paragraphs, strings.Join(caveats, "\n"))
+	}
+	if f.ShrunkFrom > len(f.Script.Steps) {
+		origin = append([]string{fmt.Sprintf("shrunk from %d steps", f.ShrunkFrom)}, origin...)
+	}
+	if len(origin) > 0 {
+		paragraphs = append(paragraphs, strings.Join(origin, "; "))
+	}
+	return strings.Join(paragraphs, "\n\n")
+}
+
+// Caveats returns what a reader must know beside the message: the advice, and then Doubt.
+func Caveats(f *engine.Failure) []string {
+	var lines []string
+	for _, line := range []string{f.Advice, Doubt(f)} {
+		if line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// Doubt says why a failure's script may not fail again, or returns "".
+func Doubt(f *engine.Failure) string {
+	var doubts []string
+	switch {
+	case f.Replayed == 0 && f.Replays > 0:
+		doubts = append(doubts, fmt.Sprintf("The script does not reproduce the failure: it failed in 0 of %d replays, so the failure depends on timing, or on state that survives between instances.", f.Replays))
+	case f.Replayed < f.Replays:
+		doubts = append(doubts, fmt.Sprintf("The failure does not repeat every time: the script failed in %d of %d replays.", f.Replayed, f.Replays))
+	}
+	if f.Lingers {
+		doubts = append(doubts, "State survives between instances of the target (a global pool?), so the script may not reproduce in a new process.")
+	}
+	return strings.Join(doubts, " ")
+}
+
+// mostLines is the length past which a script is not worth reading on a terminal.
+const mostLines = 120
+
+func abridge(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	if len(lines) <= mostLines {
+		return strings.Join(lines, "\n")
+	}
+	const kept = 20
+	return fmt.Sprintf("%s\n# ... %d more steps ...\n%s",
+		strings.Join(lines[:kept], "\n"), len(lines)-2*kept, strings.Join(lines[len(lines)-kept:], "\n"))
+}
+
+func indent(text string) string { return "    " + strings.ReplaceAll(text, "\n", "\n    ") }
+
+// Pass returns the account of a check that found nothing.
+func Pass(r *engine.Report) string {
+	text := fmt.Sprintf("no failure in %s steps over %s runs (%v, seed %d)",
+		Number(r.Tally.Ops), Number(r.Tally.Runs), r.Elapsed.Round(time.Millisecond), r.Seed)
+	if r.Interrupted {
+		text += "; interrupted"
+	}
+	if r.Enumerated > 0 {
+		text += fmt.Sprintf("\nexhaustive: every script of up to %d steps was run", r.Enumerated)
+	}
+	text += "\nsteps: " + counts(r.Reach.Steps) + "\nreached: " + counts(r.Reach.Marks)
+	if r.Tally.Dropped > 0 {
+		text += fmt.Sprintf("\nruns cut short by an ignored rule: %s", Number(r.Tally.Dropped))
+	}
+	if len(r.Reach.Unexercised) > 0 {
+		text += "\nnever exercised: " + strings.Join(r.Reach.Unexercised, "; ")
+	}
+	return text
+}
+
+func counts(all []engine.Count) string {
+	if len(all) == 0 {
+		return "none"
+	}
+	parts := make([]string, len(all))
+	for i, c := range all {
+		parts[i] = c.Name + " " + Number(c.N)
+	}
+	return strings.Join(parts, "; ")
+}
+
+// Number prints n with commas between its thousands.
+func Number[N int | int64 | uint64](n N) string {
+	text := fmt.Sprint(n)
+	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
+		text = text[:i] + "," + text[i:]
+	}
+	return text
+}
+
+// GoTest returns a test to paste, which replays a failure on a variable called target. path is
+// where the script is saved, for one too long to paste.
+func GoTest(f *engine.Failure, path string) string {
+	name := ""
+	for part := range strings.FieldsFuncSeq(string(f.Rule), func(r rune) bool { return !unicode.IsLetter(r) }) {
+		name += strings.ToUpper(part[:1]) + part[1:]
+	}
+	text := f.Script.String()
+	source := "\tconst script = `" + text + "`\n"
+	switch {
+	case len(f.Script.Steps) > mostLines && path != "":
+		source = fmt.Sprintf("\tscript, err := os.ReadFile(%q)\n\tif err != nil {\n\t\tt.Fatal(err)\n\t}\n", path)
+	case strings.Contains(text, "`"):
+		source = "\tconst script = " + strconv.Quote(text) + "\n"
+	}
+	argument := "script"
+	if strings.Contains(source, "os.ReadFile") {
+		argument = "string(script)"
+	}
+	return fmt.Sprintf(`func Test%s_%s(t *testing.T) {
+%s	report, err := props.Replay(t.Context(), target, %s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if report.Failure != nil {
+		t.Fatal(report.Failure)
+	}
+}`, name, Digest(f.Script), source, argument)
+}

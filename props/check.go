@@ -1,0 +1,82 @@
+package props
+
+import (
+	"fmt"
+	"os"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// Check fails the test if the target breaks a rule. It replays the scripts saved under
+// testdata/allocheck/NAME, where NAME is the test's, and then searches for about a second. A new
+// failure is shrunk, saved there, and printed with a Go test to paste. A pass logs what it reached.
+//
+// The variables ALLOCHECK_SEED (a number) and ALLOCHECK_BUDGET (a duration such as 10m) override
+// the options Seed, and Budget and MaxOps.
+func Check(t *testing.T, target Target, opts ...Option) {
+	t.Helper()
+	s, err := settings(opts)
+	if err == nil {
+		err = overrideFromEnvironment(&s)
+	}
+	if err != nil {
+		t.Fatal("allocheck: ", err)
+	}
+	s.Bubble = func(f func()) { synctest.Test(t, func(*testing.T) { f() }) }
+	inner, dir := handle.Target(target).Unwrap(), report.TestDir(t.Name())
+	replaySaved(t, inner, s.Config, dir)
+
+	r, err := search(t.Context(), inner, s)
+	if r.Failure != nil {
+		t.Fatal("\n" + report.SaveAndTell(dir, r.Failure, fmt.Sprint("seed ", r.Seed)))
+	}
+	if err != nil {
+		t.Fatal("allocheck: ", err)
+	}
+	t.Log(report.Pass(&r))
+}
+
+func replaySaved(t *testing.T, target engine.Target, c engine.Config, dir string) {
+	t.Helper()
+	paths, err := report.Saved(dir)
+	if err != nil {
+		t.Fatal("allocheck: ", err)
+	}
+	for _, path := range paths {
+		saved, err := script.ParseFile(path)
+		if err != nil {
+			t.Fatal("allocheck: ", err)
+		}
+		r, err := engine.Replay(t.Context(), target, c, saved, false)
+		if err != nil {
+			t.Fatalf("allocheck: replaying %s: %v", path, err)
+		}
+		if r.Failure != nil {
+			t.Fatal("\n" + report.Failure(r.Failure, "replayed from "+path))
+		}
+	}
+}
+
+func overrideFromEnvironment(s *handle.Settings) error {
+	if text := os.Getenv("ALLOCHECK_SEED"); text != "" {
+		seed, err := script.ParseNumber(text)
+		if err != nil {
+			return fmt.Errorf("ALLOCHECK_SEED: %w", err)
+		}
+		s.Seed = seed
+	}
+	if text := os.Getenv("ALLOCHECK_BUDGET"); text != "" {
+		budget, err := time.ParseDuration(text)
+		if err != nil || budget <= 0 {
+			return fmt.Errorf("ALLOCHECK_BUDGET: %q is not a positive duration such as 30s or 10m", text)
+		}
+		s.Budget, s.MaxOps = budget, 0
+	}
+	return nil
+}

@@ -1,0 +1,15 @@
+// Package props checks an allocator or a queue against a reference model.
+//
+// Describe the target with [ForHeap], [ForRanges] or [ForQueue], and hand it to [Check]:
+//
+//	var target = props.ForHeap(props.Promises{Align: 16}, func(int) (props.Heap, error) {
+//		a := new(memory.Allocator)
+//		return props.Heap{Alloc: a.Malloc, Realloc: a.Realloc, Free: a.Free, Close: a.Close}, nil
+//	})
+//
+//	func TestHeap(t *testing.T) { props.Check(t, target) }
+//
+// Check generates scripts of calls, judges every answer by the rules that the promises turn on, and
+// shrinks a failure to a few steps. The same Target serves rapid, gopter and the fuzzers, through
+// packages rapidprop, gopterprop and fuzz.
+package props

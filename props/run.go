@@ -1,0 +1,59 @@
+package props
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/handle"
+	scripts "github.com/allocheck/allocheck/internal/script"
+)
+
+// Run searches for a failure, and shrinks the first that it finds. Its error is for a faulty
+// description or environment, never for a finding. When ctx ends it reports what it has so far.
+func Run(ctx context.Context, target Target, opts ...Option) (Report, error) {
+	s, err := settingsOutsideTests(opts)
+	if err != nil {
+		return Report{}, err
+	}
+	r, err := search(ctx, handle.Target(target).Unwrap(), s)
+	return newReport(&r, fmt.Sprint("seed ", r.Seed)), err
+}
+
+// Replay runs one script, and does not shrink it. Steps that the target lacks, or that its promises
+// exclude, do nothing.
+func Replay(ctx context.Context, target Target, script string, opts ...Option) (Report, error) {
+	s, err := settingsOutsideTests(opts)
+	if err != nil {
+		return Report{}, err
+	}
+	parsed, err := scripts.Parse("script", strings.NewReader(script))
+	if err != nil {
+		return Report{}, err
+	}
+	r, err := engine.Replay(ctx, handle.Target(target).Unwrap(), s.Config, parsed, false)
+	return newReport(&r), err
+}
+
+func settings(opts []Option) (handle.Settings, error) {
+	s, err := handle.Apply(opts)
+	if !s.Seeded {
+		s.Seed = uint64(rand.Uint32()) // short enough to type
+	}
+	return s, err
+}
+
+func settingsOutsideTests(opts []Option) (handle.Settings, error) {
+	s, err := settings(opts)
+	if err == nil && s.Isolate {
+		err = errors.New("the option Isolate works only with Check, which can start its own test again in a child process")
+	}
+	return s, err
+}
+
+func search(ctx context.Context, t engine.Target, s handle.Settings) (engine.Report, error) {
+	return engine.Search(ctx, t, s.Config)
+}
