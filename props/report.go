@@ -64,7 +64,7 @@ func (f *Failure) String() string {
 func newReport(r *engine.Report, origin ...string) Report {
 	out := Report{
 		Ops: r.Tally.Ops, Seed: r.Seed, Runs: r.Tally.Runs,
-		Steps: byName(r.Reach.Steps), Reached: byName(r.Reach.Marks), Unexercised: r.Reach.Unexercised,
+		Steps: engine.ByName(r.Reach.Steps), Reached: engine.ByName(r.Reach.Marks), Unexercised: r.Reach.Unexercised,
 		Enumerated: r.Enumerated, Interrupted: r.Interrupted, pass: report.Pass(r),
 	}
 	if f := r.Failure; f != nil {
@@ -77,12 +77,4 @@ func newReport(r *engine.Report, origin ...string) Report {
 		}
 	}
 	return out
-}
-
-func byName(counts []engine.Count) map[string]int64 {
-	m := make(map[string]int64, len(counts))
-	for _, c := range counts {
-		m[c.Name] = c.N
-	}
-	return m
 }

@@ -82,3 +82,12 @@ func (t *Tally) Reach(spec *Spec) Reach {
 	}
 	return r
 }
+
+// ByName returns counts as a map.
+func ByName(counts []Count) map[string]int64 {
+	m := make(map[string]int64, len(counts))
+	for _, c := range counts {
+		m[c.Name] = c.N
+	}
+	return m
+}

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/report"
+)
+
+// What run and replay print with --json. Programs read these fields, so none is ever renamed.
+type (
+	checkJSON struct {
+		Targets []targetJSON `json:"targets"`
+	}
+	targetJSON struct {
+		Name        string           `json:"name"`
+		Ops         int64            `json:"ops"`
+		Failure     *failureJSON     `json:"failure"`
+		Seed        uint64           `json:"seed"`
+		Runs        int64            `json:"runs"`
+		Seconds     float64          `json:"seconds"`
+		Interrupted bool             `json:"interrupted"`
+		Enumerated  int              `json:"enumerated"`
+		Steps       map[string]int64 `json:"steps"`
+		Reached     map[string]int64 `json:"reached"`
+		Unexercised []string         `json:"unexercised"`
+	}
+	failureJSON struct {
+		Rule     string   `json:"rule"`
+		Steps    int      `json:"steps"`
+		Script   string   `json:"script"`
+		Message  string   `json:"message"`
+		Caveats  []string `json:"caveats"`
+		Stack    string   `json:"stack"`
+		Replays  int      `json:"replays"`
+		Replayed int      `json:"replayed"`
+	}
+)
+
+func outcomesJSON(outcomes []outcome) checkJSON {
+	targets := make([]targetJSON, len(outcomes))
+	for i, o := range outcomes {
+		targets[i] = targetJSON{
+			Name: o.name, Ops: o.Tally.Ops, Failure: newFailureJSON(o.Failure), Seed: o.Seed, Runs: o.Tally.Runs,
+			Seconds: o.Elapsed.Seconds(), Interrupted: o.Interrupted, Enumerated: o.Enumerated,
+			Steps: engine.ByName(o.Reach.Steps), Reached: engine.ByName(o.Reach.Marks), Unexercised: append([]string{}, o.Reach.Unexercised...),
+		}
+	}
+	return checkJSON{targets}
+}
+
+func newFailureJSON(f *engine.Failure) *failureJSON {
+	if f == nil {
+		return nil
+	}
+	return &failureJSON{
+		Rule: string(f.Rule), Steps: len(f.Script.Steps), Script: f.Script.String(), Message: f.Message,
+		Caveats: append([]string{}, report.Caveats(f)...), Stack: f.Stack, Replays: f.Replays, Replayed: f.Replayed,
+	}
+}
+
+// writeJSON prints one object. It takes any, as encoding/json does.
+func writeJSON(w io.Writer, object any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(object)
+}

@@ -1,0 +1,76 @@
+// Command allocheck checks allocators and queues against reference models, replays saved scripts,
+// and compares allocators on the allocations of real programs. Run "allocheck help" for the rest.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// The exit statuses.
+const (
+	exitClean = 0
+	exitFound = 1
+	exitError = 2
+)
+
+// errFound ends a command that has found a failure, and has already printed it.
+var errFound = errors.New("a failure was found")
+
+// commands makes the subcommands. Each file adds its own from init.
+var commands []func() *cobra.Command
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return exitClean
+	case errors.Is(err, errFound):
+		return exitFound
+	default:
+		fmt.Fprintln(stderr, "allocheck:", err)
+		return exitError
+	}
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "allocheck",
+		Short: "Find bugs in memory allocators and bounded queues",
+		Long: `allocheck checks allocators and queues against reference models, and shrinks any failure
+to a few readable steps.
+
+Exit status: 0 nothing found, 1 a failure found, 2 a wrong call, bad input or a missing device.`,
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cmd.PrintErr(cmd.UsageString())
+			return errors.New("name a command")
+		},
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
+	})
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
+	return root
+}

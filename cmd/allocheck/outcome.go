@@ -1,0 +1,89 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/report"
+)
+
+// An outcome is what came of checking one subject.
+type outcome struct {
+	engine.Report
+	name     string
+	origin   []string // for the last line of a failure's account
+	replayed bool     // one script was run, so there was no search to account for
+}
+
+// tell prints the outcomes, even if there is an error to return after them.
+func (f *checkFlags) tell(cmd *cobra.Command, outcomes []outcome, err error) error {
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	if f.json {
+		err = errors.Join(err, writeJSON(out, outcomesJSON(outcomes)))
+	} else {
+		printOutcomes(out, outcomes, f.verbose)
+	}
+	err = errors.Join(err, out.Flush())
+	if f.html != "" {
+		err = errors.Join(err, writeHTML(f.html, outcomes))
+	}
+	if err == nil && slices.ContainsFunc(outcomes, func(o outcome) bool { return o.Failure != nil }) {
+		return errFound
+	}
+	return err
+}
+
+func printOutcomes(w io.Writer, outcomes []outcome, verbose bool) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "TARGET\tRESULT\tSTEPS\tRUNS\tTIME\tREACHED")
+	for _, o := range outcomes {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%v\t%s\n", o.name, o.result(),
+			report.Number(o.Tally.Ops), report.Number(o.Tally.Runs), o.Elapsed.Round(time.Millisecond), o.highlights())
+	}
+	_ = table.Flush() // w keeps the error
+	if o := outcomes[0]; !o.replayed {
+		fmt.Fprintln(w, "seed", o.Seed)
+	}
+	for _, o := range outcomes {
+		switch {
+		case o.Failure != nil:
+			fmt.Fprintf(w, "\n== %s\n%s\n", o.name, report.Failure(o.Failure, o.origin...))
+		case verbose || len(outcomes) == 1 && !o.replayed:
+			fmt.Fprintf(w, "\n== %s\n%s\n", o.name, report.Pass(&o.Report))
+		case len(o.Reach.Unexercised) > 0 && !o.replayed:
+			fmt.Fprintf(w, "%s never exercised: %s\n", o.name, strings.Join(o.Reach.Unexercised, "; "))
+		}
+	}
+}
+
+func (o *outcome) result() string {
+	switch {
+	case o.Failure != nil:
+		return "FAIL " + string(o.Failure.Rule)
+	case o.Interrupted:
+		return "interrupted"
+	case o.Enumerated > 0:
+		return fmt.Sprintf("ok to length %d", o.Enumerated)
+	}
+	return "ok"
+}
+
+// highlights picks what best shows how far the runs went: the first peak, and how often it was full.
+func (o *outcome) highlights() string {
+	var parts []string
+	for _, prefix := range []string{"most ", "times full"} {
+		if i := slices.IndexFunc(o.Reach.Marks, func(c engine.Count) bool { return strings.HasPrefix(c.Name, prefix) }); i >= 0 {
+			parts = append(parts, o.Reach.Marks[i].Name+" "+report.Number(o.Reach.Marks[i].N))
+		}
+	}
+	return strings.Join(parts, "; ")
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allocheck/allocheck/internal/catalog"
+	"github.com/allocheck/allocheck/internal/engine"
+)
+
+// A subject is a target that a command is about to check.
+type subject struct {
+	name   string
+	target engine.Target
+	// adjust, if set, changes the configuration for this subject, as by setting Spawn.
+	adjust func(*engine.Config)
+}
+
+func (s subject) configure(c engine.Config) engine.Config {
+	if s.adjust != nil {
+		s.adjust(&c)
+	}
+	return c
+}
+
+// subjectFlags say what is to be checked, beside the names.
+type subjectFlags struct {
+	device string
+}
+
+func (f *subjectFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.device, "device", "mock", "the device under the GPU targets: mock or cuda")
+	completeFlag(cmd, "device", "mock", "cuda")
+}
+
+// standAlone reports whether the flags give a subject by themselves, so that it takes no name.
+func (f *subjectFlags) standAlone() bool { return false }
+
+// resolve returns the named subjects, or with no names, every production target.
+func (f *subjectFlags) resolve(names []string) ([]subject, error) {
+	if f.device != "mock" && f.device != "cuda" {
+		return nil, fmt.Errorf("--device is mock or cuda, not %q", f.device)
+	}
+	entries, err := lookup(names)
+	if err != nil {
+		return nil, err
+	}
+	subjects := make([]subject, len(entries))
+	for i, e := range entries {
+		if f.device == "cuda" && e.OnCUDA != nil {
+			if e.Target, err = e.OnCUDA(); err != nil {
+				return nil, fmt.Errorf("--device cuda: %w", err)
+			}
+		}
+		subjects[i] = subject{name: e.Name, target: e.Engine()}
+	}
+	if f.device == "cuda" && !slices.ContainsFunc(entries, func(e catalog.Entry) bool { return e.OnCUDA != nil }) {
+		return nil, fmt.Errorf("--device cuda: none of %v runs on a real device", names)
+	}
+	return subjects, nil
+}
+
+func lookup(names []string) ([]catalog.Entry, error) {
+	if len(names) == 0 {
+		return catalog.Production(), nil
+	}
+	var entries []catalog.Entry
+	for i, name := range names {
+		e, err := catalog.Lookup(name)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(names[:i], name) {
+			entries = append(entries, e)
+		}
+	}
+	return entries, nil
+}
