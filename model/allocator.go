@@ -38,7 +38,8 @@ type span struct{ start, size uint64 }
 
 func (s span) end() uint64 { return s.start + s.size }
 
-// Alloc returns the offset of a new block. A size of 0 is an error: an empty block has no offset.
+// Alloc returns the offset of a new block. A size of 0 is an error, since an empty block has no
+// offset, and so is one that overflows when it is rounded.
 func (a *Allocator) Alloc(size uint64) (uint64, error) { return a.AllocAligned(size, 1) }
 
 // AllocAligned is Alloc with an offset that is a multiple of align. A hole fits if it holds the
@@ -48,10 +49,11 @@ func (a *Allocator) AllocAligned(size, align uint64) (uint64, error) {
 	if bits.OnesCount64(align) != 1 {
 		return 0, allocators.ErrAlign
 	}
-	if size == 0 {
+	need, ok := a.need(size)
+	if !ok {
 		return 0, allocators.ErrSize
 	}
-	block, ok := a.choose(size, align)
+	block, ok := a.choose(need, align)
 	if !ok {
 		a.counts.Refusals++
 		return 0, allocators.ErrNoSpace
@@ -79,18 +81,18 @@ func (a *Allocator) Realloc(offset, size uint64) (uint64, error) {
 	if i < 0 {
 		return 0, allocators.ErrBadBlock
 	}
-	if size == 0 {
+	need, ok := a.need(size)
+	if !ok {
 		return 0, allocators.ErrSize
 	}
-	need, ok := a.need(size)
 	before, after := a.gap(i), a.gap(i+1)
 	block := span{a.blocks[i].start, need}
 	switch {
-	case ok && need <= after.end()-block.start:
-	case ok && need <= after.end()-before.start:
+	case need <= after.end()-block.start:
+	case need <= after.end()-before.start:
 		block.start = before.start
 	default:
-		if block, ok = a.choose(size, 1); !ok {
+		if block, ok = a.choose(need, 1); !ok {
 			a.counts.Refusals++
 			return 0, allocators.ErrNoSpace
 		}
@@ -141,22 +143,21 @@ func (a *Allocator) gap(i int) span {
 	return span{start, end - start}
 }
 
-// need returns the room that a block takes, or false if that overflows.
+// need returns the room that a block takes, or false if the size is 0 or that overflows.
 func (a *Allocator) need(size uint64) (uint64, bool) {
 	granule := max(a.Granule, 1)
 	sum, carry := bits.Add64(size, a.Overhead, 0)
 	high, need := bits.Mul64((sum-1)/granule+1, granule)
-	return need, carry == 0 && high == 0
+	return need, size > 0 && carry == 0 && high == 0
 }
 
 // choose returns where the policy puts a new block.
-func (a *Allocator) choose(size, align uint64) (block span, found bool) {
-	need, ok := a.need(size)
+func (a *Allocator) choose(need, align uint64) (block span, found bool) {
 	var chosen span
 	for i := range len(a.blocks) + 1 {
 		hole := a.gap(i)
 		padding := -(a.Base + hole.start + a.Overhead) & (align - 1)
-		if !ok || need > hole.size || padding > hole.size-need {
+		if need > hole.size || padding > hole.size-need {
 			continue
 		}
 		if !found || a.Policy == BestFit && hole.size < chosen.size || a.Policy == WorstFit && hole.size > chosen.size {

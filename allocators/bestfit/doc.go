@@ -1,0 +1,31 @@
+// Package bestfit hands out offsets into memory that the host cannot touch: a GPU's, a file, a
+// buffer. All of its records are outside the region, and offsets have 64 bits on every machine.
+//
+// A request takes the low end of the smallest hole that fits. Of equal holes it takes the lowest.
+// So a placement depends on the layout alone, and never on how the layout came about.
+//
+// # Structure
+//
+// Every block and every hole is a node in one slice without pointers, which the collector does
+// not scan. The nodes form a ring in order of offset, so Free has both neighbours at hand. Holes
+// are also sorted into classes by size, 64 classes to each power of two. A bitmap of two levels
+// finds the next class that has a hole, and a treap orders each class by size and then by offset.
+//
+// # Invariants
+//
+// The nodes tile the region. None is empty, and no two holes touch. Each hole is in the tree of its
+// class, and a class's bit is set just when its tree is not empty. [Allocator.Validate] checks all this.
+//
+// # Costs
+//
+// Alloc, Free and Stats take constant time plus the expected logarithm of the holes in one class.
+// AllocAligned also visits the holes that are large enough for the block but not for its padding.
+// A node takes 64 bytes of Go memory. Nothing is allocated except when there are more blocks and
+// holes than ever before, by Holes and Validate, and for the error of a bad argument.
+//
+// # Non-goals
+//
+// It never moves or resizes a block, never grows the region, and never returns its nodes to Go.
+//
+// The design descends from the best-fit allocator of PaddlePaddle.
+package bestfit

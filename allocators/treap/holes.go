@@ -1,0 +1,138 @@
+package treap
+
+// A hole is a free stretch of the region, and a node of the tree.
+type hole struct {
+	offset, size int
+	child        [2]*hole
+	under        [2]int // the largest size in each child's subtree, or 0
+	parent       *hole
+	prev, next   *hole // in the ring
+	priority     uint64
+}
+
+// The sides of a node.
+const (
+	low  = 0
+	high = 1
+)
+
+func (n *hole) end() int { return n.offset + n.size }
+
+// largest returns the largest size in the subtree of n.
+func (n *hole) largest() int { return max(n.size, n.under[low], n.under[high]) }
+
+// A tree holds the holes, as a treap and as a ring, both in order of offset.
+type tree struct {
+	// Two nodes that are not holes spare the code every test for an end. Both have a size of 0, and
+	// lie where they touch no block. The tree hangs on the low side of last.
+	origin, last hole
+
+	finger *hole // where the last change was; any node of the ring but last
+	spare  *hole // unused nodes, linked by next
+	count  int
+	dice   uint64
+}
+
+// reset leaves one hole of size bytes, or none for 0.
+func (t *tree) reset(size int) {
+	if t.count != 0 {
+		t.last.prev.next, t.spare = t.spare, t.origin.next
+	}
+	t.origin = hole{offset: -1, next: &t.last}
+	t.last = hole{offset: size + 1, prev: &t.origin, priority: 1<<64 - 1}
+	t.finger, t.count = &t.origin, 0
+	if size != 0 {
+		t.insert(&t.origin, 0, size)
+	}
+}
+
+func (t *tree) largest() int { return t.last.under[low] }
+
+// first returns the lowest hole of at least size bytes. There must be one.
+func (t *tree) first(size int) *hole { return t.last.child[low].first(size) }
+
+func (n *hole) first(size int) *hole {
+	for {
+		switch {
+		case n.under[low] >= size:
+			n = n.child[low]
+		case n.size >= size:
+			return n
+		default:
+			n = n.child[high]
+		}
+	}
+}
+
+// following returns the lowest hole after n of at least size bytes, or nil.
+func (n *hole) following(size int) *hole {
+	for n.under[high] < size {
+		for n.parent != nil && n.parent.child[high] == n {
+			n = n.parent
+		}
+		if n = n.parent; n == nil || n.size >= size {
+			return n
+		}
+	}
+	return n.child[high].first(size)
+}
+
+// before returns the last hole that starts at or before offset, or the origin.
+func (t *tree) before(offset int) *hole {
+	n := t.finger
+	if n.offset <= offset {
+		if offset < n.next.offset {
+			return n
+		}
+	} else if n.prev.offset <= offset {
+		return n.prev
+	}
+	found := &t.origin
+	for n = t.last.child[low]; n != nil; {
+		if n.offset <= offset {
+			found, n = n, n.child[high]
+		} else {
+			n = n.child[low]
+		}
+	}
+	return found
+}
+
+// cut takes size bytes off the low end of a hole, and returns their offset.
+func (t *tree) cut(n *hole, size int) int {
+	offset := n.offset
+	if n.size == size {
+		t.finger = n.prev
+		t.remove(n)
+		return offset
+	}
+	n.offset += size
+	n.size -= size
+	n.shrunk()
+	t.finger = n
+	return offset
+}
+
+// release frees a stretch between the node before and the next, and returns the hole that holds it.
+func (t *tree) release(before *hole, offset, size int) *hole {
+	n, after := before, before.next
+	switch joinsBefore, joinsAfter := before.end() == offset, after.offset == offset+size; {
+	case joinsAfter:
+		n = after
+		n.offset = offset
+		n.size += size
+		if joinsBefore {
+			n.offset = before.offset
+			n.size += before.size
+			n.grown()
+			t.remove(before)
+		}
+	case joinsBefore:
+		n.size += size
+	default:
+		return t.insert(before, offset, size)
+	}
+	n.grown()
+	t.finger = n
+	return n
+}

@@ -1,0 +1,5 @@
+//go:build unix && !linux
+
+package treap
+
+const mapNoReserve = 0

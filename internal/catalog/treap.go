@@ -1,0 +1,67 @@
+package catalog
+
+import (
+	"unsafe"
+
+	"github.com/allocheck/allocheck/allocators/treap"
+	"github.com/allocheck/allocheck/props"
+)
+
+func init() {
+	register(Entry{
+		Name: "treap", About: "a first-fit heap in a slice",
+		Target: treapTarget(props.Promises{Granule: 16, MinCapacity: 32, Fit: props.FirstFit}, treapInSlice),
+	})
+	register(Entry{
+		Name: "treap/worst-fit", About: "the heap with worst fit, in granules of 64",
+		Target: treapTarget(props.Promises{Granule: 64, MinCapacity: 64, Fit: props.WorstFit}, treapInSlice),
+	})
+	register(Entry{
+		Name: "treap/locked", About: "the heap for many goroutines, in granules of 8",
+		Target: treapTarget(props.Promises{Granule: 8, Fit: props.FirstFit, Concurrent: true}, treapInSlice),
+	})
+	register(Entry{
+		Name: "treap/mapped", About: "the heap in pages that it maps itself, in granules of 1",
+		Target: treapTarget(props.Promises{Granule: 1, MinCapacity: 17, Fit: props.FirstFit},
+			func(capacity, _ int, opts ...treap.Option) (*treap.Heap, error) { return treap.Map(capacity, opts...) }),
+	})
+}
+
+// treapTarget adds to p what the treap always promises.
+func treapTarget(p props.Promises, open func(capacity, granule int, opts ...treap.Option) (*treap.Heap, error)) props.Target {
+	p.Bounded, p.Recovers, p.RejectsBadFree, p.OwnsCap = true, true, true, true
+	p.Overhead, p.Align = treap.Overhead, p.Granule
+	opts := []treap.Option{treap.Granule(int(p.Granule))}
+	if p.Fit == props.WorstFit {
+		opts = append(opts, treap.WorstFit())
+	}
+	if p.Concurrent {
+		opts = append(opts, treap.Locked())
+	}
+	return props.ForHeap(p, func(capacity int) (props.Heap, error) {
+		h, err := open(capacity, int(p.Granule), opts...)
+		if err != nil {
+			return props.Heap{}, err
+		}
+		return props.Heap{
+			Alloc: h.Alloc, AllocAligned: h.AllocAligned, Realloc: h.Realloc, Free: h.Free,
+			Reset: h.Reset, Validate: h.Validate, Close: h.Close, Memory: h.Memory(),
+		}, nil
+	})
+}
+
+// treapInSlice returns a heap of exactly capacity bytes.
+func treapInSlice(capacity, granule int, opts ...treap.Option) (*treap.Heap, error) {
+	return treap.New(pagedSlice(capacity, -treap.Overhead&(granule-1)), opts...)
+}
+
+// pagedSlice returns size bytes that start skew bytes past a multiple of 4096, the largest alignment
+// that is asked for, so that aligned blocks get the same offsets in every run.
+func pagedSlice(size, skew int) []byte {
+	const page = 4096
+	memory := make([]byte, size+page)
+	return memory[(uintptr(skew)-sliceAddress(memory))%page:][:size:size]
+}
+
+// sliceAddress returns where a slice starts. The number is never made a pointer again.
+func sliceAddress(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
