@@ -27,6 +27,9 @@ func (m *machine) alloc(name script.Name, size, align uint64) (engine.Outcome, *
 	if m.recovery.granted(size, align) {
 		m.env.Count(markRecovered, 1)
 	}
+	if size == 0 {
+		align = 0 // an empty block has no alignment for Realloc to keep
+	}
 	m.blocks[s] = block{name: name, size: size, align: align}
 	m.enrol(s)
 	m.hints.touched = s

@@ -20,6 +20,8 @@ type Defect struct {
 	Shortest int          // steps in the shortest script known to show it
 	Racy     bool         // it needs goroutines to collide, and the race detector objects to it
 	Fatal    bool         // it can kill or wedge the process, so it is checked only in isolation
+
+	Allocator *Allocator // the description behind Target, for a plain allocator
 }
 
 // A Base is the correct target that some defects are made from.

@@ -118,7 +118,7 @@ func (s *shrinker) attempt(c script.Script) bool {
 	var h maphash.Hash
 	h.SetSeed(trySeed)
 	maphash.WriteComparable(&h, c.Params)
-	for _, step := range c.Steps {
+	for _, step := range c.Renumbered().Steps { // many edits of a long, regular script come to the same
 		maphash.WriteComparable(&h, step)
 	}
 	if _, seen := s.tried[h.Sum64()]; seen {

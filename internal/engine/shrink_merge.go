@@ -14,10 +14,11 @@ func (s *shrinker) merge() {
 	if len(s.steps()) > 4*longScript {
 		return
 	}
-	for i := 0; i < len(s.steps()) && !s.spent(); i++ {
+	for i, misses := 0, 0; i < len(s.steps()) && !s.spent() && (misses < 24 || len(s.steps()) <= longScript); i++ {
+		misses++
 		for j := i + 1; j < len(s.steps()) && (j <= i+1 || j <= i+reach && len(s.steps()) <= longScript); j++ {
 			if s.mergePair(i, j) {
-				j = i
+				j, misses = i, 0
 			}
 		}
 	}
