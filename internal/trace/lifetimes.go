@@ -1,0 +1,197 @@
+package trace
+
+import (
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+)
+
+// A lifetime is one row of minimalloc's CSV: a block that is live in [lower, upper).
+type lifetime struct {
+	lower, upper int64
+	size         uint64
+	line         int
+	block        uint32
+	alignBits    uint8
+}
+
+type lifetimesReader struct {
+	*reading
+	*header
+	lines *lines
+	rows  []lifetime
+	ids   map[uint64]struct{} // hashes
+
+	unread   []byte // of the line in hand, for the csv.Reader
+	rowLine  int    // where the row in hand began
+	rowBytes int
+}
+
+func (r *reading) readLifetimes(l *lines, h *header) error {
+	r.format, r.doubts = Lifetimes, nil // a title above the header is no cause for doubt
+	t := &lifetimesReader{reading: r, header: h, lines: l, ids: map[uint64]struct{}{}}
+	if h.inclusive {
+		r.warn(`a block is taken to be live at its "end" too, as minimalloc reads it; name the column "upper" if it is not`)
+	}
+	for rows := h.reader(t); ; t.rowBytes = 0 {
+		cells, err := rows.Read()
+		if errors.Is(err, io.EOF) {
+			return t.play()
+		}
+		if bad := (*csv.ParseError)(nil); errors.As(err, &bad) {
+			err = bad.Err
+		} else if err != nil {
+			return err
+		}
+		if err := t.read(cells, err); err != nil {
+			return err
+		}
+	}
+}
+
+// Read gives the csv.Reader a line at a time, so that the line in hand is the one that it is on.
+func (t *lifetimesReader) Read(p []byte) (int, error) {
+	for len(t.unread) == 0 {
+		if !t.lines.next() {
+			return 0, cmp.Or(t.lines.err(), io.EOF)
+		}
+		if t.rowBytes == 0 {
+			if t.rowLine = t.line; len(t.lines.text) == 0 || t.isComment(t.lines.text) {
+				continue
+			}
+		}
+		if t.rowBytes += len(t.lines.raw) + 1; t.rowBytes > MaxLineBytes {
+			t.line = t.rowLine
+			return 0, fmt.Errorf("the row is %w of %d MiB: is a quote left open?", ErrLimit, MaxLineBytes>>20)
+		}
+		t.unread = append(slices.Clip(t.lines.raw), '\n')
+	}
+	n := copy(p, t.unread)
+	t.unread = t.unread[n:]
+	return n, nil
+}
+
+// read takes a row, or the mistake that the csv.Reader found in it.
+func (t *lifetimesReader) read(cells []string, err error) error {
+	last := t.line
+	t.line = t.rowLine
+	if err == nil {
+		err = t.readRow(cells)
+	}
+	switch {
+	case err != nil && !t.lines.ended && last == t.rowLine && (len(cells) < t.width || strings.TrimSpace(cells[t.width-1]) == ""):
+		t.cutOff()
+	case err != nil:
+		return err
+	case !t.lines.ended:
+		t.maybeCutOff()
+	}
+	t.line = last
+	return t.checkEvents(2 * len(t.rows))
+}
+
+func (t *lifetimesReader) readRow(cells []string) error {
+	filled := 0
+	for i := range cells {
+		if cells[i] = strings.TrimSpace(cells[i]); cells[i] != "" {
+			filled = i + 1
+		}
+	}
+	switch {
+	case filled == 0:
+		return nil
+	case len(cells) < t.width || filled > t.cells:
+		return fmt.Errorf("the row has %d cells, and the header has %d", len(cells), t.width)
+	case t.repeatedBy(cells):
+		t.warn("the header comes again; the rows under it are taken for more blocks of the same program")
+		return nil
+	}
+	row, err := t.parseRow(cells)
+	if err != nil {
+		return err
+	}
+	if at := t.at[idColumn]; at >= 0 && cells[at] != "" {
+		before := len(t.ids)
+		if t.ids[maphash.String(idSeed, cells[at])] = struct{}{}; len(t.ids) == before {
+			t.warn("the id %.40q comes again; each row is taken for a block of its own", cells[at])
+		}
+	}
+	if at := t.at[gapsColumn]; at >= 0 && cells[at] != "" {
+		t.warn("gaps are ignored: a block keeps its place from lower to upper")
+	}
+	t.rows = append(t.rows, row)
+	return nil
+}
+
+var idSeed = maphash.MakeSeed()
+
+func (t *lifetimesReader) parseRow(cells []string) (lifetime, error) {
+	numbers := [numColumns]int64{alignmentColumn: 1}
+	for _, c := range []column{lowerColumn, upperColumn, sizeColumn, alignmentColumn} {
+		if c == alignmentColumn && (t.at[c] < 0 || cells[t.at[c]] == "") {
+			continue
+		}
+		cell := cells[t.at[c]]
+		n, err := parseCell(cell, t.comma)
+		if err == nil && n < 0 && c != lowerColumn && c != upperColumn {
+			err = errors.New("is negative")
+		}
+		if numbers[c] = n; err != nil {
+			return lifetime{}, fmt.Errorf("%s %.40q %w", columnNames[c][0], cell, err)
+		}
+	}
+	row := lifetime{lower: numbers[lowerColumn], upper: numbers[upperColumn], size: uint64(numbers[sizeColumn]), line: t.line}
+	if t.inclusive && row.upper < math.MaxInt64 {
+		row.upper++
+	}
+	if row.upper < row.lower {
+		return row, fmt.Errorf("the block ends at %d, before it begins at %d", numbers[upperColumn], row.lower)
+	}
+	if row.upper == row.lower {
+		t.warn("lower equals upper, so the block is never live; it is counted and not played")
+	}
+	if align := uint64(max(numbers[alignmentColumn], 1)); bits.OnesCount64(align) == 1 {
+		row.alignBits = uint8(bits.TrailingZeros64(align))
+	} else {
+		t.warn("the alignment %d is not a power of two, and is ignored", align)
+	}
+	return row, nil
+}
+
+// play turns the rows into events. At equal times frees go first, and otherwise the order of the rows holds.
+func (t *lifetimesReader) play() error {
+	if len(t.rows) == 0 {
+		return nil
+	}
+	l, err := t.newLedger("cpu", "")
+	if err != nil {
+		return err
+	}
+	l.Allocs, l.Frees = int64(len(t.rows)), int64(len(t.rows))
+	starts := slices.DeleteFunc(t.rows, func(row lifetime) bool { return row.lower == row.upper })
+	slices.SortFunc(starts, func(a, b lifetime) int { return cmp.Or(cmp.Compare(a.lower, b.lower), a.line-b.line) })
+	ends := make([]*lifetime, len(starts))
+	for i := range starts {
+		ends[i] = &starts[i]
+	}
+	slices.SortFunc(ends, func(a, b *lifetime) int { return cmp.Or(cmp.Compare(a.upper, b.upper), a.line-b.line) })
+	for _, ending := range ends {
+		for ; len(starts) > 0 && starts[0].lower < ending.upper; starts = starts[1:] {
+			row := &starts[0]
+			t.line = row.line
+			if row.block, err = l.open(row.size, 1<<row.alignBits); err != nil {
+				return err
+			}
+		}
+		t.line = ending.line
+		l.close(ending.block)
+	}
+	return nil
+}

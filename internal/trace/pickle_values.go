@@ -1,0 +1,85 @@
+package trace
+
+import "slices"
+
+// A value is what is kept of a Python object. Most of a snapshot is stack frames, so a dict keeps
+// only the keys that are read later, and a list only the items that hold something.
+type value struct {
+	kind   valueKind
+	n      uint64 // of a number, in two's complement
+	object *object
+}
+
+type valueKind uint8
+
+const (
+	otherValue valueKind = iota // None, a float, bytes, a long string, a huge number
+	numberValue
+	textValue
+	listValue // or tuple, or set
+	dictValue
+)
+
+type object struct {
+	text    string
+	items   []value // of a dict, by key
+	depth   int32
+	dropped bool // a list has lost an item that held nothing
+}
+
+const (
+	actionKey = iota
+	addressKey
+	sizeKey
+	tracesKey
+)
+
+var keptKeys = []string{actionKey: "action", addressKey: "addr", sizeKey: "size", tracesKey: "device_traces"}
+
+// The memory that things take, for MaxPickleBytes. A slice may be twice as long as it needs.
+const (
+	objectBytes = 48
+	valueBytes  = 2 * 24
+	longestText = 32
+)
+
+func (v value) field(key int) value {
+	if v.kind != dictValue || key >= len(v.object.items) {
+		return value{}
+	}
+	return v.object.items[key]
+}
+
+// set enters an item of a dict, and returns the memory that this took.
+func (o *object) set(key, item value) (bytes int) {
+	o.contain(item)
+	if key.kind != textValue {
+		return 0
+	}
+	at := slices.Index(keptKeys, key.object.text)
+	if at < 0 {
+		return 0
+	}
+	if o.items == nil {
+		o.items, bytes = make([]value, len(keptKeys)), len(keptKeys)*valueBytes/2
+	}
+	o.items[at] = item
+	return bytes
+}
+
+// add enters an item of a list, and returns the memory that this took.
+func (o *object) add(item value) (bytes int) {
+	o.contain(item)
+	if item.kind != listValue && (item.kind != dictValue || item.object.items == nil) {
+		o.dropped = true
+		return 0
+	}
+	o.items = append(o.items, item)
+	return valueBytes
+}
+
+func (o *object) contain(item value) {
+	if item.kind >= listValue {
+		o.depth = max(o.depth, item.object.depth+1)
+	}
+}

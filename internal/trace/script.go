@@ -1,0 +1,87 @@
+package trace
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"maps"
+	"math/bits"
+	"regexp"
+	"slices"
+
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+var scriptStart = regexp.MustCompile(`(?i)^allocheck\s+\d+\s*(#|$)`)
+
+func isScript(text []byte) bool { return scriptStart.Match(text) }
+
+// readScript reads what props.Record writes. The names stand in for addresses.
+func (r *reading) readScript(l *lines) error {
+	r.format, r.doubts = Script, nil // what comes before is comments
+	first := r.line
+	s, err := script.Parse("", &scriptSource{lines: l, unread: append(bytes.Clone(l.text), '\n')})
+	if bad := (*script.Error)(nil); errors.As(err, &bad) {
+		r.line = first + bad.Line - 1
+		return bad.Err
+	}
+	if !l.ended {
+		r.line = 0
+		r.maybeCutOff()
+	}
+	if !slices.ContainsFunc(s.Steps, func(s script.Step) bool { return s.Op == script.Alloc || s.Op == script.Aligned }) {
+		return err
+	}
+	ledger, err := r.newLedger("cpu", "")
+	for i := 0; i < len(s.Steps) && err == nil; i++ {
+		r.line = i + 1
+		err = ledger.readStep(s.Steps[i])
+	}
+	r.line = 0
+	return err
+}
+
+func (l *ledger) readStep(s script.Step) error {
+	name := uint64(s.Name) + 1 // 0 is a name, and no address
+	switch s.Op {
+	case script.Alloc:
+		return l.alloc(name, s.Args[0], 0)
+	case script.Aligned:
+		if bits.OnesCount64(s.Args[1]) == 1 {
+			return l.alloc(name, s.Args[0], s.Args[1])
+		}
+		l.Failed++
+	case script.Realloc:
+		return l.realloc(name, name, s.Args[0])
+	case script.Free:
+		l.free(name)
+	case script.Reset:
+		for _, name := range slices.Sorted(maps.Keys(l.at)) {
+			l.free(name)
+		}
+		l.at = map[uint64]uint32{} // ranging over an emptied map costs what it did when full
+	case script.Validate, script.Close:
+	default:
+		l.r.warn("skipped %s, which is no request for memory", s.Op)
+	}
+	return nil
+}
+
+// A scriptSource gives the lines back as text.
+type scriptSource struct {
+	lines  *lines
+	unread []byte
+}
+
+func (s *scriptSource) Read(p []byte) (int, error) {
+	if len(s.unread) == 0 {
+		if !s.lines.next() {
+			return 0, cmp.Or(s.lines.err(), io.EOF)
+		}
+		s.unread = append(slices.Clip(s.lines.text), '\n')
+	}
+	n := copy(p, s.unread)
+	s.unread = s.unread[n:]
+	return n, nil
+}

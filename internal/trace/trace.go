@@ -1,0 +1,176 @@
+// Package trace reads the allocations of real programs: glibc's mtrace, valgrind's --trace-malloc,
+// lifetimes as CSV, PyTorch's profiler JSON and memory snapshots, and allocheck's own scripts.
+//
+// A file is read once, as a stream. What is kept is a few bytes for each event, with addresses
+// already matched to blocks, so that it can be played many times. Whatever a reader leaves out or
+// has to guess is in the warnings, and whatever it cannot make sense of is an *Error.
+package trace
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"iter"
+	"math/bits"
+)
+
+// The limits on what Read takes.
+const (
+	MaxLineBytes     = 1 << 20
+	MaxPreambleBytes = 16 << 20 // of other text before the first line of a known format
+	MaxNesting       = 10_000   // of JSON, where encoding/json sets it, and of a pickle
+	MaxValueBytes    = 64 << 20 // of one JSON event, or other value beside traceEvents
+	MaxPickleBytes   = 1 << 30  // of memory for the objects of a pickle
+	MaxUnpackedBytes = 8 << 30  // out of gzip
+	MaxUnpackRatio   = 500      // of gzip, past the first 64 MiB
+	MaxEvents        = 1 << 28
+	MaxDevices       = 4096
+)
+
+// The causes of an *Error that errors.Is tells apart.
+var (
+	ErrFormat = errors.New("not a trace in a known format")
+	ErrEmpty  = errors.New("the trace holds no allocations")
+	ErrLimit  = errors.New("over the limit")
+	ErrCode   = errors.New("the pickle names a class or function, and only plain data is read")
+)
+
+// An Error says where and why a trace cannot be read.
+type Error struct {
+	File string
+	Line int // 0 where no one line is to blame
+	Err  error
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return fmt.Sprintf("%s: %v", e.File, e.Err)
+	}
+	return fmt.Sprintf("%s: line %d: %v", e.File, e.Line, e.Err)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// A Format is a kind of trace file.
+type Format string
+
+// The formats.
+const (
+	Mtrace    Format = "mtrace"
+	Valgrind  Format = "valgrind"
+	Lifetimes Format = "lifetimes-csv"
+	Profiler  Format = "torch-profiler"
+	Snapshot  Format = "torch-snapshot"
+	Script    Format = "script"
+)
+
+// Unit names what Event.Line counts. A snapshot has no lines, so it is the entry of the device's trace.
+func (f Format) Unit() string {
+	if f == Snapshot {
+		return "entry"
+	}
+	if f == Script {
+		return "step"
+	}
+	return "line"
+}
+
+// A Trace is one file.
+type Trace struct {
+	Format   Format
+	Devices  []*Device
+	Warnings []string
+}
+
+// A Device is one address space: a GPU, or the heap of one process.
+type Device struct {
+	Name string // such as cpu, cuda:0, or where there are several processes, cpu (pid 41)
+	GPU  bool
+	Counts
+	Len    int // of Events
+	Blocks int // the most that are live at once
+
+	packed [][]byte // no event spans two chunks
+}
+
+// Counts say what the program did. Events leave out the calls that had no effect on a known block.
+type Counts struct {
+	Allocs, Frees, Reallocs int64
+	UnmatchedFrees          int64  // those of Frees whose block is not in the trace
+	UnmatchedReallocs       int64  // those of Reallocs whose block is not, which play as an Alloc
+	Failed                  int64  // requests that the program's own allocator refused; not in Allocs
+	PeakLive                uint64 // bytes as requested; a realloc releases before it takes
+}
+
+// A Kind is what an event does.
+type Kind uint8
+
+// The kinds.
+const (
+	Alloc Kind = iota
+	Realloc
+	Free
+)
+
+func (k Kind) String() string { return [...]string{"alloc", "realloc", "free"}[k] }
+
+// An Event is one call to the allocator.
+type Event struct {
+	Kind  Kind
+	Block uint32 // below Device.Blocks; a freed block's number is used again
+	Size  uint64 // 0 for a Free
+	Align uint64 // for an Alloc, a power of two above 1, or 0
+	Line  int    // where the file has it; see Format.Unit
+}
+
+// Events returns the events in order.
+func (d *Device) Events() iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		c := d.Cursor()
+		for e, ok := c.Next(); ok && yield(e); e, ok = c.Next() {
+		}
+	}
+}
+
+// A Cursor reads a device's events one at a time.
+type Cursor struct {
+	chunk []byte
+	rest  [][]byte
+	line  int
+}
+
+// Cursor returns a cursor before the first event.
+func (d *Device) Cursor() *Cursor { return &Cursor{rest: d.packed} }
+
+// Next returns the next event, or false after the last.
+func (c *Cursor) Next() (Event, bool) {
+	if len(c.chunk) == 0 {
+		if len(c.rest) == 0 {
+			return Event{}, false
+		}
+		c.chunk, c.rest = c.rest[0], c.rest[1:]
+	}
+	b := c.chunk
+	e := Event{Kind: Kind(b[0] & 3), Align: 1 << (b[0] >> 2) &^ 1}
+	block, i := binary.Uvarint(b[1:])
+	size, j := binary.Uvarint(b[1+i:])
+	lines, k := binary.Varint(b[1+i+j:])
+	c.chunk, c.line = b[1+i+j+k:], c.line+int(lines)
+	e.Block, e.Size, e.Line = uint32(block), size, c.line
+	return e, true
+}
+
+// pack appends an event. lines is how far it stands from the one before.
+func (d *Device) pack(e Event, lines int) {
+	const chunkBytes, longest = 1 << 20, 1 + 3*binary.MaxVarintLen64
+	if len(d.packed) == 0 {
+		d.packed = [][]byte{nil}
+	} else if len(d.packed[len(d.packed)-1]) > chunkBytes-longest {
+		d.packed = append(d.packed, make([]byte, 0, chunkBytes))
+	}
+	last := &d.packed[len(d.packed)-1]
+	b := append(*last, byte(e.Kind)|byte(bits.TrailingZeros64(max(e.Align, 1)))<<2)
+	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(e.Block)), e.Size)
+	*last = binary.AppendVarint(b, int64(lines))
+	d.Len++
+}

@@ -1,0 +1,259 @@
+package trace
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// Valgrind writes a call as "--PID-- malloc(8)", and once that has returned, " = 0x4A5B040" and a
+// line end. Anything can come between the two: an error report, a call that this one makes, another
+// thread's call, the program's own output. So a result belongs to the newest call that has none.
+type valgrindReader struct {
+	*reading
+	lines     *lines
+	processes map[string]*process
+	midLine   []*process // those that have not ended their line, and so go on with no --PID--
+	all       []*process
+}
+
+type process struct {
+	pid     string
+	images  int // programs that it has run and traced, through exec
+	ledger  *ledger
+	waiting []call
+	result  uint64 // the last one
+}
+
+// Valgrind allows 500 threads by default, and each has at most one call under way.
+const mostWaiting = 4096
+
+func isValgrind(text []byte) bool {
+	if _, _, ok := cutTag(text, '='); ok {
+		return true
+	}
+	_, pid, _ := findTag(text)
+	return pid != nil
+}
+
+func (r *reading) readValgrind(l *lines) error {
+	r.format = Valgrind
+	v := &valgrindReader{reading: r, lines: l, processes: map[string]*process{}}
+	if err := l.each(v.read); err != nil {
+		return err
+	}
+	for _, p := range v.all {
+		v.abandon(p, 0)
+	}
+	return nil
+}
+
+func (v *valgrindReader) read(text []byte) error {
+	if pid, message, ok := cutTag(text, '='); ok {
+		// The banner comes again when a traced child calls exec, which leaves it a new heap.
+		if p := v.processes[string(pid)]; p != nil && bytes.HasPrefix(message, []byte("Command: ")) {
+			v.abandon(p, 0)
+			p.ledger = nil
+		}
+		if _, pid, _ := findTag(message); pid == nil {
+			return nil
+		}
+	}
+	part, pid, rest := findTag(text)
+	if err := v.readUntagged(part, pid == nil); err != nil {
+		return err
+	}
+	for pid != nil {
+		p, err := v.process(pid)
+		if err != nil {
+			return err
+		}
+		part, pid, rest = findTag(rest)
+		if err := v.readPart(p, part, pid == nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readUntagged reads what stands before the first --PID-- of a line.
+func (v *valgrindReader) readUntagged(text []byte, endsLine bool) error {
+	if len(text) == 0 {
+		return nil
+	}
+	name, _ := callName(text)
+	if len(v.midLine) > 0 && (isResult(text) || functionNamed(name) != nil) {
+		return v.readPart(v.midLine[len(v.midLine)-1], text, endsLine)
+	}
+	if !v.lines.ended && endsLine {
+		return errCutShort
+	}
+	v.foreign(text)
+	return nil
+}
+
+var errCutShort = errors.New("the line is cut short")
+
+func (v *valgrindReader) process(pid []byte) (*process, error) {
+	p := v.processes[string(pid)]
+	if p == nil {
+		if len(v.all) == MaxDevices {
+			return nil, fmt.Errorf("the number of processes is %w of %d", ErrLimit, MaxDevices)
+		}
+		p = &process{pid: string(pid)}
+		v.processes[p.pid], v.all = p, append(v.all, p)
+	}
+	return p, nil
+}
+
+// readPart reads the calls and the result in one process's part of a line.
+func (v *valgrindReader) readPart(p *process, text []byte, endsLine bool) error {
+	v.midLine = slices.DeleteFunc(v.midLine, func(q *process) bool { return q == p })
+	tagOnly := true
+	for text = bytes.TrimSpace(text); !isResult(text); tagOnly = false {
+		name, args := callName(text)
+		f := functionNamed(name)
+		if f == nil {
+			return v.readRest(p, text, endsLine, tagOnly)
+		}
+		c, rest, err := f.parse(args)
+		if err != nil {
+			return fmt.Errorf("%.100q: %w", text, err)
+		}
+		if err := v.begin(p, c); err != nil {
+			return err
+		}
+		text = bytes.TrimSpace(rest)
+	}
+	return v.finish(p, bytes.TrimSpace(text[1:]), !tagOnly)
+}
+
+// readRest takes what follows the calls of a part: nothing, or a message.
+func (v *valgrindReader) readRest(p *process, text []byte, endsLine, tagOnly bool) error {
+	if name, args := callName(text); len(args) > 0 && isDigit(args[0]) {
+		v.warn("skipped a call of %.40s, which is not a known function", name)
+	}
+	if !v.lines.ended && endsLine && (tagOnly || len(text) > 0) {
+		return errCutShort
+	}
+	// A message of valgrind's ends the line. What is glued to a call may also be anyone else's.
+	if len(p.waiting) > 0 && (!endsLine || len(text) > 0) {
+		v.midLine = append(v.midLine, p)
+	}
+	return nil
+}
+
+func (v *valgrindReader) begin(p *process, c call) (err error) {
+	if p.ledger == nil {
+		owner := "pid " + p.pid
+		if p.images++; p.images > 1 {
+			owner += fmt.Sprint(", program ", p.images)
+		}
+		if p.ledger, err = v.newLedger("cpu", owner); err != nil {
+			return err
+		}
+	}
+	if top := len(p.waiting) - 1; top >= 0 {
+		switch w := &p.waiting[top]; {
+		case w.does == resizes && c.does == takes && w.address == 0 && w.size == c.size:
+			p.waiting = p.waiting[:top] // realloc(0x0,N)malloc(N)
+		case w.does == resizes && c.does == gives && w.address == c.address && w.size == 0:
+			w.does = asks // realloc(P,0)free(P), and then = 0
+		case w.mayBeMute:
+			v.abandon(p, top)
+		}
+	}
+	switch {
+	case c.overflows:
+		p.ledger.Failed++
+	case c.does == gives && c.address != 0:
+		p.ledger.free(c.address)
+	case c.does == takes || c.does == resizes || c.does == asks && c.address != 0:
+		if len(p.waiting) == mostWaiting {
+			return fmt.Errorf("the number of calls that have no result is %w of %d", ErrLimit, mostWaiting)
+		}
+		c.line = v.line
+		p.waiting = append(p.waiting, c)
+	}
+	return nil
+}
+
+// abandon gives up on the results of all but the first keep waiting calls.
+func (v *valgrindReader) abandon(p *process, keep int) {
+	line := v.line
+	for _, c := range p.waiting[keep:] {
+		if v.line = c.line; c.mayBeMute {
+			v.warn("this version of valgrind logs no address for %s, so the block was left out, and its free is unmatched", c.name)
+		} else if c.does != asks {
+			v.warn("%s has no result, as when the log is cut off, and was left out", c.name)
+		}
+	}
+	p.waiting, v.line = p.waiting[:keep], line
+}
+
+func isResult(text []byte) bool { return len(text) > 1 && text[0] == '=' && text[1] <= ' ' }
+
+// finish gives a result to the call that waits for it. glued is set if a call stands right before it.
+func (v *valgrindReader) finish(p *process, word []byte, glued bool) error {
+	result, ok := parseInteger(word)
+	if !ok || !v.lines.ended && len(word) == 1 {
+		return fmt.Errorf("the result %.40q is not an address", word)
+	}
+	if glued && len(v.midLine) > 0 {
+		v.warn("processes wrote into one line, so their results may be swapped; record with --log-file=NAME.%%p")
+	}
+	top, last := len(p.waiting)-1, p.result
+	if p.result = result; top < 0 {
+		if result != last && result != 0 { // reallocarray and reallocf give theirs twice
+			v.warn("skipped a result that belongs to no call")
+		}
+		return nil
+	}
+	if !v.lines.ended {
+		v.maybeCutOff()
+	}
+	c := p.waiting[top]
+	p.waiting = p.waiting[:top]
+	switch c.does {
+	case takes:
+		return p.ledger.alloc(result, c.size, c.align)
+	case resizes:
+		return p.ledger.realloc(c.address, result, c.size)
+	}
+	return nil
+}
+
+// findTag cuts text around its first --PID--. pid is nil if there is none.
+func findTag(text []byte) (before, pid, after []byte) {
+	for at := 0; ; at++ {
+		next := bytes.IndexByte(text[at:], '-')
+		if next < 0 {
+			return text, nil, nil
+		}
+		at += next
+		if pid, after, ok := cutTag(text[at:], '-'); ok {
+			return text[:at], pid, after
+		}
+	}
+}
+
+// cutTag cuts ==PID== or --PID-- off the start of text. With --time-stamp, a time comes before the PID.
+func cutTag(text []byte, mark byte) (pid, rest []byte, ok bool) {
+	if len(text) < 5 || text[0] != mark || text[1] != mark || !isDigit(text[2]) {
+		return nil, nil, false
+	}
+	start, end := 2, 2
+	for ; end < len(text) && (isDigit(text[end]) || text[end] == ':' || text[end] == '.' || text[end] == ' '); end++ {
+		if !isDigit(text[end]) {
+			start = end + 1
+		}
+	}
+	rest = text[end:]
+	if start == end || len(rest) < 2 || rest[0] != mark || rest[1] != mark || len(rest) > 2 && rest[2] > ' ' {
+		return nil, nil, false
+	}
+	return text[start:end], rest[min(3, len(rest)):], true
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
