@@ -38,6 +38,8 @@ const (
 	// Every try that hangs leaves a goroutine behind, which may be spinning.
 	mostHangs       = 8
 	hangShrinkLimit = 200 * time.Millisecond
+	// Three times the most that a run has live, and quick to fill.
+	memoryShrinkLimit = 192 << 20
 )
 
 // Conclude shrinks a finding, records its picture, and measures how reliably its script fails.
@@ -57,29 +59,39 @@ func Conclude(ctx context.Context, t Target, c Config, found Finding) (*Failure,
 		best: found.Result, deadline: time.Now().Add(budget), retries: 1,
 	}
 	var f *Failure
-	if s.rule == RuleHang {
-		f = s.concludeHang(&found, c)
+	if s.rule == RuleHang || found.OutOfMemory {
+		f = s.concludeSlow(&found, c)
 	} else {
 		f = s.conclude(&found, budget)
 	}
-	f.ShrunkFrom = asFound.ShrunkFrom
+	f.ShrunkFrom = len(found.Script.Steps)
 	if f.Stack == "" {
 		f.Stack = asFound.Stack
+	}
+	if len(f.Picture.Notes) == 0 && f.Replayed > 0 && (s.rule == RuleHang || s.rule == RuleCrash) {
+		f.Picture = s.pictureBefore(f.Script)
 	}
 	return f, x.Close()
 }
 
 func (s *shrinker) conclude(found *Finding, budget time.Duration) *Failure {
-	s.calibrate()
+	s.recall(found)
+	s.calibrate(3)
+	if s.fresh || s.retries > 1 {
+		s.keepLast() // tries are dear, so make the first success a great one
+	}
 	s.shrink()
 	f := s.measure()
+	if s.fresh {
+		return f
+	}
 	if !s.executor.Restart() {
 		f.Lingers = s.lingers(found)
 		return f
 	}
 	// The tries shared a process, and may have leant on what earlier ones left there.
 	s.fresh = true
-	if _, ok := s.fails(Job{Script: f.Script}, max(s.retries, 3)); ok {
+	if _, ok := s.fails(Job{Script: f.Script}, max(s.retries, 3)); ok || s.ctx.Err() != nil {
 		return f
 	}
 	if _, ok := s.fails(Job{Script: found.Script}, max(s.retries, 3)); !ok {
@@ -91,10 +103,30 @@ func (s *shrinker) conclude(found *Finding, budget time.Duration) *Failure {
 	return s.measure()
 }
 
-// calibrate finds how many tries it takes to see the failure again.
-func (s *shrinker) calibrate() {
-	tries, failed := 0, 0
-	for ; tries < mostRetries && failed < 3 && !s.spent(); tries++ {
+// recall is for a target whose runs share one instance. Every try gets a new process, and if the run
+// that failed needs those before it, they all become the finding.
+func (s *shrinker) recall(found *Finding) {
+	if found.History == nil {
+		return
+	}
+	if s.fresh = true; len(found.History.Steps) == len(found.Script.Steps) {
+		return
+	}
+	if _, ok := s.fails(Job{Script: found.Script}, 3); ok {
+		return
+	}
+	// A race that has not gone wrong yet is more likely to need luck than a past.
+	if last := len(found.Script.Steps) - 1; last >= 0 && s.costly(script.Script{Steps: found.Script.Steps[last:]}) {
+		return
+	}
+	if r, ok := s.fails(Job{Script: *found.History}, 1); ok {
+		found.Result, s.best = r, r
+	}
+}
+
+// calibrate finds how many tries it takes to see the failure again, from enough sightings of it.
+func (s *shrinker) calibrate(enough int) (tries, failed int) {
+	for ; tries < mostRetries && failed < enough && !s.spent(); tries++ {
 		if _, ok := s.fails(Job{Script: s.best.Script}, 1); ok {
 			failed++
 		}
@@ -102,6 +134,7 @@ func (s *shrinker) calibrate() {
 	if failed < tries {
 		s.retries = min(3*tries/max(failed, 1), mostRetries)
 	}
+	return tries, failed
 }
 
 // measure replays the best script, for its picture and its reliability.
@@ -128,12 +161,15 @@ func (s *shrinker) measure() *Failure {
 // lingers reports whether steps that passed before the failure now fail every time.
 func (s *shrinker) lingers(found *Finding) bool {
 	s.fresh = false
+	// Chance alone would not have it fail in the same run each time.
 	alwaysFails := func(job Job, before int) bool {
-		for range 3 {
+		var runs int64
+		for try := range 4 {
 			r, err := s.executor.Execute(s.ctx, job)
-			if err != nil || r.Violation == nil || len(r.Script.Steps) >= before {
+			if err != nil || r.Violation == nil || len(r.Script.Steps) >= before || try > 1 && r.Tally.Runs != runs {
 				return false
 			}
+			runs = r.Tally.Runs
 		}
 		return true
 	}
@@ -147,21 +183,68 @@ func (s *shrinker) lingers(found *Finding) bool {
 	return s.rule != RuleContent && s.rule != RuleZeroed && alwaysFails(Job{Script: found.Script}, len(found.Script.Steps))
 }
 
-// concludeHang shrinks with a short timeout, then confirms the result with the full one.
-func (s *shrinker) concludeHang(found *Finding, c Config) *Failure {
-	s.timeout = min(c.stepTimeout(), hangShrinkLimit)
+// concludeSlow is for a failure that takes long to show: a hang, or running out of memory. It
+// shrinks under tighter limits, and then confirms the result under the true ones.
+func (s *shrinker) concludeSlow(found *Finding, c Config) *Failure {
+	patient := s.executor
+	if found.OutOfMemory {
+		s.executor, s.fresh = frugal{patient}, true
+	} else {
+		s.timeout = min(c.stepTimeout(), hangShrinkLimit)
+	}
+	s.recall(found)
+	f := newFailure(&found.Result, 0)
+	f.Replays, f.Replayed = s.calibrate(1)
 	if c.Spawn == nil {
 		s.successesLeft = mostHangs
 	}
+	if found.OutOfMemory {
+		s.keepLast()
+	}
 	s.shrink()
-	f := newFailure(&found.Result, 0)
-	if s.ctx.Err() != nil || s.best.Script.Equal(found.Script) {
+	s.executor, s.timeout = patient, 0
+	if s.best.Script.Equal(found.Script) {
 		return f
 	}
-	s.timeout = 0
-	if r, ok := s.fails(Job{Script: s.best.Script.Renumbered(), Explain: true}, 1); ok {
-		f = newFailure(&r, 0)
-		f.Replays, f.Replayed = 1, 1
+	job := Job{Script: s.best.Script.Renumbered(), Explain: true}
+	for try, start := 1, time.Now(); try <= max(replays, s.retries) && time.Since(start) < time.Second && s.ctx.Err() == nil; try++ {
+		if r, ok := s.fails(job, 1); ok {
+			f = newFailure(&r, 0)
+			f.Replays, f.Replayed = try, 1
+			break
+		}
 	}
 	return f
+}
+
+// frugal runs jobs under a low cap on memory.
+type frugal struct{ Executor }
+
+func (x frugal) Execute(ctx context.Context, job Job) (Result, error) {
+	job.Memory = memoryShrinkLimit
+	return x.Executor.Execute(ctx, job)
+}
+
+// pictureBefore draws a script up to its last step, for a failure that leaves no picture.
+func (s *shrinker) pictureBefore(c script.Script) Picture {
+	last := len(c.Steps) - 1
+	if last < 1 || s.ctx.Err() != nil {
+		return Picture{}
+	}
+	c.Steps = c.Steps[:last]
+	r, err := s.executor.Execute(s.ctx, Job{Script: c, Explain: true, Timeout: hangShrinkLimit})
+	if err != nil || r.Given != last {
+		return Picture{}
+	}
+	// What comes after the given steps is their winding down, which the failure never got to.
+	p := Picture{Size: r.Picture.Size, Notes: r.Picture.Notes[:min(last, len(r.Picture.Notes))]}
+	for _, span := range r.Picture.Spans {
+		if span.To >= last {
+			span.To = -1
+		}
+		if span.From < last {
+			p.Spans = append(p.Spans, span)
+		}
+	}
+	return p
 }

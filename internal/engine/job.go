@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/allocheck/allocheck/internal/script"
@@ -25,6 +26,7 @@ type Job struct {
 	Batch   *Batch        // if set, in place of both
 	Explain bool          // record a picture, stacks, the verbs, and the script of a run that passes
 	Timeout time.Duration // for a step, in place of the configured one
+	Memory  uint64        // for a child process, a cap in bytes below its own
 }
 
 // A Batch is the generated runs First, First+Stride and so on, up to the first violation. It ends at
@@ -47,12 +49,28 @@ type Result struct {
 	Tally     Tally
 	Picture   Picture
 	Verbs     []Verb
+
+	// Ignored is the rule that ended the job, if it is one that is ignored.
+	Ignored Rule
+	// OutOfMemory marks a crash that came from passing the cap on memory, and so is slow to repeat.
+	OutOfMemory bool
+	// History comes with a violation where all the runs of a process share one instance, as those
+	// on a C library's malloc do. It is all of them, as one script.
+	History *script.Script
+}
+
+// Overlook drops the result's violation if its rule is among those ignored.
+func (r *Result) Overlook(ignored []Rule) {
+	if r.Violation != nil && slices.Contains(ignored, r.Violation.Rule) {
+		r.Ignored, r.Violation = r.Violation.Rule, nil
+		r.Tally.Dropped++
+	}
 }
 
 // A Journal is told of each call before it is made, so that it survives the death of the process.
 type Journal interface {
-	// Open begins a run.
-	Open(p script.Params)
+	// Open begins a run. tally is that of the job so far, and counts this run but none of its steps.
+	Open(p script.Params, tally *Tally)
 	// Step sets the step at index i, and drops any after it. given is false once the run winds down.
 	Step(i int, s script.Step, given bool)
 }

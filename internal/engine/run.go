@@ -20,6 +20,9 @@ type lane struct {
 	calls atomic.Int64 // odd inside a call; abandoned once the watchdog has taken over
 	stop  atomic.Bool  // take no more steps from the source
 
+	done chan struct{} // closed when the goroutine has ended
+	id   atomic.Int64  // of the goroutine, if stacks are wanted
+
 	env       Env
 	cursor    Cursor
 	log       script.Script
@@ -81,7 +84,7 @@ func (l *lane) open(p script.Params, thorough bool) bool {
 	l.cursor = Cursor{env: &l.env}
 	l.tally.Runs++
 	if l.journal != nil {
-		l.journal.Open(p)
+		l.journal.Open(p, &l.tally)
 	}
 	l.enter()
 	m, err := l.target.Open(&l.env, p)

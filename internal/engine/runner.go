@@ -17,6 +17,7 @@ type Runner struct {
 	spec   Spec
 	config Config
 	lane   *lane // kept from job to job for its buffers
+	last   *lane // that of the last job, until Tidy
 	stuck  bool  // an Abort has hung, so no more are tried
 }
 
@@ -43,6 +44,29 @@ func (r *Runner) Close() error { return nil }
 
 // Execute runs a job.
 func (r *Runner) Execute(ctx context.Context, job Job) (Result, error) {
+	defer r.Tidy()
+	return r.Attempt(ctx, job)
+}
+
+// Attempt is Execute, but leaves an instance that has failed open until Tidy. Closing a broken
+// target may kill the process, so a child reports its result in between.
+func (r *Runner) Attempt(ctx context.Context, job Job) (Result, error) {
+	result, err := r.attempt(ctx, job)
+	// A step that came back just after its timeout may only have lost its processor for a while. It
+	// is a hang if it is slow a second time. The shrinker, which sets Timeout, confirms its own.
+	if v := result.Violation; v != nil && v.Rule == RuleHang && job.Timeout == 0 && r.last.revive(ctx) {
+		r.Tidy()
+		tally := result.Tally
+		result, err = r.attempt(ctx, Job{Script: result.Script, Explain: true})
+		if result.Tally = tally; result.Violation == nil && err == nil && job.Batch == nil {
+			result, err = r.attempt(ctx, job)
+		}
+	}
+	result.Overlook(r.config.Ignore)
+	return result, err
+}
+
+func (r *Runner) attempt(ctx context.Context, job Job) (Result, error) {
 	switch {
 	case job.Batch != nil:
 		return r.execute(ctx, job, func(l *lane) { l.sample(job.Batch) })
@@ -63,19 +87,26 @@ type PlayMode struct {
 
 // Play runs one instance on the steps of source.
 func (r *Runner) Play(ctx context.Context, p script.Params, source Source, mode PlayMode) (Result, error) {
-	return r.execute(ctx, Job{Explain: mode.Explain}, func(l *lane) {
+	defer r.Tidy()
+	result, err := r.execute(ctx, Job{Explain: mode.Explain}, func(l *lane) {
 		l.forget = mode.Forget
 		l.play(p, source, !mode.Fast)
 	})
+	result.Overlook(r.config.Ignore)
+	return result, err
 }
 
 func (r *Runner) execute(ctx context.Context, job Job, body func(*lane)) (Result, error) {
+	r.Tidy()
 	l := r.freshLane(job)
 	var stopAfter time.Duration
 	if job.Batch != nil {
 		stopAfter = job.Batch.Stop
 	}
 	intact := l.guard(ctx, l.env.Timeout, stopAfter, job.Explain || job.Batch != nil, func() { body(l) })
+	if r.last = l; stopAfter > 0 {
+		l.stop.Store(true) // its timer may yet fire, so the lane is not used again
+	}
 
 	result := Result{Violation: l.violation, Given: l.given, Tally: l.tally}
 	if l.violation != nil || job.Explain {
@@ -84,19 +115,29 @@ func (r *Runner) execute(ctx context.Context, job Job, body func(*lane)) (Result
 	if job.Explain {
 		result.Picture, result.Verbs = l.env.Sketch.snapshot(), slices.Clone(l.cursor.Verbs)
 	}
-	if l.violation != nil && slices.Contains(r.config.Ignore, l.violation.Rule) {
-		result.Violation = nil
-		result.Tally.Dropped++
+	if v := l.violation; v != nil && v.Advice == isolateAdvice && r.Journal != nil {
+		v.Advice = ""
 	}
-	err := l.err
 	if intact && l.cursor.machine != nil {
 		result.Tally.addMarks(&r.spec, &l.env.marks)
-		intact = r.abort(l)
 	}
-	if intact && !l.stop.Load() && stopAfter == 0 {
-		r.lane = l // no timer can still reach it
+	return result, l.err
+}
+
+// Tidy closes the instance that the last job left broken, if any. It reports false if a goroutine
+// has been left behind inside the target.
+func (r *Runner) Tidy() bool {
+	l := r.last
+	if r.last = nil; l == nil {
+		return true
 	}
-	return result, err
+	if l.calls.Load() < 0 || l.cursor.machine != nil && !r.abort(l) {
+		return false
+	}
+	if !l.stop.Load() {
+		r.lane = l
+	}
+	return true
 }
 
 func (r *Runner) freshLane(job Job) *lane {

@@ -28,6 +28,8 @@ const (
 	leastRuns = 64
 	// A search that ignores hangs leaks a goroutine with each, and so gives up after this many.
 	mostIgnoredHangs = 8
+	// How many of the runs that passed are played again after a failure, to see if they still do.
+	witnessRuns = 200
 )
 
 // Search looks for a failure in generated scripts, and shrinks the first that it finds.
@@ -39,17 +41,22 @@ func Search(ctx context.Context, t Target, c Config) (Report, error) {
 	if c.Budget == 0 && c.MaxOps == 0 && c.Exhaustive == 0 {
 		c.Budget = DefaultBudget
 	}
+	// A child process may be slow to start, which is no part of the budget.
+	executors, err := c.executors(t, max(c.Parallel, 1))
+	if err != nil {
+		return Report{}, err
+	}
 	s := &search{target: t, spec: spec, config: c, start: time.Now(), report: Report{Seed: c.Seed}}
-	work, workers := s.sample, max(c.Parallel, 1)
+	work := s.sample
 	if c.Exhaustive > 0 {
 		work, s.report.Enumerated = s.enumerate, c.Exhaustive
 	}
 	searching, stop := context.WithCancel(ctx)
 	defer stop()
 	var group sync.WaitGroup
-	for worker := range workers {
+	for worker, x := range executors {
 		group.Go(func() {
-			if !s.work(searching, worker, workers, work) {
+			if !s.retire(errors.Join(work(searching, x, worker, len(executors)), x.Close())) {
 				stop()
 			}
 		})
@@ -70,14 +77,23 @@ type search struct {
 	err    error
 }
 
-type searchFunc func(ctx context.Context, x Executor, worker, workers int) error
-
-// work runs one worker, and reports whether the others should go on.
-func (s *search) work(ctx context.Context, worker, workers int, f searchFunc) bool {
-	x, err := s.config.executor(s.target)
-	if err == nil {
-		err = errors.Join(f(ctx, x, worker, workers), x.Close())
+func (c *Config) executors(t Target, n int) ([]Executor, error) {
+	var all []Executor
+	for range n {
+		x, err := c.executor(t)
+		if err != nil {
+			for _, x := range all {
+				err = errors.Join(err, x.Close())
+			}
+			return nil, err
+		}
+		all = append(all, x)
 	}
+	return all, nil
+}
+
+// retire takes in what a worker ended with, and reports whether the others should go on.
+func (s *search) retire(err error) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.err == nil {
@@ -129,21 +145,20 @@ func (s *search) sample(ctx context.Context, x Executor, worker, workers int) er
 		} else if s.config.Budget > 0 {
 			b.Stop = left
 		}
-		began := time.Now()
 		r, err := x.Execute(ctx, Job{Batch: &b})
 		if err != nil {
 			return err
 		}
 		done.Add(&s.spec, &r.Tally)
 		var passed *Job
-		if first.MaxRuns = min(done.Runs-1, 12); first.MaxRuns > 0 {
+		if first.MaxRuns = min(done.Runs-1, witnessRuns); first.MaxRuns > 0 {
 			passed = &Job{Batch: new(first)}
 		}
 		first.MaxRuns = 0
 		if s.record(&r, passed); r.Violation != nil {
 			break
 		}
-		if r.Tally.Dropped > 0 && s.config.Spawn == nil && time.Since(began) >= s.config.stepTimeout() {
+		if r.Ignored == RuleHang && s.config.Spawn == nil {
 			hangs++
 		}
 	}
@@ -163,6 +178,8 @@ func (s *search) finish(ctx context.Context) (Report, error) {
 	case r.Tally.Marks[0] > 0:
 	case r.Interrupted:
 		err = context.Cause(ctx)
+	case r.Tally.Dropped > 0:
+		err = fmt.Errorf("nothing was checked: an ignored rule cut %d of %d runs short before anything was granted", r.Tally.Dropped, r.Tally.Runs)
 	default:
 		err = fmt.Errorf("nothing was ever granted in %d steps over %d runs, so nothing was checked: look at the capacities and sizes in the promises", r.Tally.Ops, r.Tally.Runs)
 	}

@@ -3,10 +3,10 @@ package engine
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"runtime/debug"
-	"strings"
 	"time"
+
+	"github.com/allocheck/allocheck/internal/script"
 )
 
 const (
@@ -17,13 +17,15 @@ const (
 	ticksToHang = 10
 	// How long a cancelled job waits for the call in hand.
 	cancelGrace = time.Second
+	// How long a call that is past its timeout has to show that it was only held up.
+	reviveGrace = 500 * time.Millisecond
 )
 
 // guard runs body on a new goroutine, and turns a panic, a fault or a hang into l.violation. It
 // reports false if it has left the goroutine behind, inside a call: the lane is then of no more use.
 func (l *lane) guard(ctx context.Context, timeout, stopAfter time.Duration, stacks bool, body func()) bool {
-	done := make(chan struct{})
-	go l.shield(done, stacks, body)
+	l.done = make(chan struct{})
+	go l.shield(stacks, body)
 
 	ticker := time.NewTicker(max(timeout/ticksToHang, time.Microsecond))
 	defer ticker.Stop()
@@ -39,7 +41,7 @@ func (l *lane) guard(ctx context.Context, timeout, stopAfter time.Duration, stac
 	)
 	for {
 		select {
-		case <-done:
+		case <-l.done:
 			return true
 		case <-cancelled:
 			l.stop.Store(true)
@@ -55,10 +57,10 @@ func (l *lane) guard(ctx context.Context, timeout, stopAfter time.Duration, stac
 				lastCalls, lastBeats, still = calls, beats, 0
 			}
 			if still >= ticksToHang && l.abandon(calls) {
-				l.violation = RuleHang.Broke("%s did not return within %v", l.doing(), timeout)
+				l.violation = RuleHang.Broke("%s did not return within %v", Doing(l.log.Steps), timeout)
 				l.violation.Advice = isolateAdvice
 				if stacks {
-					l.violation.Stack = newestLaneStack()
+					l.violation.Stack = familyStacks(l.id.Load())
 				}
 				return false
 			}
@@ -71,24 +73,48 @@ func (l *lane) abandon(calls int64) bool {
 	return calls%2 == 1 && l.calls.CompareAndSwap(calls, abandoned)
 }
 
-func (l *lane) doing() string {
-	if len(l.log.Steps) == 0 {
-		return "opening the target"
+// revive waits a little for the call of an abandoned lane, and takes the lane back if it ends.
+func (l *lane) revive(ctx context.Context) bool {
+	if l.calls.Load() >= 0 {
+		return false // the machine reported the hang, and not the watchdog
 	}
-	return fmt.Sprintf("%q", l.log.Steps[len(l.log.Steps)-1])
+	for range ticksToHang {
+		select {
+		case <-l.done:
+			l.calls.Store(0)
+			return true
+		case <-ctx.Done():
+			return false
+		case <-time.After(reviveGrace / ticksToHang):
+		}
+	}
+	return false
 }
 
-func (l *lane) shield(done chan<- struct{}, stacks bool, body func()) {
-	v := (*Violation)(nil)
+// Doing names the call that a run is in when it has begun these steps.
+func Doing(steps []script.Step) string {
+	if len(steps) == 0 {
+		return "opening the target"
+	}
+	return fmt.Sprintf("%q", steps[len(steps)-1])
+}
+
+func (l *lane) shield(stacks bool, body func()) {
+	defer close(l.done)
+	if stacks {
+		l.id.Store(ownGoroutine())
+	}
+	var v *Violation
 	defer func() {
-		if v != nil {
-			// Leave the call that panicked, unless the watchdog was there first.
-			if calls := l.calls.Load(); calls < 0 || !l.calls.CompareAndSwap(calls, calls+calls%2) {
-				return
-			}
+		// Leave the call that panicked, unless the watchdog was there first.
+		calls := l.calls.Load()
+		switch {
+		case v == nil || calls < 0 || !l.calls.CompareAndSwap(calls, calls+calls%2):
+		case calls%2 == 0 && v.Rule == RulePanic:
+			l.err = fmt.Errorf("allocheck itself panicked, outside any call of the target: %s\n%s", v.Message, v.Stack)
+		default:
 			l.violation = v
 		}
-		close(done)
 	}()
 	Catch(&v, stacks, body)
 }
@@ -115,41 +141,9 @@ func Catch(v **Violation, stack bool, f func()) {
 			*v = RulePanic.Broke("%v", cause)
 		}
 		if stack {
-			(*v).Stack = trimStack(string(debug.Stack()))
+			(*v).Stack = TrimStack(string(debug.Stack()))
 		}
 	}()
 	f()
 	returned = true
-}
-
-// trimStack keeps the frames between the panic and the runner.
-func trimStack(stack string) string {
-	lines := strings.Split(strings.TrimSpace(stack), "\n")[1:]
-	first, end := 0, len(lines)
-	for i := 0; i+1 < len(lines); i += 2 {
-		if strings.HasPrefix(lines[i], "panic(") {
-			first = i + 2
-		}
-	}
-	for i := first + 2; i < len(lines); i++ {
-		if strings.Contains(lines[i], "/internal/engine.") && !strings.Contains(lines[i], "engine.Catch.func") {
-			end = i
-			break
-		}
-	}
-	return strings.Join(lines[first:end], "\n")
-}
-
-// newestLaneStack returns the stack of the lane that started last. Older ones are earlier hangs.
-func newestLaneStack() string {
-	all := make([]byte, 1<<20)
-	all = all[:runtime.Stack(all, true)]
-	newest, stack := 0, ""
-	for goroutine := range strings.SplitSeq(string(all), "\n\n") {
-		var id int
-		if _, err := fmt.Sscanf(goroutine, "goroutine %d", &id); err == nil && id > newest && strings.Contains(goroutine, "(*lane).play") {
-			newest, stack = id, trimStack(goroutine)
-		}
-	}
-	return stack
 }
