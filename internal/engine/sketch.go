@@ -10,9 +10,14 @@ import (
 // A Picture is what a run looked like, step by step.
 type Picture struct {
 	Notes []string // by step: "at 32"
-	Size  uint64   // of the region, or 0 where blocks have bare addresses
-	Spans []Span
-	Calls []Call // the history of a step that ran goroutines
+	Size  uint64   // of the region, or 0 if none is known
+	// Offsets is set where messages give places as offsets, which start at Base, and not as addresses.
+	Offsets bool
+	Base    uint64
+	Spans   []Span
+
+	Calls    []Call // the history of a step that ran goroutines
+	CallStep int    // which step that was
 }
 
 // A Span is the stay of a block at one place.
@@ -41,7 +46,8 @@ type Sketch struct {
 func (s *Sketch) moveTo(step int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.step = step
+	// A skipped step gives its number to the next, which must not inherit its note.
+	s.step, s.picture.Notes = step, s.picture.Notes[:min(step, len(s.picture.Notes))]
 }
 
 // Note sets the comment beside the current step.
@@ -58,7 +64,14 @@ func (s *Sketch) Note(text string) {
 func (s *Sketch) Region(size uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.picture.Size = size
+	s.picture.Size, s.picture.Offsets = size, true
+}
+
+// Offsets says that places are told as offsets, and that the first is base.
+func (s *Sketch) Offsets(base uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.picture.Base, s.picture.Offsets = base, true
 }
 
 // Place puts a block at [lo, hi) from the current step on.
@@ -87,12 +100,13 @@ func (s *Sketch) Remove(name script.Name) {
 func (s *Sketch) History(calls []Call) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.picture.Calls = calls
+	s.picture.Calls, s.picture.CallStep = calls, s.step
 }
 
 func (s *Sketch) snapshot() Picture {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p := s.picture
-	return Picture{slices.Clone(p.Notes), p.Size, slices.Clone(p.Spans), slices.Clone(p.Calls)}
+	p.Notes, p.Spans, p.Calls = slices.Clone(p.Notes), slices.Clone(p.Spans), slices.Clone(p.Calls)
+	return p
 }

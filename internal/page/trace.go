@@ -1,5 +1,11 @@
-// Package page writes reports as HTML files that need no network.
 package page
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+)
 
 // A Trace is what became of one file of allocations.
 type Trace struct {
@@ -29,5 +35,65 @@ type Allocator struct {
 	Map       *Map // nil for none
 }
 
+type traceData struct {
+	Name     string       `json:"name"`
+	Format   string       `json:"format"`
+	Warnings []string     `json:"warnings,omitempty"`
+	Devices  []deviceData `json:"devices"`
+}
+
+type deviceData struct {
+	Name           string          `json:"name"`
+	Allocs         int64           `json:"allocs"`
+	Frees          int64           `json:"frees"`
+	Reallocs       int64           `json:"reallocs"`
+	UnmatchedFrees int64           `json:"unmatchedFrees"`
+	PeakLive       uint64          `json:"peakLive,string"`
+	Capacity       uint64          `json:"capacity,string"`
+	Allocators     []allocatorData `json:"allocators"`
+}
+
+type allocatorData struct {
+	Name      string   `json:"name"`
+	Failure   string   `json:"failure"`
+	Refusal   string   `json:"refusal"`
+	Note      string   `json:"note"`
+	HighWater uint64   `json:"highWater,string"`
+	NsPerOp   float64  `json:"nsPerOp"`
+	Map       *mapData `json:"map"`
+}
+
 // HTML returns the page of the trace.
-func (t *Trace) HTML() ([]byte, error) { return nil, nil }
+func (t *Trace) HTML() ([]byte, error) {
+	data := traceData{Name: t.Name, Format: t.Format, Warnings: t.Warnings, Devices: []deviceData{}}
+	for _, d := range t.Devices {
+		device := deviceData{d.Name, d.Allocs, d.Frees, d.Reallocs, d.UnmatchedFrees, d.PeakLive, d.Capacity, []allocatorData{}}
+		for _, a := range d.Allocators {
+			drawn, err := a.Map.data()
+			if err != nil {
+				return nil, err
+			}
+			if math.IsNaN(a.NsPerOp) || math.IsInf(a.NsPerOp, 0) { // no operation was timed
+				a.NsPerOp = 0
+			}
+			device.Allocators = append(device.Allocators, allocatorData{a.Name, a.Failure, a.Refusal, a.Note, a.HighWater, a.NsPerOp, drawn})
+		}
+		data.Devices = append(data.Devices, device)
+	}
+	return render(t.Name, t.plain(), data, "stays.js", "plot.js", "charts.js", "trace.js")
+}
+
+func (t *Trace) plain() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s (%s)\n", t.Name, t.Format)
+	for _, warning := range t.Warnings {
+		fmt.Fprintf(&text, "warning: %s\n", warning)
+	}
+	for _, d := range t.Devices {
+		fmt.Fprintf(&text, "\n%s: %d allocs, %d reallocs, %d frees; peak %d live bytes\n", d.Name, d.Allocs, d.Reallocs, d.Frees, d.PeakLive)
+		for _, a := range d.Allocators {
+			fmt.Fprintf(&text, "  %-24s high water %d bytes; %s\n", a.Name, a.HighWater, cmp.Or(a.Failure, a.Refusal, "passed"))
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,168 @@
+
+// The picture of a failure's blocks: address against step.
+
+const byValue = (a, b) => (a < b ? -1 : a > b ? 1 : 0);
+
+function readSpans(failure) {
+  const size = BigInt(failure.size);
+  // A block that starts before its region has an offset that wrapped round.
+  const signed = (n) => (size > 0n && n > size && n >= 1n << 63n && -BigInt.asIntN(64, n) < n - size ? BigInt.asIntN(64, n) : n);
+  return failure.spans.map((span) => {
+    const lo = signed(BigInt(span.lo));
+    const end = span.to < 0 ? failure.steps.length : span.to - failure.first;
+    const from = Math.max(span.from - failure.first, 0);
+    // A block is drawn for at least a step, and one at fault also in the step that took it away.
+    const to = span.blamed && end === failure.steps.length - 1 ? end + 1 : Math.max(end, from + 1);
+    return { ...span, lo, hi: lo + BigInt(span.hi) - BigInt(span.lo), from, to };
+  });
+}
+
+// collision returns what the two blocks at fault share, if anything.
+function collision(spans) {
+  const [a, b] = spans.filter((span) => span.blamed);
+  if (!b) return null;
+  const shared = {
+    lo: a.lo > b.lo ? a.lo : b.lo, hi: a.hi < b.hi ? a.hi : b.hi,
+    from: Math.max(a.from, b.from), to: Math.min(a.to, b.to),
+  };
+  return shared.lo < shared.hi && shared.from < shared.to ? shared : null;
+}
+
+// heights gives each edge its share of the axis, from 0 to 1. Unless they are to scale, long
+// stretches are squeezed, and the blocks at fault get enough room to be seen among thousands.
+function heights(edges, blamed, toScale) {
+  const lengths = edges.slice(1).map((edge, i) => Number(edge - edges[i]));
+  let weights = lengths;
+  if (!toScale) {
+    weights = lengths.map((length) => 2 + Math.log2(length));
+    const atFault = lengths.map((_, i) => blamed.some((span) => span.lo <= edges[i] && edges[i] < span.hi));
+    const least = weights.reduce((a, b) => a + b, 0) / Math.max(14, 3 * atFault.filter(Boolean).length);
+    weights = weights.map((weight, i) => (atFault[i] ? Math.max(weight, least) : weight));
+  }
+  const total = weights.reduce((a, b) => a + b, 0) || 1;
+  let sum = 0;
+  return new Map(edges.map((edge, i) => [edge, (sum += weights[i - 1] ?? 0) / total]));
+}
+
+class BlockPicture {
+  constructor(failure, goTo) {
+    Object.assign(this, { failure, goTo, spans: readSpans(failure), toScale: false, step: 0 });
+    this.size = BigInt(failure.size);
+    this.blamed = this.spans.filter((span) => span.blamed);
+    this.shared = collision(this.spans);
+    const region = this.size > 0n ? [0n, this.size] : [];
+    this.edges = [...new Set([...region, ...this.spans.flatMap((span) => [span.lo, span.hi])])].sort(byValue);
+    this.frame = html("div", { class: "frame" });
+    this.scaleBox = html("input", { type: "checkbox", onchange: () => this.toggleScale() });
+    const omitted = failure.allSpans > failure.spans.length &&
+      html("span", {}, `the ${number(failure.spans.length)} nearest of ${number(failure.allSpans)} blocks`);
+    this.node = html("figure", { class: "card picture" }, this.frame, html("figcaption", {},
+      html("span", { class: "key block" }, "block"),
+      this.blamed.length > 0 && html("span", { class: "key blamed" }, "at fault"),
+      this.shared && html("span", { class: "key shared" }, "held by both"),
+      omitted, html("label", {}, this.scaleBox, "addresses to scale")));
+    onResize(this.frame, () => this.draw());
+  }
+
+  address(edge) {
+    return this.failure.offsets ? String(edge + BigInt(this.failure.base)) : hex(edge);
+  }
+
+  describe(span) {
+    return `${span.name} [${this.address(span.lo)}, ${this.address(span.hi)}), ${plural(span.hi - span.lo, "byte")}`;
+  }
+
+  toggleScale() {
+    this.scaleBox.checked = this.toScale = !this.toScale;
+    this.draw();
+  }
+
+  draw() {
+    const steps = Math.max(this.failure.steps.length, 1);
+    const width = this.frame.clientWidth, height = this.frame.clientHeight;
+    const left = 24 + 7.3 * Math.max(6, ...[this.edges[0], this.edges.at(-1)].map((edge) => this.address(edge).length));
+    const box = (this.box = { left, right: width - 16, top: 34, bottom: height - 42 });
+    const shares = heights(this.edges, this.blamed, this.toScale);
+    this.x = (step) => box.left + ((box.right - box.left) * step) / steps;
+    this.y = (edge) => box.bottom - (box.bottom - box.top) * shares.get(edge);
+    this.veil = svg("rect", { class: "veil", y: box.top - 3, height: box.bottom - box.top + 6 });
+    this.cursor = svg("rect", { class: "cursor", y: box.top - 6, height: box.bottom - box.top + 12, rx: 3 });
+    const onclick = (event) => this.goTo(Math.floor((event.clientX - this.frame.getBoundingClientRect().left - box.left) / (this.x(1) - box.left)));
+    this.frame.replaceChildren(svg("svg", { width, height, role: "img", "aria-label": "Blocks by address and step", onclick },
+      this.size > 0n && svg("rect", { class: "region", ...this.bounds({ lo: 0n, hi: this.size, from: 0, to: steps }) }),
+      this.addressAxis(), this.stepAxis(steps), this.cursor,
+      [...this.spans.filter((span) => !span.blamed), ...this.blamed].map((span) => this.block(span)),
+      this.shared && this.sharedMark(), this.spans.map((span) => this.label(span)), this.veil));
+    this.show(this.step);
+  }
+
+  bounds(span, least = 0.5) {
+    const height = Math.max(this.y(span.lo) - this.y(span.hi), least);
+    return { x: this.x(span.from), y: this.y(span.lo) - height, width: Math.max(this.x(span.to) - this.x(span.from), least), height };
+  }
+
+  block(span) {
+    const bounds = this.bounds(span, span.blamed ? 4 : 0.5);
+    const kind = span.blamed ? "blamed" : bounds.height < 4 ? "thin" : "";
+    return svg("rect", { class: `block ${kind}`, rx: 2, ...bounds }, svg("title", {}, this.describe(span)));
+  }
+
+  // label names a block inside it. Of two that collide, each has its name on its own side.
+  label(span) {
+    const { x, y, width, height } = this.bounds(span);
+    if (height < 14 || (width < 10 + 8 * span.name.length && !span.blamed)) return null;
+    const long = `${span.name}  ${bytes(span.hi - span.lo)}`;
+    const text = width > 14 + 7.3 * long.length ? long : span.name;
+    const other = span.blamed && this.shared && this.blamed.find((b) => b !== span);
+    const low = other && (span.lo < other.lo || (span.lo === other.lo && span.from > other.from));
+    const middle = !other || height < 26 ? y + height / 2 : low ? y + height - 12 : y + 12;
+    return svg("text", { class: span.blamed ? "name blamed" : "name", x: Math.min(x + 7, this.box.right - 7.3 * text.length), y: middle }, text);
+  }
+
+  sharedMark() {
+    const bounds = this.bounds(this.shared, 4);
+    const text = `${plural(this.shared.hi - this.shared.lo, "byte")} shared`;
+    const fits = bounds.width > 20 + 7.3 * text.length && bounds.height >= 14;
+    const x = fits ? bounds.x + bounds.width - 8 : bounds.x - 8;
+    return [svg("rect", { class: "shared", ...bounds }),
+      svg("text", { class: fits ? "shared-label inside" : "shared-label", x, y: bounds.y + bounds.height / 2 }, text)];
+  }
+
+  // addressAxis labels as many edges as fit, those of the blocks at fault first.
+  addressAxis() {
+    const urgent = this.blamed.flatMap((span) => [span.lo, span.hi]);
+    const taken = [];
+    const title = `${this.failure.offsets ? "offset" : "address"}${this.toScale ? "" : " (long stretches are squeezed)"}`;
+    return [svg("text", { class: "axis-title", x: 12, y: 16 }, title),
+      [...urgent, this.edges[0], this.edges.at(-1), ...this.edges].map((edge) => {
+        const y = this.y(edge);
+        if (taken.some((other) => Math.abs(other - y) < (urgent.includes(edge) ? 13 : 20))) return null;
+        taken.push(y);
+        return [svg("line", { class: "rule", x1: this.box.left - 4, x2: this.box.right, y1: y, y2: y }),
+          svg("text", { class: urgent.includes(edge) ? "tick end blamed" : "tick end", x: this.box.left - 8, y }, this.address(edge))];
+      })];
+  }
+
+  stepAxis(steps) {
+    const { first } = this.failure;
+    const room = 14 + 8 * String(first + steps).length;
+    const every = [1, 2, 5, 10, 20, 50, 100, 200, 500].find((n) => this.x(n) - this.x(0) >= room) ?? 1000;
+    return [svg("text", { class: "axis-title middle", x: this.x(steps / 2), y: this.box.bottom + 33 }, "step"),
+      this.failure.steps.map((_, i) => (first + i + 1) % every === 0 &&
+        svg("text", { class: "tick middle", x: this.x(i + 0.5), y: this.box.bottom + 16 }, first + i + 1))];
+  }
+
+  // show marks a step and pales the future, and returns what is live after the step.
+  show(step) {
+    this.step = step;
+    if (this.box) {
+      const [from, to] = [this.x(step), this.x(step + 1)];
+      fill(this.cursor, { x: from, width: Math.max(to - from, 1) }, []);
+      fill(this.veil, { x: to + 1, width: this.box.right - to > 0.01 ? this.box.right - to + 2 : 0 }, []);
+    }
+    const live = this.spans.filter((span) => span.from <= step && step < span.to);
+    const own = live.find((span) => span.name === this.failure.steps[step]?.name);
+    const total = `${plural(live.length, "block")} of ${plural(live.reduce((sum, span) => sum + span.hi - span.lo, 0n), "byte")} in all`;
+    return own ? `${this.describe(own)}; ${total}` : total;
+  }
+}

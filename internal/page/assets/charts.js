@@ -1,0 +1,109 @@
+
+// The two kinds of plot: live bytes against every high-water mark, and one allocator's map.
+
+async function loadLevels(map) {
+  const [live, highWater] = await unpack(map.levels, 2);
+  return { live, highWater, each: map.levelEvents, events: map.events };
+}
+
+const seriesCount = 8; // of the colours in page.css
+const swatch = (i) => html("span", { class: `swatch series-${i % seriesCount}` });
+
+class Levels extends Plot {
+  constructor(timeline, device) {
+    super(timeline, "Live bytes and high-water marks, by event");
+    this.device = device;
+  }
+
+  async load() {
+    const drawn = this.device.allocators.map((allocator, i) => ({ ...allocator, i })).filter((allocator) => allocator.map);
+    this.series = await Promise.all(drawn.map(async (allocator) => ({ ...allocator, ...(await loadLevels(allocator.map)) })));
+    this.longest = this.series.reduce((a, b) => (b.events > a.events ? b : a));
+    // One allocator that never reuses memory must not flatten the rest.
+    const peak = Number(this.longest.live.reduce((a, b) => (b > a ? b : a)));
+    const marks = this.series.map((series) => Number(series.highWater.at(-1)));
+    const limit = 2.5 * Math.max(peak, Math.min(...marks));
+    this.top = Math.max(peak * (marks.some((mark) => mark > limit) ? 1.25 : 1), ...marks.filter((mark) => mark <= limit));
+  }
+
+  labels(view) {
+    return byteTicks(view);
+  }
+
+  paint(pen) {
+    const { live, each, events } = this.longest, floor = this.node.clientHeight;
+    this.curve(pen, live, each, events);
+    pen.lineTo(this.x(events), floor);
+    pen.lineTo(this.box.left, floor);
+    pen.fillStyle = colour("live");
+    pen.fill();
+    Object.assign(pen, { lineWidth: 1.75, lineJoin: "round" });
+    for (const series of [...this.series].reverse()) {
+      this.curve(pen, series.highWater, series.each, series.events);
+      pen.strokeStyle = colour(`series-${series.i % seriesCount}`);
+      pen.stroke();
+    }
+  }
+
+  tell(event) {
+    const { live, each, events } = this.longest, i = Math.floor(event / each);
+    const when = each > 1 ? `peak of events ${number(i * each)} to ${number(Math.min((i + 1) * each, events))}` : `after event ${number(event)}`;
+    return [html("b", {}, when), `live ${bytes(live[i])}`, ...this.series.map((series) => event < series.events &&
+      [swatch(series.i), `${series.name} ${bytes(series.highWater[Math.floor(event / series.each)])}`])];
+  }
+}
+
+class BlockMap extends Plot {
+  constructor(timeline, allocator) {
+    super(timeline, `Blocks of ${allocator.name}, by address and event`);
+    this.map = allocator.map;
+  }
+
+  async load() {
+    [this.stays, this.levels] = await Promise.all([Stays.load(this.map), loadLevels(this.map)]);
+    const { axis } = this.stays;
+    this.top = Math.max(axis.length, axis.plain ? Number(this.levels.highWater.at(-1)) : 0);
+  }
+
+  labels(view) {
+    const { axis } = this.stays, room = (view.hi - view.lo) / 10, labels = [];
+    if (axis.plain) return byteTicks(view);
+    for (const band of axis.bands) {
+      for (const offset of ticks(Math.max(view.lo - band.at, 0), Math.min(view.hi, band.end) - band.at, 8, 2, [1])) {
+        const height = band.at + offset;
+        if (!(height - labels.at(-1)?.[0] < room)) labels.push([height, hex(band.lo + BigInt(offset))]);
+      }
+    }
+    return labels;
+  }
+
+  paint(pen, view) {
+    const { box, stays, levels } = this;
+    const layer = new OffscreenCanvas(Math.ceil(box.width * devicePixelRatio), Math.ceil(box.height * devicePixelRatio));
+    const image = new ImageData(layer.width, layer.height), large = stays.paint(image, view);
+    layer.getContext("2d").putImageData(image, 0, 0);
+    pen.drawImage(layer, box.left, box.top, box.width, box.height);
+    Object.assign(pen, { strokeStyle: colour("card"), lineWidth: 0.6 });
+    for (const i of large) {
+      const [x0, x1] = [stays.from[i], stays.to[i]].map((event) => clamp(this.x(event), 0, box.left + box.width + 2));
+      const [y0, y1] = [stays.hi[i], stays.lo[i]].map((height) => clamp(this.y(height), 0, box.top + box.height + 2));
+      pen.strokeRect(x0, y0, x1 - x0, y1 - y0);
+    }
+    pen.fillStyle = colour("rule");
+    stays.axis.bands.slice(1).forEach((band, i) => pen.fillRect(box.left, this.y(band.at), box.width, this.y(stays.axis.bands[i].end) - this.y(band.at)));
+    if (!stays.axis.plain) return;
+    for (const [values, name] of [[levels.live, "live-line"], [levels.highWater, "ink"]]) {
+      this.curve(pen, values, levels.each, levels.events);
+      Object.assign(pen, { strokeStyle: colour(name), lineWidth: 1.25, lineJoin: "round" });
+      pen.stroke();
+    }
+  }
+
+  tell(event, height) {
+    const { stays } = this, i = stays.at(event, height, (2 * (this.view.hi - this.view.lo)) / this.box.height);
+    if (i < 0) return [];
+    const size = stays.sizes[i], where = stays.axis.plain ? `offset ${number(stays.offsets[i])}` : hex(stays.offsets[i]);
+    const what = stays.row ? `${bytes(size)} in use of the ${bytes(stays.row)}` : plural(size, "byte");
+    return [html("b", {}, `${what} at ${where}`), `events ${number(stays.from[i])} to ${number(stays.to[i])}`];
+  }
+}

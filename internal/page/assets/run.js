@@ -1,0 +1,60 @@
+
+// The page of a run: a table of its targets, each failure, and what each pass reached.
+
+function verdict(target) {
+  if (target.failure) return badge("bad", target.failure.rule);
+  if (target.error) return badge("warn", "error");
+  return target.interrupted ? badge("warn", "interrupted") : badge("good", "passed");
+}
+
+function summary(targets) {
+  const columns = [["Target"], ["Result"], ["Steps", "figure"], ["Runs", "figure"], ["Time", "figure"], ["Finding", "wide"]];
+  return table(columns, targets.map((target, i) => [
+    html("a", { href: `#target-${i}` }, target.name), verdict(target),
+    number(target.ops), number(target.runs), `${target.seconds.toFixed(2)} s`,
+    html("span", { class: "brief" }, target.failure?.message ?? target.error)]));
+}
+
+function failureParts(target, id) {
+  const { failure } = target;
+  return [
+    html("div", { class: "finding" },
+      html("p", { class: "message" }, verdict(target), html("span", {}, failure.message)),
+      failure.caveats?.map((caveat) => html("p", {}, caveat))),
+    new FailureView(failure, id).node];
+}
+
+function passParts(target) {
+  const counts = (title, all) => all.length > 0 && html("div", {}, html("h3", {}, title),
+    html("dl", {}, all.map((count) => [html("dt", {}, count.name), html("dd", {}, number(count.n))])));
+  return html("div", { class: "card pass" },
+    html("p", {}, verdict(target), ` No failure in ${plural(target.ops, "step")} over ${plural(target.runs, "run")}.`,
+      target.enumerated > 0 && ` Every script of up to ${plural(target.enumerated, "step")} was run.`,
+      target.dropped > 0 && ` An ignored rule cut ${plural(target.dropped, "run")} short.`),
+    html("div", { class: "reach" }, counts("Steps", target.steps), counts("Reached", target.marks),
+      target.unexercised && html("div", {}, html("h3", {}, "Never exercised"), html("ul", {}, target.unexercised.map((text) => html("li", {}, text))))));
+}
+
+function targetSection(target, i, alone) {
+  const id = `target-${i}`;
+  const facts = [target.about, ...(target.origin ?? [])].filter(Boolean);
+  return html("section", { id }, !alone && html("h2", {}, target.name),
+    facts.length > 0 && html("p", { class: "facts" }, facts.join(" · ")),
+    target.error && html("p", { class: "warning" }, target.error),
+    target.failure ? failureParts(target, id) : !target.error && passParts(target));
+}
+
+function showRun({ title, targets }) {
+  if (targets.length === 1) {
+    showPage(masthead(targets[0].failure ? "failure" : "run", targets[0].name), targetSection(targets[0], 0, true));
+    document.querySelector(".steps")?.focus({ preventScroll: true });
+    return;
+  }
+  const failed = targets.filter((target) => target.failure).length;
+  const sections = targets.map((target, i) => targetSection(target, i, false));
+  showPage(
+    masthead("run", title, html("p", { class: "facts" }, `${plural(targets.length, "target")} · ${failed > 0 ? plural(failed, "failure") : "no failure"}`)),
+    summary(targets), sections.filter((_, i) => targets[i].failure), sections.filter((_, i) => !targets[i].failure));
+}
+
+showRun(data);
