@@ -30,6 +30,12 @@ func (a Allocator) defect(name string, shortest int, about string, rules ...prop
 	return Defect{Name: name, About: about, Target: a.target(), Allocator: &a, Rules: rules, Shortest: shortest}
 }
 
+// longer notes that it takes more steps to break one of a defect's rules.
+func (d Defect) longer(rule props.Rule, steps int) Defect {
+	d.Longer = map[props.Rule]int{rule: steps}
+	return d
+}
+
 // A span is a hole, or the room of a block.
 type span struct{ start, size int }
 

@@ -16,13 +16,17 @@ type Defect struct {
 	Name     string // without the prefix "defect/"
 	About    string // the mistake, in a line
 	Target   props.Target
-	Rules    []props.Rule // the rules that it can be caught by; with just one, no other rule sees it
-	Shortest int          // steps in the shortest script known to show it
-	Racy     bool         // it needs goroutines to collide, and the race detector objects to it
-	Fatal    bool         // it can kill or wedge the process, so it is checked only in isolation
+	Rules    []props.Rule       // the rules that it can be caught by; with just one, no other rule sees it
+	Shortest int                // steps in the shortest script known to show it
+	Longer   map[props.Rule]int // the same for the rules that need more steps, since shrinking keeps the rule
+	Racy     bool               // it needs goroutines to collide, and the race detector objects to it
+	Fatal    bool               // it can kill or wedge the process, so it is checked only in isolation
 
 	Allocator *Allocator // the description behind Target, for a plain allocator
 }
+
+// ShortestFor returns the steps in the shortest script known to break a rule.
+func (d Defect) ShortestFor(rule props.Rule) int { return max(d.Shortest, d.Longer[rule]) }
 
 // A Base is the correct target that some defects are made from.
 type Base struct {

@@ -40,8 +40,8 @@ func TestDefectsAreFoundAndShrunk(t *testing.T) {
 			if d.Racy {
 				return
 			}
-			if 4*f.Steps > 5*d.Shortest {
-				t.Errorf("the shortest known script has %d steps, and this one %d:\n%v", d.Shortest, f.Steps, f)
+			if shortest := d.ShortestFor(f.Rule); 4*f.Steps > 5*shortest {
+				t.Errorf("the shortest known script has %d steps, and this one %d:\n%v", shortest, f.Steps, f)
 			}
 			again, err := props.Replay(t.Context(), d.Target, f.Script)
 			if err != nil || again.Failure == nil || again.Failure.Rule != f.Rule {

@@ -17,10 +17,10 @@ func listWith[D interface {
 func init() {
 	register(listAllocator(func(l *freeList) listMethods { return l }).base("free list"),
 		listWith[reallocOverlap]().defect("realloc-overlap", 3, "a block grows in place whenever a hole follows it, even one that is too small", props.RuleOverlap),
-		listWith[noMergeBefore]().defect("merge-before-missed", 4, "a freed block is not merged with the hole before it", props.RuleFit, props.RuleRecovers),
-		listWith[noMergeLast]().defect("merge-after-missed", 3, "a freed block is not merged with the hole after it, if that is the last one", props.RuleFit, props.RuleRecovers),
+		listWith[noMergeBefore]().defect("merge-before-missed", 4, "a freed block is not merged with the hole before it", props.RuleFit, props.RuleRecovers).longer(props.RuleRecovers, 6),
+		listWith[noMergeLast]().defect("merge-after-missed", 3, "a freed block is not merged with the hole after it, if that is the last one", props.RuleFit, props.RuleRecovers).longer(props.RuleRecovers, 4),
 		listWith[exactFitRefused]().defect("exact-fit-refused", 1, "a hole of exactly the size is passed over", props.RuleFit),
-		listWith[paddingIgnored]().defect("padding-not-counted", 2, "a hole is judged to fit before the block is aligned in it", props.RuleOverlap, props.RulePanic),
+		listWith[paddingIgnored]().defect("padding-not-counted", 2, "a hole is judged to fit before the block is aligned in it", props.RuleOverlap, props.RulePanic).longer(props.RuleOverlap, 3),
 		listWith[paddingLeaked]().defect("padding-leaked", 3, "the padding before an aligned block is never a hole again", props.RuleFit, props.RuleRecovers),
 		listWith[roundingWraps]().defect("rounding-wraps", 1, "the size is rounded up before it is checked, and wraps", props.RulePanic),
 		listWith[moveLosesAlign]().defect("realloc-loses-alignment", 3, "a moving realloc forgets the block's alignment", props.RuleAlignment),

@@ -26,6 +26,7 @@ type shrinker struct {
 	timeout       time.Duration // for a step, if not the configured one
 	successesLeft int           // if positive, how many more failing runs it may make
 	exhausted     bool
+	raised        bool // the efforts have been raised, and stay so
 	fresh         bool // every run gets a new process
 
 	best  Result
@@ -115,6 +116,9 @@ func (s *shrinker) attempt(c script.Script) bool {
 		return false
 	}
 	c.Params = s.spec.Clamp(c.Params)
+	if s.raised {
+		fullEffort(c)
+	}
 	var h maphash.Hash
 	h.SetSeed(trySeed)
 	maphash.WriteComparable(&h, c.Params)
@@ -129,6 +133,15 @@ func (s *shrinker) attempt(c script.Script) bool {
 	}
 	s.tried[h.Sum64()] = struct{}{}
 	return s.try(Job{Script: c})
+}
+
+// fullEffort raises every effort in c.
+func fullEffort(c script.Script) {
+	for i := range c.Steps {
+		for arg, effort := range c.Steps[i].Op.Shape().Effort {
+			c.Steps[i].Args[arg] = max(c.Steps[i].Args[arg], effort)
+		}
+	}
 }
 
 // steps returns the steps that the passes edit, which they must not change in place.
@@ -174,9 +187,22 @@ func (s *shrinker) shrink() {
 	if s.rule == RuleHang {
 		s.keepLast()
 	}
+	s.raiseEffort()
 	s.settle()
 	for s.rule != RuleHang && s.retries == 1 && !s.fresh && !s.costly(s.best.Script) && s.explore() {
 		s.settle()
+	}
+}
+
+// raiseEffort makes the steps that run goroutines try for longer, so that they fail more surely.
+func (s *shrinker) raiseEffort() {
+	c := s.best.Script.Clone()
+	fullEffort(c)
+	if s.rule == RuleHang || s.spent() || c.Equal(s.best.Script) {
+		return
+	}
+	if r, ok := s.fails(Job{Script: c}, 8); ok {
+		s.best, s.retries, s.raised = r, min(s.retries, 2), true
 	}
 }
 

@@ -8,6 +8,7 @@ package script
 //	40-55  the device pool
 //	56-95  the bump arena and its slices
 //	96-119 the zero-copy table
+//	120-127 C libraries
 type Op uint8
 
 // NumOps is above every Op.
@@ -30,6 +31,10 @@ type Shape struct {
 	Labelled bool     // a label comes before the numbers
 	Args     []string // what each number means, for messages
 	Simpler  Op       // an Op of the same Role that is worth trying in its place
+
+	// Effort is set for an argument that only says how long a step keeps trying to make goroutines
+	// collide. The shrinker raises it to this value, and never lowers it, so that the script replays.
+	Effort [MaxArgs]uint64
 }
 
 var (

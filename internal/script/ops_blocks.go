@@ -24,7 +24,7 @@ func init() {
 		Reset:    {Word: "reset"},
 		Validate: {Word: "validate"},
 		Action:   {Word: "action", Labelled: true, Args: []string{"ARG"}},
-		Race:     {Word: "race", Args: []string{"GOROUTINES", "ROUNDS", "SEED"}},
+		Race:     {Word: "race", Args: []string{"GOROUTINES", "ROUNDS", "SEED"}, Effort: [MaxArgs]uint64{1: 512}},
 		Close:    {Word: "close"},
 	})
 }
