@@ -1,9 +1,8 @@
 package catalog
 
 import (
-	"unsafe"
-
 	"github.com/allocheck/allocheck/allocators/treap"
+	"github.com/allocheck/allocheck/internal/differential"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -52,16 +51,5 @@ func treapTarget(p props.Promises, open func(capacity, granule int, opts ...trea
 
 // treapInSlice returns a heap of exactly capacity bytes.
 func treapInSlice(capacity, granule int, opts ...treap.Option) (*treap.Heap, error) {
-	return treap.New(pagedSlice(capacity, -treap.Overhead&(granule-1)), opts...)
+	return treap.New(differential.PagedSlice(capacity, -treap.Overhead&(granule-1)), opts...)
 }
-
-// pagedSlice returns size bytes that start skew bytes past a multiple of 4096, the largest alignment
-// that is asked for, so that aligned blocks get the same offsets in every run.
-func pagedSlice(size, skew int) []byte {
-	const page = 4096
-	memory := make([]byte, size+page)
-	return memory[(uintptr(skew)-sliceAddress(memory))%page:][:size:size]
-}
-
-// sliceAddress returns where a slice starts. The number is never made a pointer again.
-func sliceAddress(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
