@@ -30,6 +30,9 @@ func Replay(ctx context.Context, target Target, script string, opts ...Option) (
 	if err != nil {
 		return Report{}, err
 	}
+	if s.Trace != nil {
+		return Report{}, errors.New("the option Trace works with Check and Run, and Replay has a script of its own")
+	}
 	parsed, err := scripts.Parse("script", strings.NewReader(script))
 	if err != nil {
 		return Report{}, err
@@ -55,5 +58,8 @@ func settingsOutsideTests(opts []Option) (handle.Settings, error) {
 }
 
 func search(ctx context.Context, t engine.Target, s handle.Settings) (engine.Report, error) {
+	if source, ok := s.Trace.(*traceSource); ok {
+		return playTrace(ctx, t, s.Config, source)
+	}
 	return engine.Search(ctx, t, s.Config)
 }

@@ -21,7 +21,8 @@ func isScript(text []byte) bool { return scriptStart.Match(text) }
 func (r *reading) readScript(l *lines) error {
 	r.format, r.doubts = Script, nil // what comes before is comments
 	first := r.line
-	s, err := script.Parse("", &scriptSource{lines: l, unread: append(bytes.Clone(l.text), '\n')})
+	source := &scriptSource{lines: l, unread: append(bytes.Clone(l.text), '\n')}
+	s, err := script.Parse("", source)
 	if bad := (*script.Error)(nil); errors.As(err, &bad) {
 		r.line = first + bad.Line - 1
 		return bad.Err
@@ -34,6 +35,9 @@ func (r *reading) readScript(l *lines) error {
 		return err
 	}
 	ledger, err := r.newLedger("cpu", "")
+	if err == nil {
+		ledger.Failed = source.refusals
+	}
 	for i := 0; i < len(s.Steps) && err == nil; i++ {
 		r.line = i + 1
 		err = ledger.readStep(s.Steps[i])
@@ -68,10 +72,14 @@ func (l *ledger) readStep(s script.Step) error {
 	return nil
 }
 
-// A scriptSource gives the lines back as text.
+// Refused is the comment with which a recorded script marks a request that was refused.
+const Refused = "# refused"
+
+// A scriptSource gives the lines back as text, with the refused requests blanked.
 type scriptSource struct {
-	lines  *lines
-	unread []byte
+	lines    *lines
+	unread   []byte
+	refusals int64
 }
 
 func (s *scriptSource) Read(p []byte) (int, error) {
@@ -79,7 +87,12 @@ func (s *scriptSource) Read(p []byte) (int, error) {
 		if !s.lines.next() {
 			return 0, cmp.Or(s.lines.err(), io.EOF)
 		}
-		s.unread = append(slices.Clip(s.lines.text), '\n')
+		text := s.lines.text
+		if bytes.HasSuffix(text, []byte(Refused)) {
+			text = nil
+			s.refusals++
+		}
+		s.unread = append(slices.Clip(text), '\n')
 	}
 	n := copy(p, s.unread)
 	s.unread = s.unread[n:]

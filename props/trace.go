@@ -1,0 +1,113 @@
+package props
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/trace"
+)
+
+// Trace plays a real program's allocations, in place of sampling. r holds anything that the command
+// "allocheck trace" reads: a glibc mtrace, a log of valgrind --trace-malloc=yes, lifetimes as CSV,
+// PyTorch's profiler JSON or memory snapshot, or a script from [Record], gzipped or not. It is read
+// once, so the option may be given to many checks.
+//
+// Each device or process in it is one run, at the target's MaxCapacity. The promises hold as ever:
+// a request above MaxSize, or past 64 MiB of real memory, is not made, and [Report.Unexercised] says
+// how many steps did nothing. For a target without Realloc, a realloc is an Alloc and then a Free.
+// MaxOps cuts the trace short, and Budget does not. A failure shrinks like any other.
+func Trace(r io.Reader) Option {
+	source := &traceSource{Reader: r}
+	return Option(handle.NewOption(func(s *handle.Settings) error {
+		if r == nil {
+			return errors.New("the option Trace needs a reader, not nil")
+		}
+		s.Trace = source
+		return nil
+	}))
+}
+
+// A traceSource is read by the first check that needs it, which a child process never does.
+type traceSource struct {
+	io.Reader
+	once  sync.Once
+	trace *trace.Trace
+	err   error
+}
+
+func (s *traceSource) read(ctx context.Context) (*trace.Trace, error) {
+	s.once.Do(func() {
+		name := "the trace"
+		if file, ok := s.Reader.(interface{ Name() string }); ok {
+			name = file.Name()
+		}
+		s.trace, s.err = trace.Read(ctx, name, s.Reader)
+	})
+	return s.trace, s.err
+}
+
+func playTrace(ctx context.Context, t engine.Target, c engine.Config, source *traceSource) (engine.Report, error) {
+	if c.Exhaustive > 0 {
+		return engine.Report{}, errors.New("the options Trace and Exhaustive each take the place of sampling: give one")
+	}
+	spec, err := engine.Prepare(t, c)
+	if err != nil {
+		return engine.Report{}, err
+	}
+	recorded, err := source.read(ctx)
+	if err != nil {
+		return engine.Report{}, err
+	}
+	start := time.Now()
+	r, err := playDevices(ctx, t, c, &spec, recorded.Devices)
+	r.Elapsed, r.Reach, r.Interrupted = time.Since(start), r.Tally.Reach(&spec), ctx.Err() != nil
+	if r.Tally.Skipped > 0 {
+		r.Reach.Unexercised = append(r.Reach.Unexercised, fmt.Sprintf(
+			"%d steps of the trace, which the target lacks or its promises exclude, or whose block was not granted", r.Tally.Skipped))
+	}
+	for _, warning := range recorded.Warnings {
+		r.Reach.Unexercised = append(r.Reach.Unexercised, fmt.Sprintf("perhaps part of the trace (%s)", warning))
+	}
+	switch {
+	case err != nil || r.Failure != nil || r.Tally.Marks[0] > 0:
+	case r.Interrupted:
+		err = context.Cause(ctx)
+	default:
+		err = errors.New("no request of the trace was granted, so nothing was checked: look at the capacities and sizes in the promises")
+	}
+	return r, err
+}
+
+func playDevices(ctx context.Context, t engine.Target, c engine.Config, spec *engine.Spec, devices []*trace.Device) (engine.Report, error) {
+	// An empty run shows which steps the target has.
+	probe, err := engine.Replay(ctx, t, c, script.Script{}, true)
+	if err != nil || probe.Failure != nil {
+		return probe, err
+	}
+	all := engine.Report{Seed: c.Seed}
+	left := c.MaxOps
+	if left == 0 {
+		left = 2 * trace.MaxEvents
+	}
+	for _, d := range devices {
+		steps := d.Steps()
+		steps.NoRealloc, steps.NoAligned = !probe.Tally.Offered[script.Realloc], !probe.Tally.Offered[script.Aligned]
+		s := script.Script{Steps: make([]script.Step, 0, min(int64(d.Len), left))}
+		for step, ok := steps.Next(); ok && left > 0; step, ok = steps.Next() {
+			s.Steps, left = append(s.Steps, step), left-1
+		}
+		r, err := engine.Replay(ctx, t, c, s, true)
+		all.Tally.Add(spec, &r.Tally)
+		if all.Failure = r.Failure; err != nil || r.Failure != nil || r.Interrupted || left == 0 {
+			return all, err
+		}
+	}
+	return all, nil
+}
