@@ -11,7 +11,6 @@ import (
 type Target struct {
 	Name, About string
 	Report      engine.Report
-	Error       string   // why the check could not be made, or was not finished
 	Caveats     []string // what a reader must know beside a failure's message
 	Origin      []string // where the result came from: "seed 7"
 	Account     string   // the same result as plain text
@@ -25,7 +24,6 @@ type runData struct {
 type targetData struct {
 	Name        string       `json:"name"`
 	About       string       `json:"about"`
-	Error       string       `json:"error"`
 	Origin      []string     `json:"origin,omitempty"`
 	Ops         int64        `json:"ops"`
 	Runs        int64        `json:"runs"`
@@ -45,7 +43,11 @@ type countData struct {
 }
 
 // Run returns the page of some checks: each failure with its picture, and what each pass reached.
-func Run(title string, targets []Target) ([]byte, error) {
+func Run(targets []Target) ([]byte, error) {
+	title := fmt.Sprint(len(targets), " targets")
+	if len(targets) == 1 {
+		title = targets[0].Name
+	}
 	data := runData{Title: title, Targets: []targetData{}}
 	var plain strings.Builder
 	for i := range targets {
@@ -58,7 +60,7 @@ func Run(title string, targets []Target) ([]byte, error) {
 func (t *Target) data() targetData {
 	r := &t.Report
 	d := targetData{
-		Name: t.Name, About: t.About, Error: t.Error, Origin: t.Origin,
+		Name: t.Name, About: t.About, Origin: t.Origin,
 		Ops: r.Tally.Ops, Runs: r.Tally.Runs, Dropped: r.Tally.Dropped, Seconds: r.Elapsed.Seconds(),
 		Interrupted: r.Interrupted, Enumerated: r.Enumerated,
 		Steps: counts(r.Reach.Steps), Marks: counts(r.Reach.Marks), Unexercised: r.Reach.Unexercised,

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/allocheck/allocheck/internal/atomicfile"
@@ -18,11 +19,13 @@ import (
 // Extension ends the name of a script's file.
 const Extension = ".ops"
 
+const savedRoot = "testdata/allocheck"
+
 var unportable = regexp.MustCompile(`[^\pL\pN_.=+-]|^\.|\.$`)
 
 // TestDir returns the folder that holds a test's saved scripts. A subtest has a folder inside it.
 func TestDir(testName string) string {
-	parts := []string{"testdata", "allocheck"}
+	parts := []string{savedRoot}
 	for part := range strings.SplitSeq(testName, "/") {
 		parts = append(parts, unportable.ReplaceAllString(part, "_"))
 	}
@@ -60,14 +63,27 @@ func Saved(dir string) ([]string, error) {
 	return paths, err
 }
 
-// SaveAndTell saves a failure in dir, and returns its account with a Go test to paste. A folder
-// that cannot be written to is part of the account, and no reason to lose the finding.
+// SaveAndTell saves a failure in dir with its page beside it, and returns its account with a Go
+// test to paste. A folder that cannot be written to is part of the account, and no reason to lose
+// the finding.
 func SaveAndTell(dir string, f *engine.Failure, origin ...string) string {
 	path, err := Save(dir, f)
+	told := slices.Clone(origin)
 	if err != nil {
-		path, origin = "", append(origin, "not saved: "+err.Error())
+		path, told = "", append(told, "not saved: "+err.Error())
 	} else {
-		origin = append(origin, "saved as "+filepath.ToSlash(path))
+		told = append(told, "saved as "+filepath.ToSlash(path))
+		told = append(told, drawBeside(path, f, told))
 	}
-	return Failure(f, origin...) + "\n\nAs a Go test:\n\n" + GoTest(f, filepath.ToSlash(path)) + "\n"
+	return Failure(f, told...) + "\n\nAs a Go test:\n\n" + GoTest(f, filepath.ToSlash(path)) + "\n"
+}
+
+// drawBeside writes the page of a failure beside its script, and says what came of that.
+func drawBeside(path string, f *engine.Failure, origin []string) string {
+	name := strings.TrimPrefix(filepath.ToSlash(filepath.Dir(path)), savedRoot+"/")
+	path = strings.TrimSuffix(path, Extension) + ".html"
+	if err := WritePage(path, Checked{Name: name, Report: engine.Report{Failure: f}, Origin: origin}); err != nil {
+		return "not drawn: " + err.Error()
+	}
+	return "drawn in " + filepath.Base(path)
 }

@@ -30,13 +30,17 @@ func Failure(f *engine.Failure, origin ...string) string {
 	if caveats := Caveats(f); len(caveats) > 0 {
 		paragraphs = append(paragraphs, strings.Join(caveats, "\n"))
 	}
-	if f.ShrunkFrom > len(f.Script.Steps) {
-		origin = append([]string{fmt.Sprintf("shrunk from %d steps", f.ShrunkFrom)}, origin...)
-	}
-	if len(origin) > 0 {
+	if origin = withShrinking(f, origin); len(origin) > 0 {
 		paragraphs = append(paragraphs, strings.Join(origin, "; "))
 	}
 	return strings.Join(paragraphs, "\n\n")
+}
+
+func withShrinking(f *engine.Failure, origin []string) []string {
+	if f.ShrunkFrom <= len(f.Script.Steps) {
+		return origin
+	}
+	return append([]string{fmt.Sprintf("shrunk from %d steps", f.ShrunkFrom)}, origin...)
 }
 
 // Caveats returns what a reader must know beside the message: the advice, and then Doubt.

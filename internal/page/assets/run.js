@@ -3,7 +3,6 @@
 
 function verdict(target) {
   if (target.failure) return badge("bad", target.failure.rule);
-  if (target.error) return badge("warn", "error");
   return target.interrupted ? badge("warn", "interrupted") : badge("good", "passed");
 }
 
@@ -12,7 +11,7 @@ function summary(targets) {
   return table(columns, targets.map((target, i) => [
     html("a", { href: `#target-${i}` }, target.name), verdict(target),
     number(target.ops), number(target.runs), `${target.seconds.toFixed(2)} s`,
-    html("span", { class: "brief" }, target.failure?.message ?? target.error)]));
+    html("span", { class: "brief" }, target.failure?.message)]));
 }
 
 function failureParts(target, id) {
@@ -40,20 +39,19 @@ function targetSection(target, i, alone) {
   const facts = [target.about, ...(target.origin ?? [])].filter(Boolean);
   return html("section", { id }, !alone && html("h2", {}, target.name),
     facts.length > 0 && html("p", { class: "facts" }, facts.join(" · ")),
-    target.error && html("p", { class: "warning" }, target.error),
-    target.failure ? failureParts(target, id) : !target.error && passParts(target));
+    target.failure ? failureParts(target, id) : passParts(target));
 }
 
 function showRun({ title, targets }) {
   if (targets.length === 1) {
-    showPage(masthead(targets[0].failure ? "failure" : "run", targets[0].name), targetSection(targets[0], 0, true));
+    showPage(masthead(targets[0].failure ? "failure" : "run", title), targetSection(targets[0], 0, true));
     document.querySelector(".steps")?.focus({ preventScroll: true });
     return;
   }
   const failed = targets.filter((target) => target.failure).length;
   const sections = targets.map((target, i) => targetSection(target, i, false));
   showPage(
-    masthead("run", title, html("p", { class: "facts" }, `${plural(targets.length, "target")} · ${failed > 0 ? plural(failed, "failure") : "no failure"}`)),
+    masthead("run", `${title}, ${failed > 0 ? plural(failed, "failure") : "no failure"}`),
     summary(targets), sections.filter((_, i) => targets[i].failure), sections.filter((_, i) => !targets[i].failure));
 }
 
