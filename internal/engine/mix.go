@@ -33,9 +33,9 @@ var aimOdds = [NumAims]int{
 }
 
 // draw chooses a mix. A modest one keeps numbers small, so that very many things can be live.
-func (x *mix) draw(r *Rand, verbs []Verb, modest bool) {
+func (x *mix) draw(r *Rand, verbs []Verb, modest, costly bool) {
 	*x = mix{weights: x.weights[:0]}
-	x.drawVerbs(r, verbs, modest)
+	x.drawVerbs(r, verbs, modest, costly)
 	x.drawAims(r, modest)
 	first, second := 1+Aim(r.Intn(int(NumPicks-1))), 1+Aim(r.Intn(int(NumPicks-1)))
 	x.picks = [4]Aim{first, first, first, first}
@@ -57,8 +57,7 @@ func (x *mix) draw(r *Rand, verbs []Verb, modest bool) {
 	x.loyalty = [...]int{0, 0, 8, 14, 16}[r.Intn(5)]
 }
 
-func (x *mix) drawVerbs(r *Rand, verbs []Verb, modest bool) {
-	costly := r.OneIn(16) && !modest
+func (x *mix) drawVerbs(r *Rand, verbs []Verb, modest, costly bool) {
 	filler := -1
 	for i := range verbs {
 		v := &verbs[i]
@@ -66,6 +65,8 @@ func (x *mix) drawVerbs(r *Rand, verbs []Verb, modest bool) {
 		switch {
 		case v.Costly && !costly, !v.Costly && r.OneIn(4), v.Flow == Clears && (modest || r.OneIn(3)):
 			weight = 0
+		case v.Costly:
+			weight *= 2
 		case v.Weight < 10 && !modest && r.OneIn(4):
 			weight *= 8 // a rare step is common in a few runs
 		}
@@ -98,6 +99,12 @@ func (x *mix) drawAims(r *Rand, modest bool) {
 	for i := range x.aims {
 		x.aims[i] = max(chosen[r.Intn(n)], AimPlain)
 	}
+}
+
+// only makes every first argument n.
+func (x *mix) only(n uint64) {
+	x.colours, x.loyalty, x.painted = 1, 16, 1
+	x.palette[0] = [script.MaxArgs]Choice{{Aim: AimPlain, N: n}}
 }
 
 // verb draws a verb by its weight.
@@ -137,7 +144,7 @@ func (x *mix) move(r *Rand, m *Move, verbs []Verb, verb int) {
 	}
 	if int(dice>>2%16) >= x.loyalty || v.Costly {
 		for i := range count {
-			m.Args[i] = x.number(r, i, v.Max[i])
+			m.Args[i] = x.number(r, i, m.Args[0].N, v.Max[i])
 		}
 		return
 	}
@@ -148,16 +155,16 @@ func (x *mix) move(r *Rand, m *Move, verbs []Verb, verb int) {
 	}
 	for i := range count {
 		if x.palette[colour][i].Aim == Exact {
-			x.palette[colour][i] = x.number(r, i, v.Max[i])
+			x.palette[colour][i] = x.number(r, i, x.palette[colour][0].N, v.Max[i])
 		}
 	}
 	m.Args = x.palette[colour]
 }
 
 // number draws argument i. The first is the size, in most steps, and follows the run's scale.
-func (x *mix) number(r *Rand, i int, most uint64) Choice {
+func (x *mix) number(r *Rand, i int, first, most uint64) Choice {
 	if i > 0 {
-		return Choice{Aim: AimPlain, N: r.Spread(0, most)}
+		return laterNumber(r, first, most)
 	}
 	if x.zeros > 0 && r.OneIn(x.zeros) {
 		return Choice{Aim: AimPlain}
@@ -183,4 +190,13 @@ func (x *mix) number(r *Rand, i int, most uint64) Choice {
 		c.N = r.Spread(min(1, most), most)
 	}
 	return c
+}
+
+// laterNumber draws an argument after the first. Some echo the first, as an alignment does that
+// equals its size or divides it.
+func laterNumber(r *Rand, first, most uint64) Choice {
+	if echo := first & -first; r.OneIn(4) && echo > 0 && echo <= most {
+		return Choice{Aim: AimPlain, N: echo}
+	}
+	return Choice{Aim: AimPlain, N: r.Spread(0, most)}
 }

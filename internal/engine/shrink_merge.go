@@ -73,7 +73,7 @@ func (s *shrinker) explore() bool {
 			s.tryNew(length)
 		}
 		for range 32 {
-			x.draw(&s.rand, s.verbs, false)
+			x.draw(&s.rand, s.verbs, false, false)
 			if job := s.mutant(&x); len(job.Moves) > 0 {
 				s.try(job)
 			}
