@@ -30,6 +30,12 @@ func Check(t *testing.T, target Target, opts ...Option) {
 	}
 	s.Bubble = func(f func()) { synctest.Test(t, func(*testing.T) { f() }) }
 	inner, dir := handle.Target(target).Unwrap(), report.TestDir(t.Name())
+	if serveParent(t, inner, &s) {
+		return
+	}
+	if s.Isolate {
+		s.Spawn = spawnTest(t, inner, s.Config)
+	}
 	replaySaved(t, inner, s.Config, dir)
 
 	r, err := search(t.Context(), inner, s)

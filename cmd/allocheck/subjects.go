@@ -1,13 +1,16 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/allocheck/allocheck/internal/catalog"
+	"github.com/allocheck/allocheck/internal/defect"
 	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/isolate"
 )
 
 // A subject is a target that a command is about to check.
@@ -27,12 +30,14 @@ func (s subject) configure(c engine.Config) engine.Config {
 
 // subjectFlags say what is to be checked, beside the names.
 type subjectFlags struct {
-	device string
+	device  string
+	isolate bool
 }
 
 func (f *subjectFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.device, "device", "mock", "the device under the GPU targets: mock or cuda")
 	completeFlag(cmd, "device", "mock", "cuda")
+	cmd.Flags().BoolVar(&f.isolate, "isolate", false, "run the targets in child processes, as those that can crash or hang always are")
 }
 
 // standAlone reports whether the flags give a subject by themselves, so that it takes no name.
@@ -42,6 +47,9 @@ func (f *subjectFlags) standAlone() bool { return false }
 func (f *subjectFlags) resolve(names []string) ([]subject, error) {
 	if f.device != "mock" && f.device != "cuda" {
 		return nil, fmt.Errorf("--device is mock or cuda, not %q", f.device)
+	}
+	if f.isolate && f.device == "cuda" {
+		return nil, errors.New("--isolate works only with --device mock")
 	}
 	entries, err := lookup(names)
 	if err != nil {
@@ -55,11 +63,18 @@ func (f *subjectFlags) resolve(names []string) ([]subject, error) {
 			}
 		}
 		subjects[i] = subject{name: e.Name, target: e.Engine()}
+		if f.isolate || isFatal(e.Name) {
+			subjects[i].inChild(isolate.Command{Kind: builtinChild, Argument: e.Name})
+		}
 	}
 	if f.device == "cuda" && !slices.ContainsFunc(entries, func(e catalog.Entry) bool { return e.OnCUDA != nil }) {
 		return nil, fmt.Errorf("--device cuda: none of %v runs on a real device", names)
 	}
 	return subjects, nil
+}
+
+func isFatal(name string) bool {
+	return slices.ContainsFunc(defect.All(), func(d defect.Defect) bool { return d.Fatal && name == "defect/"+d.Name })
 }
 
 func lookup(names []string) ([]catalog.Entry, error) {

@@ -36,8 +36,10 @@ const (
 	replays     = 20  // of the final script, to say how reliable it is
 	mostRetries = 100 // of one script, for a failure that comes and goes
 	// Every try that hangs leaves a goroutine behind, which may be spinning.
-	mostHangs       = 8
-	hangShrinkLimit = 200 * time.Millisecond
+	mostHangs         = 8
+	hangShrinkLimit   = 200 * time.Millisecond
+	hangRushLimit     = 30 * time.Millisecond
+	crashExploreLimit = 500 * time.Millisecond
 	// Three times the most that a run has live, and quick to fill.
 	memoryShrinkLimit = 192 << 20
 )
@@ -79,6 +81,12 @@ func (s *shrinker) conclude(found *Finding, budget time.Duration) *Failure {
 	s.calibrate(3)
 	if s.fresh || s.retries > 1 {
 		s.keepLast() // tries are dear, so make the first success a great one
+	}
+	if s.rule == RuleCrash {
+		// Each success may cost a process, so what follows the systematic passes is kept short.
+		if s.settle(); time.Until(s.deadline) > crashExploreLimit {
+			s.deadline = time.Now().Add(crashExploreLimit)
+		}
 	}
 	s.shrink()
 	f := s.measure()
@@ -195,13 +203,16 @@ func (s *shrinker) concludeSlow(found *Finding, c Config) *Failure {
 	s.recall(found)
 	f := newFailure(&found.Result, 0)
 	f.Replays, f.Replayed = s.calibrate(1)
-	if c.Spawn == nil {
-		s.successesLeft = mostHangs
-	}
-	if found.OutOfMemory {
+	switch {
+	case found.OutOfMemory:
 		s.keepLast()
+		s.shrink()
+	case c.Spawn == nil:
+		s.successesLeft = mostHangs
+		s.shrink()
+	case !s.rush():
+		s.shrink()
 	}
-	s.shrink()
 	s.executor, s.timeout = patient, 0
 	if s.best.Script.Equal(found.Script) {
 		return f
@@ -215,6 +226,20 @@ func (s *shrinker) concludeSlow(found *Finding, c Config) *Failure {
 		}
 	}
 	return f
+}
+
+// rush shrinks a hang with a timeout so short that a busy machine may fake one. If the result does
+// not hold up, it takes it back and reports false.
+func (s *shrinker) rush() bool {
+	before, timeout, deadline := s.best, s.timeout, s.deadline
+	s.timeout, s.deadline = min(timeout, hangRushLimit), time.Now().Add(time.Until(deadline)*2/3)
+	s.shrink()
+	s.timeout, s.deadline = timeout, deadline
+	if _, ok := s.fails(Job{Script: s.best.Script}, s.retries); ok {
+		return true
+	}
+	s.best, s.tried = before, nil
+	return false
 }
 
 // frugal runs jobs under a low cap on memory.

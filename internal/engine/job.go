@@ -52,7 +52,7 @@ type Result struct {
 
 	// Ignored is the rule that ended the job, if it is one that is ignored.
 	Ignored Rule
-	// OutOfMemory marks a crash that came from passing the cap on memory, and so is slow to repeat.
+	// OutOfMemory marks a crash that came from the cap on memory or on the stack, and so is slow to repeat.
 	OutOfMemory bool
 	// History comes with a violation where all the runs of a process share one instance, as those
 	// on a C library's malloc do. It is all of them, as one script.

@@ -11,7 +11,7 @@ import (
 // The runtime offers the stacks of other goroutines only as text, which this file cuts to size.
 
 const (
-	mostFrames = 16 // of one stack: a recursion has millions
+	mostFrames = 16 // of one stack, after those that repeat
 	mostStacks = 4
 )
 
@@ -41,10 +41,16 @@ func TrimStack(goroutine string) string {
 	if i := slices.IndexFunc(frames, isRunnerFrame); i > 0 {
 		frames = frames[:i]
 	}
+	frames = slices.CompactFunc(frames, func(a, b string) bool { return placeOf(a) != "" && placeOf(a) == placeOf(b) })
 	if len(frames) > mostFrames {
 		frames = append(frames[:mostFrames], "...")
 	}
 	return strings.TrimSpace(strings.Join(frames, ""))
+}
+
+func placeOf(frame string) string {
+	_, place, _ := strings.Cut(frame, "\n")
+	return place
 }
 
 func isRunnerFrame(frame string) bool {

@@ -1,0 +1,115 @@
+package isolate
+
+import (
+	"context"
+	"encoding/gob"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/allocheck/allocheck/internal/engine"
+)
+
+// request is the kind and argument that this process was started with, or "" if it is no child.
+var request = adopt()
+
+// adopt ties a child's life to its parent's, before any of the program's own code has run.
+func adopt() string {
+	text := os.Getenv(childVariable)
+	if text == "" || !inherit(jobsFile, repliesFile, journalFile, lifelineFile) {
+		return ""
+	}
+	_ = os.Unsetenv(childVariable) // it cannot fail; a process that the target starts is no child of ours
+	go func() {
+		_, _ = io.Copy(io.Discard, os.NewFile(lifelineFile, "lifeline"))
+		quit()
+	}()
+	return text
+}
+
+// Asked returns the Argument of the Command, if this process is a child of the given kind.
+func Asked(kind string) (argument string, ok bool) { return strings.CutPrefix(request, kind+" ") }
+
+// Register, called from an init function, makes the program serve as a child of the given kind. In
+// such a child it does not return.
+func Register(kind string, open func(argument string) (engine.Target, error)) {
+	argument, ok := Asked(kind)
+	if !ok {
+		return
+	}
+	if t, err := open(argument); err != nil {
+		_ = gob.NewEncoder(os.NewFile(repliesFile, "replies")).Encode(reply{Err: err.Error()}) // there is nobody else to tell
+	} else {
+		Serve(t, nil)
+	}
+	os.Exit(0)
+}
+
+// Serve runs the parent's jobs on t until there are no more. bubble is that of an engine.Config.
+func Serve(t engine.Target, bubble func(func())) {
+	s := &server{jobs: gob.NewDecoder(os.NewFile(jobsFile, "jobs")), replies: gob.NewEncoder(os.NewFile(repliesFile, "replies"))}
+	if err := s.open(t, bubble); err != nil {
+		s.send(reply{Err: err.Error()})
+		return
+	}
+	s.send(reply{Greeting: greeting{Spec: *s.runner.Spec(), Code: codeMappings()}})
+	for {
+		var job engine.Job
+		if s.jobs.Decode(&job) != nil {
+			return
+		}
+		s.run(job)
+	}
+}
+
+// A server is a child, as it sees itself.
+type server struct {
+	jobs    *gob.Decoder
+	replies *gob.Encoder
+	terms   terms
+	runner  *engine.Runner
+	monitor *monitor
+}
+
+func (s *server) open(t engine.Target, bubble func(func())) error {
+	if err := s.jobs.Decode(&s.terms); err != nil {
+		return fmt.Errorf("the child process cannot hear its parent: %w", err)
+	}
+	j, err := mapJournal(os.NewFile(journalFile, "journal"))
+	if err != nil {
+		return fmt.Errorf("the child process cannot map its journal: %w", err)
+	}
+	if s.runner, err = engine.NewRunner(t, engine.Config{StepTimeout: s.terms.StepTimeout, Ignore: s.terms.Ignore, Bubble: bubble}); err != nil {
+		return err
+	}
+	j.keepAll, s.runner.Journal = s.terms.OneInstance, j
+	s.monitor = startMonitor(j.ledger, s.runner.Spec(), s.terms.Reserves)
+	return nil
+}
+
+func (s *server) run(job engine.Job) {
+	if job.Memory == 0 || job.Memory > s.terms.Memory {
+		job.Memory = s.terms.Memory
+	}
+	s.monitor.setCap(job.Memory)
+	result, err := s.runner.Attempt(context.Background(), job)
+	broken := result.Ignored
+	if result.Violation != nil {
+		broken = result.Violation.Rule
+	}
+	// What a fault has touched cannot be trusted, and leaks must not add up to a false alarm.
+	r := reply{Result: result, Worn: broken == engine.RuleCrash || s.terms.OneInstance || s.monitor.gained.Load() > s.terms.Memory/3}
+	if err != nil {
+		r.Err = err.Error()
+	}
+	if s.send(r); broken != "" && !r.Worn {
+		s.send(reply{Worn: !s.runner.Tidy()})
+	}
+}
+
+func (s *server) send(r reply) {
+	if s.replies.Encode(r) != nil {
+		quit() // the parent has gone
+	}
+}

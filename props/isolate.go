@@ -1,0 +1,93 @@
+package props
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/isolate"
+)
+
+// Isolate makes [Check] run the target in a child process. Whatever kills or wedges that process
+// is then a failure with a shrunk script: a fault in C, a fatal error, a stack overflow, os.Exit,
+// a spin, or taking more than about 1 GiB of memory (ALLOCHECK_MEMORY, such as 8GiB, sets that cap).
+//
+// The child is the test binary, which runs this test again up to this call, once for each crash.
+// So the code before the call must do the same each time. What the target prints or changes stays
+// in the child. Isolate needs Linux, macOS or another Unix.
+func Isolate() Option {
+	return option(func(s *handle.Settings) { s.Isolate = true })
+}
+
+const testChild = "test"
+
+var checks = struct {
+	sync.Mutex
+	made map[*testing.T]int
+}{made: map[*testing.T]int{}}
+
+// nextCheck names an isolated call of Check, in a way that a child comes to as well.
+func nextCheck(t *testing.T) string {
+	checks.Lock()
+	defer checks.Unlock()
+	if checks.made[t]++; checks.made[t] == 1 {
+		t.Cleanup(func() {
+			checks.Lock()
+			defer checks.Unlock()
+			delete(checks.made, t)
+		})
+	}
+	return fmt.Sprintf("%q %d", t.Name(), checks.made[t])
+}
+
+// serveParent reports whether this process is a child. If it was started for this very call of
+// Check, it runs its parent's jobs and ends the test.
+func serveParent(t *testing.T, target engine.Target, s *handle.Settings) bool {
+	wanted, ok := isolate.Asked(testChild)
+	if ok && s.Isolate && nextCheck(t) == wanted {
+		isolate.Serve(target, s.Bubble)
+		t.SkipNow()
+	}
+	return ok
+}
+
+func spawnTest(t *testing.T, target engine.Target, c engine.Config) func() (engine.Executor, error) {
+	scratch := t.TempDir() // a child that is killed cannot clean up after itself
+	return isolate.Command{
+		Kind: testChild, Argument: nextCheck(t),
+		Args:     childArgs(t.Name(), os.Args[1:]),
+		Env:      []string{"TMPDIR=" + scratch, "GOTMPDIR=" + scratch},
+		Graceful: testing.CoverMode() != "", // it writes its counters when its tests are over
+	}.Spawner(t.Context(), target, c)
+}
+
+// childArgs returns the arguments that run just the named test. Of the parent's, it keeps those
+// that the program has defined for itself, and the few of package testing that do no harm.
+func childArgs(test string, parent []string) []string {
+	levels := strings.Split(test, "/")
+	for i, level := range levels {
+		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
+	}
+	args := []string{"-test.run=" + strings.Join(levels, "/"), "-test.v"} // -v shows why a child skipped the test
+	for i := 0; i < len(parent); i++ {
+		name, _, joined := strings.Cut(strings.TrimLeft(parent[i], "-"), "=")
+		f := flag.Lookup(name)
+		if f == nil || !strings.HasPrefix(parent[i], "-") {
+			return append(args, parent[i:]...)
+		}
+		first := i
+		if b, ok := f.Value.(interface{ IsBoolFlag() bool }); !joined && (!ok || !b.IsBoolFlag()) {
+			i = min(i+1, len(parent)-1)
+		}
+		if !strings.HasPrefix(name, "test.") || name == "test.short" || name == "test.gocoverdir" {
+			args = append(args, parent[first:i+1]...)
+		}
+	}
+	return args
+}
