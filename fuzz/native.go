@@ -1,0 +1,101 @@
+package fuzz
+
+import (
+	"flag"
+	"os"
+	"testing"
+	"testing/synctest"
+
+	"github.com/allocheck/allocheck/internal/bridge"
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/props"
+)
+
+// Native is the whole body of a function for `go test -fuzz`. Without that flag, it runs the seeds:
+// the scripts saved under testdata/allocheck/NAME, where NAME is the function's, and then those of
+// package corpus that suit the target. A failure is shrunk, printed as a script, and saved there.
+//
+// Go stalls while it minimises each interesting input, so fuzz with -fuzzminimizetime=0.
+//
+// If the variable ALLOCHECK_EXPORT names a folder, the inputs are written there as scripts: the
+// seeds, those in testdata/fuzz, and with -fuzz, those in Go's cache when fuzzing ends.
+// ALLOCHECK_SEEDS=off starts from no seeds.
+func Native(f *testing.F, target props.Target, opts ...props.Option) {
+	f.Helper()
+	n := &native{name: f.Name(), export: os.Getenv("ALLOCHECK_EXPORT")}
+	var err error
+	if n.checker, err = newChecker(target, opts, nil); err != nil {
+		f.Fatal("allocheck: ", err)
+	}
+	if n.bubbled, err = newChecker(target, opts, n.bubble); err != nil {
+		f.Fatal("allocheck: ", err)
+	}
+	if testFlag("fuzzworker") == "true" {
+		n.export = "" // it would write every input that it tries; the coordinator has the seeds
+	} else {
+		n.seed(f)
+	}
+	f.Fuzz(n.run)
+}
+
+type native struct {
+	name    string
+	export  string
+	checker *bridge.Checker // on the real clock, for where there is no *testing.T
+	bubbled *bridge.Checker // on the virtual clock of current
+	current *testing.T      // inputs run one at a time
+	failed  bool
+}
+
+func (n *native) bubble(f func()) { synctest.Test(n.current, func(*testing.T) { f() }) }
+
+func (n *native) seed(f *testing.F) {
+	f.Helper()
+	seeds, err := seedsFor(f.Context(), n.checker, n.name)
+	if err != nil {
+		f.Fatal("allocheck: ", err)
+	}
+	for _, seed := range seeds {
+		f.Add(seed)
+	}
+	f.Cleanup(func() {
+		if err := n.bubbled.Barren(); err != nil {
+			f.Error("allocheck: ", err)
+		}
+		if n.export == "" || testFlag("fuzz") == "" {
+			return
+		}
+		if err := n.exportStored(seeds, f.Failed()); err != nil {
+			f.Error("allocheck: ALLOCHECK_EXPORT: ", err)
+		}
+	})
+}
+
+func (n *native) run(t *testing.T, data []byte) {
+	// Go would go on to minimise the bytes, at the price of a shrink and a saved script for each try.
+	if n.failed {
+		t.Skip("allocheck: an earlier input has failed")
+	}
+	n.current = t
+	r, err := play(t.Context(), n.bubbled, data, engine.PlayMode{Explain: n.export != ""})
+	n.failed = r.Violation != nil || err != nil
+	if n.export != "" && err == nil {
+		if err := n.write(r); err != nil {
+			t.Error("allocheck: ALLOCHECK_EXPORT: ", err)
+		}
+	}
+	switch {
+	case r.Violation != nil:
+		t.Fatal("\n" + n.bubbled.Conclude(t.Context(), r, n.name, "go test -fuzz").Account)
+	case err != nil:
+		t.Fatal("allocheck: ", err)
+	}
+}
+
+// testFlag returns the value of one of `go test`'s flags, or "".
+func testFlag(name string) string {
+	if f := flag.Lookup("test." + name); f != nil {
+		return f.Value.String()
+	}
+	return ""
+}

@@ -1,0 +1,146 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"runtime"
+	"time"
+
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/props"
+)
+
+// A Checker runs one target for one engine, a run at a time.
+type Checker struct {
+	Spec   *engine.Spec
+	Config engine.Config
+
+	target engine.Target
+	runner *engine.Runner
+	tally  engine.Tally
+}
+
+// NewChecker checks a target's description and options. defaults gives the StepTimeout and
+// ShrinkBudget where no option does, and the Bubble.
+func NewChecker(target props.Target, opts []props.Option, defaults engine.Config) (*Checker, error) {
+	s, err := handle.Apply(opts)
+	if err != nil {
+		return nil, err
+	}
+	if s.Isolate || s.Exhaustive > 0 || s.Trace != nil {
+		return nil, errors.New("the options Isolate, Exhaustive and Trace work only with the default engine, as in props.Check")
+	}
+	s.StepTimeout = cmp.Or(s.StepTimeout, defaults.StepTimeout)
+	s.ShrinkBudget = cmp.Or(s.ShrinkBudget, defaults.ShrinkBudget, engine.DefaultShrinkBudget)
+	s.Bubble = defaults.Bubble
+	c := &Checker{Config: s.Config, target: handle.Target(target).Unwrap()}
+	if c.runner, err = engine.NewRunner(c.target, c.Config); err != nil {
+		return nil, err
+	}
+	c.Spec = c.runner.Spec()
+	return c, nil
+}
+
+// Play makes one run. Its error is for a faulty description or environment.
+func (c *Checker) Play(ctx context.Context, p script.Params, player *Player, mode engine.PlayMode) (engine.Result, error) {
+	player.MaxOps = c.Config.MaxOps
+	r, err := c.runner.Play(ctx, p, player, mode)
+	c.tally.Add(c.Spec, &r.Tally)
+	return r, err
+}
+
+// Verbs opens an instance to see which steps it has. There are none if it does not open, and the
+// run that follows says why.
+func (c *Checker) Verbs(ctx context.Context, p script.Params) []engine.Verb {
+	r, err := c.runner.Execute(ctx, engine.Job{Script: script.Script{Params: p}, Explain: true})
+	if err != nil {
+		return nil
+	}
+	return r.Verbs
+}
+
+// Barren returns an error once so many runs have checked nothing that it cannot be chance.
+func (c *Checker) Barren() error {
+	const enoughRuns, enoughSteps = 200, 1000
+	t := &c.tally
+	if t.Marks[0] > 0 || t.Runs < enoughRuns || t.Ops+t.Skipped < enoughSteps {
+		return nil
+	}
+	return errors.New("nothing was ever granted, so nothing was checked: look at the capacities and sizes in the promises")
+}
+
+// A Verdict is a failure, shrunk, saved and put into words.
+type Verdict struct {
+	*engine.Failure
+	Account string
+}
+
+// Steady reports whether the failure is fit to be run again and again: it repeats, and it does not
+// cost a timeout and a goroutine each time.
+func (v *Verdict) Steady() bool { return v.Rule != engine.RuleHang && report.Doubt(v.Failure) == "" }
+
+// Conclude shrinks a run that broke a rule, and saves it among the scripts of the named test.
+func (c *Checker) Conclude(ctx context.Context, r engine.Result, test, finder string) *Verdict {
+	origin := []string{"found by " + finder}
+	f, err := engine.Conclude(ctx, c.target, c.Config, engine.Finding{Result: r})
+	if err != nil {
+		origin = append(origin, "while shrinking: "+err.Error())
+	}
+	return &Verdict{Failure: f, Account: report.SaveAndTell(report.TestDir(test), f, origin...)}
+}
+
+// Saved reads the scripts saved by the named test, and returns them with their paths.
+func Saved(test string) (scripts []script.Script, paths []string, err error) {
+	if paths, err = report.Saved(report.TestDir(test)); err != nil {
+		return nil, nil, err
+	}
+	for _, path := range paths {
+		s, err := script.ParseFile(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		scripts = append(scripts, s)
+	}
+	return scripts, paths, nil
+}
+
+// ReplaySaved returns the first of the named test's saved scripts that still fails, or nil.
+func (c *Checker) ReplaySaved(ctx context.Context, test string) (*Verdict, error) {
+	scripts, paths, err := Saved(test)
+	for i, s := range scripts {
+		r, err := engine.Replay(ctx, c.target, c.Config, s, false)
+		if err != nil {
+			return nil, fmt.Errorf("replaying %s: %w", paths[i], err)
+		}
+		if r.Failure != nil {
+			return &Verdict{Failure: r.Failure, Account: report.Failure(r.Failure, "replayed from "+paths[i])}, nil
+		}
+	}
+	return nil, err
+}
+
+// ShrinkDeadline returns when an engine's own shrinking, begun now, should give up.
+func (c *Checker) ShrinkDeadline() time.Time { return time.Now().Add(c.Config.ShrinkBudget) }
+
+var testFunction = regexp.MustCompile(`^(?:.*/)?[^.]*\.((?:Test|Fuzz|Example)\w*)`)
+
+// CallingTest names the nearest test or fuzz function on the stack, for engines that do not say
+// which test they serve. Without one it returns otherwise.
+func CallingTest(otherwise string) string {
+	callers := make([]uintptr, 64)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers)])
+	for more := true; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		if match := testFunction.FindStringSubmatch(frame.Function); match != nil {
+			return match[1]
+		}
+	}
+	return otherwise
+}

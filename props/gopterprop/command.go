@@ -1,0 +1,51 @@
+package gopterprop
+
+import (
+	"github.com/leanovate/gopter"
+	"github.com/leanovate/gopter/commands"
+
+	"github.com/allocheck/allocheck/internal/bridge"
+)
+
+// A command plays one passage. Any passage is valid in any state.
+type command struct {
+	machine *machine
+	passage bridge.Passage
+}
+
+// Run reports whether all is well so far. gopter goes on after a failure, and the session then
+// ignores it.
+func (c command) Run(system commands.SystemUnderTest) commands.Result {
+	session := system.(*bridge.Session)
+	if session == nil {
+		return true
+	}
+	session.Do(c.passage)
+	return !session.Failed()
+}
+
+func (command) PreCondition(commands.State) bool { return true }
+
+func (command) NextState(s commands.State) commands.State { return s }
+
+func (command) PostCondition(_ commands.State, well commands.Result) *gopter.PropResult {
+	if well.(bool) {
+		return &gopter.PropResult{Status: gopter.PropTrue}
+	}
+	return &gopter.PropResult{Status: gopter.PropFalse}
+}
+
+func (c command) String() string { return "(" + c.passage.Describe(c.machine.state.verbs) + ")" }
+
+// shrink is the gopter.Shrinker of commands, whose signature calls for any.
+func (m *machine) shrink(value any) gopter.Shrink {
+	simpler := value.(command).passage.Simpler()
+	return func() (any, bool) {
+		if len(simpler) == 0 || m.spent() {
+			return nil, false
+		}
+		next := command{m, simpler[0]}
+		simpler = simpler[1:]
+		return next, true
+	}
+}

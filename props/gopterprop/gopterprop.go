@@ -1,0 +1,169 @@
+// Package gopterprop checks a target with gopter's commands.
+//
+// gopter draws everything: the initial state is the constructor's arguments and a mix of steps and
+// sizes, and each command is a step, which may repeat. A test case is several lists of commands,
+// each on an instance of its own, so that gopter's default of a hundred cases goes a long way.
+package gopterprop
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/leanovate/gopter"
+	"github.com/leanovate/gopter/commands"
+
+	"github.com/allocheck/allocheck/internal/bridge"
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/props"
+)
+
+const instancesPerCase = 12
+
+// Property returns a property for gopter.Properties.
+//
+// gopter shrinks a failure's commands. They are then shrunk further to a script, whose account is
+// the result's label. The script is saved under testdata/allocheck/NAME, where NAME is the test
+// function that called Property, and is replayed first from then on.
+//
+// gopter's parameters choose the seed and the number of cases, so the options Seed, Budget and
+// Parallel have no effect. MaxOps limits the steps of one case. Isolate, Exhaustive and Trace are
+// errors.
+func Property(target props.Target, opts ...props.Option) gopter.Prop {
+	checker, err := bridge.NewChecker(target, opts, engine.Config{})
+	if err != nil {
+		return func(*gopter.GenParameters) *gopter.PropResult { return faulty(err) }
+	}
+	p := &property{checker: checker, test: bridge.CallingTest("gopter")}
+	return p.check
+}
+
+type property struct {
+	checker *bridge.Checker
+	test    string
+
+	mu       sync.Mutex // one instance is open at a time, however many workers gopter has
+	replayed bool
+}
+
+func faulty(err error) *gopter.PropResult {
+	return &gopter.PropResult{Status: gopter.PropError, Error: fmt.Errorf("allocheck: %w", err)}
+}
+
+// check runs one case.
+func (p *property) check(params *gopter.GenParameters) *gopter.PropResult {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	ctx := context.Background()
+	if !p.replayed {
+		if saved, err := p.checker.ReplaySaved(ctx, p.test); err != nil {
+			return faulty(err)
+		} else if saved != nil {
+			return gopter.NewPropResult(false, "\n"+saved.Account)
+		}
+		p.replayed = true
+	}
+	ops, most := int64(0), p.checker.Config.MaxOps
+	for i := 0; i < instancesPerCase && (most == 0 || ops < most); i++ {
+		m := &machine{checker: p.checker}
+		result := commands.Prop(m)(params)
+		switch {
+		case m.found != nil:
+			verdict := p.checker.Conclude(ctx, *m.found, p.test, "gopter")
+			return gopter.NewPropResult(false, "\n"+verdict.Account).WithArgs(result.Args)
+		case m.err != nil:
+			return faulty(m.err)
+		case !result.Success():
+			return result
+		}
+		ops += m.ops
+	}
+	if err := p.checker.Barren(); err != nil {
+		return faulty(err)
+	}
+	return &gopter.PropResult{Status: gopter.PropTrue}
+}
+
+// A machine is the commands.Commands of one list of commands, and of its shrinking. gopter's
+// NextState cannot see what a command returned, so the model lives with the instance, and the
+// state is only the mix.
+type machine struct {
+	checker *bridge.Checker
+	state   *state
+
+	ops      int64
+	found    *engine.Result // the last run that failed, which is the most shrunk
+	err      error
+	deadline time.Time // of shrinking
+}
+
+type state struct {
+	plan    bridge.Plan
+	verbs   []engine.Verb
+	actions []bridge.Action
+}
+
+func (s *state) String() string { return fmt.Sprintf("%+v", s.plan) }
+
+func dice(params *gopter.GenParameters) bridge.Dice { return params.Rng.Intn }
+
+// GenInitialState draws the state once. gopter asks for it again before every run, with the same
+// seed, and to draw it takes an instance.
+func (m *machine) GenInitialState() gopter.Gen {
+	return func(params *gopter.GenParameters) *gopter.GenResult {
+		if m.state == nil {
+			s := &state{plan: bridge.DrawPlan(dice(params), m.checker.Spec)}
+			if s.verbs = m.checker.Verbs(context.Background(), s.plan.Params); len(s.verbs) > 0 {
+				s.actions = bridge.DrawActions(dice(params), s.plan, s.verbs)
+			}
+			m.state = s
+		}
+		return gopter.NewGenResult(m.state, gopter.NoShrinker)
+	}
+}
+
+func (m *machine) InitialPreCondition(commands.State) bool { return true }
+
+func (m *machine) GenCommand(commands.State) gopter.Gen {
+	return func(params *gopter.GenParameters) *gopter.GenResult {
+		c := command{machine: m}
+		if actions := m.state.actions; len(actions) > 0 {
+			c.passage = actions[params.Rng.Intn(len(actions))].Draw(dice(params))
+		}
+		return gopter.NewGenResult(c, m.shrink)
+	}
+}
+
+// NewSystemUnderTest returns a *bridge.Session, which is nil once shrinking should stop: every
+// list then passes.
+func (m *machine) NewSystemUnderTest(commands.State) commands.SystemUnderTest {
+	if m.spent() {
+		return (*bridge.Session)(nil)
+	}
+	return m.checker.Open(context.Background(), m.state.plan)
+}
+
+func (m *machine) spent() bool {
+	return m.err != nil || m.found != nil && (m.found.Violation.Rule == engine.RuleHang || time.Now().After(m.deadline))
+}
+
+// DestroySystemUnderTest winds the run down. A panic is the only way to tell gopter that this
+// failed. It recovers, and shrinks as for any failure.
+func (m *machine) DestroySystemUnderTest(system commands.SystemUnderTest) {
+	session := system.(*bridge.Session)
+	if session == nil {
+		return
+	}
+	known := session.Failed()
+	r, err := session.End()
+	if m.ops, m.err = m.ops+r.Tally.Ops, err; r.Violation == nil {
+		return
+	}
+	if m.found == nil {
+		m.deadline = m.checker.ShrinkDeadline()
+	}
+	if m.found = &r; !known {
+		panic(r.Violation.String())
+	}
+}
