@@ -56,6 +56,9 @@ func (m *machine) begin(env *engine.Env, in instance, capacity uint64) {
 	if env.Sketch != nil && in.region {
 		env.Sketch.Region(in.size)
 	}
+	if env.Sketch != nil && in.mapped && !m.heap {
+		env.Sketch.Offsets(in.base)
+	}
 }
 
 // Apply makes one step.

@@ -1,8 +1,6 @@
 package blocks
 
 import (
-	"runtime"
-	"sync/atomic"
 	"time"
 
 	"github.com/allocheck/allocheck/internal/engine"
@@ -44,7 +42,7 @@ type race struct {
 	frees   bool   // blocks come and go; otherwise each cell is filled once, and its block stays
 	largest uint64 // size
 	uniform bool   // every request is for largest
-	ready   atomic.Int32
+	gate    engine.Gate
 }
 
 func (m *machine) race(racers, rounds, seed uint64) (engine.Outcome, *engine.Violation) {
@@ -84,7 +82,9 @@ func (m *machine) race(racers, rounds, seed uint64) (engine.Outcome, *engine.Vio
 }
 
 func (r *race) run(dice *engine.Rand, rounds int) *engine.Violation {
+	r.gate.Allow(1 << 20)
 	for round := range rounds {
+		r.gate.Allow(1 << 16)
 		style := filling
 		if r.frees {
 			style = [...]roundStyle{filling, emptying, mixing, churning}[(round+round/4*dice.Intn(4))%4]
@@ -121,7 +121,7 @@ func (r *race) round(dice *engine.Rand, style roundStyle) *engine.Violation {
 		j := dice.Intn(i + 1)
 		r.cells[i], r.cells[j] = r.cells[j], r.cells[i]
 	}
-	r.ready.Store(0)
+	r.gate.Shut()
 	done := make(chan *racer, r.racers)
 	for i := range r.racers {
 		w := &racer{race: r, dice: engine.NewRand(dice.Uint64(), 0), own: r.cells[i*len(r.cells)/r.racers : (i+1)*len(r.cells)/r.racers]}
@@ -148,18 +148,6 @@ func (r *race) round(dice *engine.Rand, style roundStyle) *engine.Violation {
 		}
 	}
 	return first
-}
-
-// gather holds a goroutine back until a second is running beside it. Without this the first would
-// be through its calls before the scheduler had woken another thread.
-func (r *race) gather() {
-	r.ready.Add(1)
-	if runtime.GOMAXPROCS(0) == 1 {
-		return
-	}
-	for spins := 0; r.ready.Load() < 2 && spins < 1<<19; {
-		spins++
-	}
 }
 
 // judge checks the cells' blocks against each other and against the named ones.

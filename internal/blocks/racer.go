@@ -42,7 +42,7 @@ func (w *racer) run(style roundStyle) {
 	if style == churning {
 		span = min(span, 1+w.dice.Intn(3))
 	}
-	w.gather()
+	w.gate.Pass()
 	for i := 0; i < calls && w.violation == nil; i++ {
 		c := &w.own[i%span]
 		if style >= mixing {

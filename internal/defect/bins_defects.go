@@ -18,7 +18,7 @@ func init() {
 	register(binsAllocator(func(b *bins) binsMethods { return b }).base("bins"),
 		binsWith[binRoundedUp]().defect("bin-rounded-up", 1, "at one size class the search starts a bin too high", props.RuleFit, props.RuleRecovers),
 		binsWith[firstInBin]().defect("first-in-bin", 2, "the first hole in a bin that fits is taken, and not the smallest", props.RuleFit),
-		binsWith[sliverLost]().defect("sliver-lost", 3, "a remainder too small for a hole is never returned", props.RuleFit, props.RuleRecovers),
+		binsWith[sliverLost]().defect("sliver-lost", 3, "a remainder too small for a hole is never returned", props.RuleFit, props.RuleRecovers).longer(props.RuleRecovers, 5),
 		binsWith[alignsOffset]().defect("base-not-aligned", 1, "the offset is aligned before the base is added", props.RuleAlignment),
 		binsWith[slotTableFull]().defect("past-512-blocks", 513, "the handle has nine bits for the slot", props.RuleOverlap),
 		binsWith[generationWraps]().defect("256th-reuse", 514, "the handle has eight bits for the generation", props.RuleFree),
