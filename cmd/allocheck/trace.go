@@ -1,0 +1,142 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allocheck/allocheck/internal/compare"
+	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/trace"
+)
+
+func init() { commands = append(commands, newTraceCommand) }
+
+type traceFlags struct {
+	compare.Options
+	json bool
+	html string
+}
+
+func newTraceCommand() *cobra.Command {
+	var f traceFlags
+	cmd := &cobra.Command{
+		Use:   "trace FILE",
+		Short: "Compare the allocators on a real program's allocations (FILE may be - for standard input)",
+		Long: `trace plays a real program's allocations through each allocator, checks every answer under the
+allocator's model, and reports the memory and the time that each needs.
+
+FILE is a glibc mtrace, a log of valgrind --trace-malloc=yes, lifetimes as CSV (id,lower,upper,size),
+PyTorch's profiler JSON or memory snapshot, or a script from props.Record, gzipped or not.`,
+		Example: `  allocheck trace corpus/traces/perl.mtrace.gz
+  allocheck trace --capacity 16GiB --html report.html snapshot.pickle
+  valgrind --trace-malloc=yes ./program 2>&1 >/dev/null | allocheck trace -`,
+		RunE: f.trace,
+	}
+	flags := cmd.Flags()
+	flags.Var((*byteSize)(&f.Capacity), "capacity", "give each allocator a region of `SIZE`, such as 4096 or 16GiB, and name the first request refused")
+	flags.Var((*byteSize)(&f.Granule), "granule", "round blocks up to `SIZE` (default 16; 512 on a GPU; 1 for lifetimes)")
+	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the tables")
+	flags.StringVar(&f.html, "html", "", "write a report to `FILE`")
+	return cmd
+}
+
+// A byteSize is a flag above 0, which may have a unit.
+type byteSize uint64
+
+func (s *byteSize) Type() string   { return "size" }
+func (s *byteSize) String() string { return fmt.Sprint(uint64(*s)) }
+
+func (s *byteSize) Set(text string) error {
+	n, err := script.ParseNumber(text)
+	if *s = byteSize(n); err == nil && n == 0 {
+		return errors.New("it needs a value above 0")
+	}
+	return err
+}
+
+// A comparison is what came of one file.
+type comparison struct {
+	*trace.Trace
+	file     string
+	capacity uint64
+	tables   []compare.Table
+}
+
+func (f *traceFlags) trace(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return errors.New("trace takes one file, or - for standard input")
+	}
+	if err := f.Check(); err != nil {
+		return err
+	}
+	c := &comparison{file: args[0], capacity: f.Capacity}
+	if err := c.read(cmd); err != nil {
+		return err
+	}
+	for _, warning := range c.Warnings {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s: %s\n", c.file, warning)
+	}
+	progress := startProgress(cmd.ErrOrStderr(), "events")
+	f.Maps, f.Begin, f.Progress = f.html != "", progress.begin, progress.add
+	var err error
+	c.tables, err = compare.Run(cmd.Context(), c.Trace, f.Options)
+	if progress.stop(); err != nil {
+		return err
+	}
+	return f.tell(cmd, c)
+}
+
+func (c *comparison) read(cmd *cobra.Command) (err error) {
+	from := cmd.InOrStdin()
+	if c.file == "-" {
+		c.file = "standard input"
+	} else {
+		file, err := os.Open(c.file)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }() // it was only read
+		from = file
+	}
+	progress := startProgress(cmd.ErrOrStderr(), "bytes")
+	defer progress.stop()
+	progress.begin("reading")
+	c.Trace, err = trace.Read(cmd.Context(), c.file, countedReader{from, progress})
+	return err
+}
+
+type countedReader struct {
+	from     io.Reader
+	progress *progress
+}
+
+func (r countedReader) Read(p []byte) (int, error) {
+	n, err := r.from.Read(p)
+	r.progress.add(int64(n))
+	return n, err
+}
+
+func (f *traceFlags) tell(cmd *cobra.Command, c *comparison) (err error) {
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	if f.json {
+		err = writeJSON(out, c.json())
+	} else {
+		c.print(out)
+	}
+	if err = errors.Join(err, out.Flush()); f.html != "" {
+		err = errors.Join(err, c.writeHTML(f.html))
+	}
+	for _, table := range c.tables {
+		for _, row := range table.Rows {
+			if row.Failure != nil && err == nil {
+				return errFound
+			}
+		}
+	}
+	return err
+}

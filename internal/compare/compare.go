@@ -1,0 +1,196 @@
+// Package compare plays a trace through each allocator and policy. It checks every answer under
+// the allocator's model, and measures the memory and the time that the allocator needs.
+package compare
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/bits"
+	"sync"
+
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/page"
+	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/trace"
+)
+
+// Options say how to compare. The zero value gives each allocator all the room that it wants.
+type Options struct {
+	Capacity uint64 // of each allocator's region
+	Granule  uint64 // a power of two; by default that of the allocator which the trace came from
+	Maps     bool   // record where the blocks went, for a page
+
+	Begin    func(label string) // is told of each piece of work
+	Progress func(events int64) // gets the events played since its last call, from any goroutine
+}
+
+// MaxGranule is the largest granule.
+const MaxGranule = 1 << 30
+
+// Check reports whether the options make sense.
+func (o *Options) Check() error {
+	if bits.OnesCount64(o.Granule) > 1 || o.Granule > MaxGranule {
+		return fmt.Errorf("the granule %d is not a power of two up to 1GiB", o.Granule)
+	}
+	return nil
+}
+
+// A Table is the comparison on one device.
+type Table struct {
+	*trace.Device
+	Granule uint64
+	Rows    []Row
+}
+
+// A Row is what became of one allocator.
+type Row struct {
+	Name      string
+	HighWater uint64  // the end of the highest block, with headers and rounding
+	NsPerOp   float64 // for an event, without the checks; 0 if it was not timed
+	Played    int     // events that were checked and granted
+
+	// At most one of these says why the trace was not played to its end.
+	Failure     *Failure
+	Refusal     *Refusal
+	Interrupted bool
+	NotRun      error
+
+	Notes []string // what a reader must know about the figures
+	Map   *page.Map
+}
+
+// Whole reports whether the allocator passed the check on all of the trace.
+func (r *Row) Whole() bool {
+	return r.Failure == nil && r.Refusal == nil && !r.Interrupted && r.NotRun == nil
+}
+
+// A Failure is a broken rule.
+type Failure struct {
+	engine.Violation
+	Line int // of the event; 0 if it came after the last
+}
+
+// A Refusal is the first request that did not fit.
+type Refusal struct {
+	trace.Event
+	Cause Cause
+	// The room that the request takes, and what there was. LargestHole is 0 where it is not known.
+	Need, Free, LargestHole uint64
+}
+
+// A Cause is why a request did not fit.
+type Cause string
+
+// The causes.
+const (
+	Space         Cause = "space"         // all the holes together are too small
+	Fragmentation Cause = "fragmentation" // they are large enough, and no one of them will do
+)
+
+func newRefusal(e trace.Event, need, free, largestHole uint64) *Refusal {
+	r := &Refusal{Event: e, Cause: Fragmentation, Need: need, Free: free, LargestHole: largestHole}
+	if need > free {
+		r.Cause = Space
+	}
+	return r
+}
+
+// Describe puts the refusal in words.
+func (r *Refusal) Describe(f trace.Format) string {
+	text := fmt.Sprintf("%s %d, %s of %s bytes", f.Unit(), r.Line, r.Kind, report.Number(r.Size))
+	if r.Align != 0 {
+		text += fmt.Sprintf(" aligned to %d", r.Align)
+	}
+	text += fmt.Sprintf(": %s (it needs %s, and %s are free", r.Cause, report.Number(r.Need), report.Number(r.Free))
+	if r.Cause == Fragmentation && r.LargestHole != 0 {
+		text += ", but the largest hole is " + report.Number(r.LargestHole)
+	}
+	return text + ")"
+}
+
+// Describe puts the failure in words.
+func (f *Failure) Describe(format trace.Format) string {
+	if f.Line == 0 {
+		return "after the last event: " + f.String()
+	}
+	return fmt.Sprintf("%s %d: %s", format.Unit(), f.Line, f.String())
+}
+
+// Ratio returns a row's high-water mark over the peak of the live bytes, or 0 if that means nothing.
+func (t *Table) Ratio(r *Row) float64 {
+	if !r.Whole() || t.PeakLive == 0 {
+		return 0
+	}
+	return float64(r.HighWater) / float64(t.PeakLive)
+}
+
+// Run compares the allocators on each device. When ctx ends, the rows that are left are Interrupted.
+func Run(ctx context.Context, t *trace.Trace, o Options) ([]Table, error) {
+	if err := o.Check(); err != nil {
+		return nil, err
+	}
+	if o.Begin == nil {
+		o.Begin = func(string) {}
+	}
+	if o.Progress == nil {
+		o.Progress = func(int64) {}
+	}
+	tables := make([]Table, len(t.Devices))
+	for i, d := range t.Devices {
+		w := &workload{Device: d, Options: o}
+		w.Granule = cmp.Or(o.Granule, usualGranule(t.Format, d))
+		tables[i] = Table{Device: d, Granule: w.Granule, Rows: w.compare(ctx, w.contenders())}
+	}
+	return tables, nil
+}
+
+// usualGranule is malloc's, or that of PyTorch on a GPU. Lifetimes are planned to the byte.
+func usualGranule(f trace.Format, d *trace.Device) uint64 {
+	switch {
+	case d.GPU:
+		return 512
+	case f == trace.Lifetimes:
+		return 1
+	}
+	return 16
+}
+
+// A workload is one device's events, and how to play them.
+type workload struct {
+	*trace.Device
+	Options
+}
+
+// A contender is an allocator and policy on its way to being a row.
+type contender interface {
+	// prepare chooses the capacity, check plays the trace under the model, and time plays it without.
+	prepare(ctx context.Context)
+	check(ctx context.Context)
+	time(ctx context.Context)
+	result() *Row
+}
+
+func (w *workload) compare(ctx context.Context, contenders []contender) []Row {
+	// Each check holds a few hundred bytes for a live block.
+	const mostBlocksAtOnce = 1 << 18
+	w.Begin(w.Name + ": checking")
+	var checks sync.WaitGroup
+	for _, c := range contenders {
+		checks.Go(func() {
+			c.prepare(ctx)
+			c.check(ctx)
+		})
+		if w.Blocks > mostBlocksAtOnce {
+			checks.Wait()
+		}
+	}
+	checks.Wait()
+	rows := make([]Row, len(contenders))
+	for i, c := range contenders {
+		w.Begin(w.Name + ": timing " + c.result().Name)
+		c.time(ctx) // alone, so that nothing else of ours disturbs it
+		rows[i] = *c.result()
+	}
+	return rows
+}

@@ -1,0 +1,97 @@
+package compare
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/allocheck/allocheck/internal/trace"
+)
+
+// A scale says what room a block takes, and lets an allocator that keeps headers in its region play
+// a trace that is larger than memory: each of its own bytes stands for unit bytes of the trace.
+//
+// Where a block goes depends only on the room that each block takes. So the layout is the true one,
+// but that a room is rounded up to a whole unit, and is never less than a header and one byte, in units.
+type scale struct {
+	granule, overhead uint64
+	unit              uint64 // a power of two
+}
+
+// room returns the bytes of the trace's region that a block takes.
+func (s scale) room(size uint64) uint64 {
+	if size == 0 {
+		return 0
+	}
+	return roundUp(max(addSat(size, s.overhead), mulSat(s.overhead+1, s.unit)), max(s.granule, s.unit))
+}
+
+// size returns what the allocator is asked for.
+func (s scale) size(size uint64) uint64 {
+	if s.unit == 1 || size == 0 {
+		return size
+	}
+	return s.room(size)/s.unit - s.overhead
+}
+
+// align returns the alignment that the allocator is asked for, or 0 for none.
+func (s scale) align(align uint64) uint64 {
+	if align <= s.unit {
+		return 0
+	}
+	return align / s.unit
+}
+
+func (s scale) ownGranule() uint64 { return max(s.granule/s.unit, 1) }
+
+// A demand is what a trace asks of a region, at some scale.
+type demand struct {
+	peak  uint64 // of the room that live blocks take
+	total uint64 // of all requests, with the most padding that each could need
+	align uint64 // the largest
+}
+
+func (s scale) measure(d *trace.Device) demand {
+	var (
+		all   demand
+		live  uint64
+		rooms = make([]uint64, d.Blocks)
+	)
+	for e := range d.Events() {
+		room := s.room(e.Size)
+		live, rooms[e.Block] = addSat(live-min(live, rooms[e.Block]), room), room
+		all = demand{max(all.peak, live), addSat(all.total, addSat(room, e.Align)), max(all.align, e.Align)}
+	}
+	return all
+}
+
+// reduced returns the scale at which a region of this size takes little real memory, or else the
+// nearest to it that keeps the trace's shape. full is the demand at full size.
+func (s scale) reduced(d *trace.Device, full demand, region uint64) (scale, demand) {
+	const (
+		realBytes = 128 << 20
+		mostAdded = 50 // one part in this many, to the peak
+	)
+	for s.unit = 1 << bits.Len64((max(region, 1)-1)/realBytes); s.unit > 1; s.unit /= 2 {
+		if small := s.measure(d); small.peak-min(small.peak, full.peak) <= full.peak/mostAdded {
+			return s, small
+		}
+	}
+	return s, full
+}
+
+func addSat(a, b uint64) uint64 {
+	if sum, carry := bits.Add64(a, b, 0); carry == 0 {
+		return sum
+	}
+	return math.MaxUint64
+}
+
+func mulSat(a, b uint64) uint64 {
+	if high, low := bits.Mul64(a, b); high == 0 {
+		return low
+	}
+	return math.MaxUint64
+}
+
+// roundUp takes a step that is a power of two.
+func roundUp(n, step uint64) uint64 { return addSat(n, -n&(step-1)) }
