@@ -1,0 +1,160 @@
+package lists
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/allocheck/allocheck/allocators"
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// signed reads an index, the same on every word size.
+func signed(arg uint64) int { return int(min(max(int64(arg), math.MinInt32), math.MaxInt32)) }
+
+// span resolves negative indices, and reports whether they are a range of l.
+func (l *list) span(from, to int) (i, j int, ok bool) {
+	i, j = from, to
+	if from < 0 {
+		i += len(l.want)
+	}
+	if to < 0 {
+		j += len(l.want)
+	}
+	return i, j, 0 <= i && i <= j && j <= len(l.want)
+}
+
+// A change replaces a range of a list, by whichever call.
+type change struct {
+	from, to int
+	values   []int64 // never the list's own memory
+	call     func() error
+}
+
+// plan reports false for a step of another kind, or one that takes a part that the list lacks.
+func (m *machine) plan(l *list, s script.Step) (change, bool) {
+	end, first, second, third := len(l.want), signed(s.Args[0]), signed(s.Args[1]), signed(s.Args[2])
+	switch s.Op {
+	case script.Append:
+		values := m.fresh(s.Args[0])
+		return change{end, end, values, func() error { return l.TryAppend(values...) }}, true
+	case script.Extend:
+		other := m.nth(s.Args[0])
+		return change{end, end, other.want, func() error { return l.TryExtend(other.Slice) }}, true
+	case script.Insert:
+		values := m.fresh(s.Args[0])
+		return change{second, second, values, func() error { return l.TryInsert(second, values...) }}, true
+	case script.Replace:
+		values := m.fresh(s.Args[0])
+		return change{second, third, values, func() error { return l.TryReplace(second, third, values...) }}, true
+	case script.InsertPart:
+		if i, j, ok := l.span(second, third); ok {
+			m.env.Count(markSelf, 1)
+			return change{first, first, l.want[i:j], func() error { return l.TryInsert(first, l.Sub(second, third).View()...) }}, true
+		}
+	case script.ReplacePart:
+		if i, _, ok := l.span(first, end); ok {
+			m.env.Count(markSelf, 1)
+			return change{second, third, l.want[i:], func() error { return l.TryReplace(second, third, l.View()[i:]...) }}, true
+		}
+	}
+	return change{}, false
+}
+
+func (m *machine) edit(l *list, s script.Step) (engine.Outcome, *engine.Violation) {
+	c, ok := m.plan(l, s)
+	if !ok || len(l.want)+len(c.values) > 2*mostLength {
+		return engine.Skipped, nil
+	}
+	i, j, ok := l.span(c.from, c.to)
+	if !ok {
+		return engine.Refused, m.outOfRange(l, func() { _ = c.call() })
+	}
+	return m.settle(l, slices.Concat(l.want[:i], c.values, l.want[j:]), c.call())
+}
+
+func (m *machine) create(s script.Step) (engine.Outcome, *engine.Violation) {
+	l := &list{name: s.Name}
+	var want []int64
+	var err error
+	switch {
+	case len(m.lists) == mostSlices, s.Op == script.Concat && len(m.lists) == 0:
+		return engine.Skipped, nil
+	case s.Op == script.Concat:
+		first, middle, second := m.nth(s.Args[0]), m.fresh(1), m.nth(s.Args[1])
+		want = slices.Concat(first.want, middle, second.want)
+		l.Slice, err = m.arena.Concat(first.View(), middle, second.View())
+	default:
+		want = m.fresh(s.Args[0])
+		l.Slice, err = m.arena.NewSlice(want...)
+	}
+	if err != nil {
+		return engine.Refused, m.judgeRoom(l, len(want), err)
+	}
+	m.lists = append(m.lists, l)
+	m.env.Count(markSlices, 1)
+	return m.settle(l, want, nil)
+}
+
+// settle judges a call that, if there was room, has made l hold want.
+func (m *machine) settle(l *list, want []int64, err error) (engine.Outcome, *engine.Violation) {
+	if v := m.judgeRoom(l, len(want), err); v != nil {
+		return engine.Done, v
+	}
+	if err != nil {
+		return engine.Refused, m.check(l)
+	}
+	l.want = want
+	if m.env.Sketch != nil {
+		m.env.Sketch.Note(fmt.Sprint(l.View()))
+	}
+	m.env.Peak(markLongest, len(want))
+	return engine.Done, m.check(l)
+}
+
+// judgeRoom judges the error of a call that needs l to hold length elements, and books its growth.
+func (m *machine) judgeRoom(l *list, length int, err error) *engine.Violation {
+	need := 0
+	if length > l.capacity {
+		for need = 8; need < length; need *= 2 {
+		}
+	}
+	switch {
+	case need <= m.room && err != nil:
+		return engine.RuleRefusal.Broke("%v needs room for %d elements, and there is room for %d: %v", l.name, need, m.room, err)
+	case need > m.room && !errors.Is(err, allocators.ErrNoSpace):
+		return engine.RuleBounds.Broke("%v needs room for %d elements, there is room for %d, and the error is %v", l.name, need, m.room, err)
+	case err != nil:
+		m.env.Count(markRefused, 1)
+	case need > 0:
+		m.env.Count(markMoves, min(l.capacity, 1))
+		l.capacity, m.room = need, m.room-need
+	}
+	return nil
+}
+
+func (m *machine) remove(l *list, value int64) (engine.Outcome, *engine.Violation) {
+	i := slices.Index(l.want, value)
+	if removed := l.Remove(value); removed != (i >= 0) {
+		return engine.Done, engine.RuleModel.Broke("removing %d from %v reports %v", value, l.want, removed)
+	}
+	if i < 0 {
+		return engine.Refused, m.check(l)
+	}
+	l.want = slices.Concat(l.want[:i], l.want[i+1:])
+	return engine.Done, m.check(l)
+}
+
+// outOfRange makes a call that must panic, and change nothing.
+func (m *machine) outOfRange(l *list, call func()) (v *engine.Violation) {
+	m.env.Count(markOutOfRange, 1)
+	defer func() {
+		if recover() != nil {
+			v = m.check(l)
+		}
+	}()
+	call()
+	return engine.RuleModel.Broke("an index lies outside the %d elements of %v, and there was no panic", len(l.want), l.name)
+}
