@@ -85,7 +85,7 @@ func drawOutside(b *browser) {
 func drawCrowd(b *browser) {
 	b.open(Run([]Target{failed("crowd", crowd(100_000))}))
 	b.screenshot("crowd")
-	b.want(".shared-label", "16 bytes shared")
+	b.want(".shared-label", "eqxd: 16 bytes shared")
 	b.want(".aside", "The first 95,000 steps are only in the saved script.")
 	b.press("PageUp")
 	b.want(".status b", "Step 99,980 of 100,000")

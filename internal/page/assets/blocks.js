@@ -83,11 +83,14 @@ class BlockPicture {
     const left = 24 + 7.3 * Math.max(6, ...[this.edges[0], this.edges.at(-1)].map((edge) => this.address(edge).length));
     const box = (this.box = { left, right: width - 16, top: 34, bottom: height - 42 });
     const shares = heights(this.edges, this.blamed, this.toScale);
-    this.x = (step) => box.left + ((box.right - box.left) * step) / steps;
+    // However long the script, the step that fails keeps room for its labels.
+    const last = Math.max((box.right - box.left) / steps, Math.min(170, (box.right - box.left) / 3));
+    const pitch = (box.right - box.left - last) / Math.max(steps - 1, 1);
+    this.x = (step) => (step > steps - 1 ? box.right - (steps - step) * last : box.left + pitch * step);
     this.y = (edge) => box.bottom - (box.bottom - box.top) * shares.get(edge);
     this.veil = svg("rect", { class: "veil", y: box.top - 3, height: box.bottom - box.top + 6 });
     this.cursor = svg("rect", { class: "cursor", y: box.top - 6, height: box.bottom - box.top + 12, rx: 3 });
-    const onclick = (event) => this.goTo(Math.floor((event.clientX - this.frame.getBoundingClientRect().left - box.left) / (this.x(1) - box.left)));
+    const onclick = (event) => this.goTo(Math.floor((event.clientX - this.frame.getBoundingClientRect().left - box.left) / pitch) || 0);
     this.frame.replaceChildren(svg("svg", { width, height, role: "img", "aria-label": "Blocks by address and step", onclick },
       this.size > 0n && svg("rect", { class: "region", ...this.bounds({ lo: 0n, hi: this.size, from: 0, to: steps }) }),
       this.addressAxis(), this.stepAxis(steps), this.cursor,
@@ -102,27 +105,35 @@ class BlockPicture {
   }
 
   block(span) {
-    const bounds = this.bounds(span, span.blamed ? 4 : 0.5);
+    const bounds = this.bounds(span, span.blamed ? 4 : 0.2);
     const kind = span.blamed ? "blamed" : bounds.height < 4 ? "thin" : "";
     return svg("rect", { class: `block ${kind}`, rx: 2, ...bounds }, svg("title", {}, this.describe(span)));
   }
 
-  // label names a block inside it. Of two that collide, each has its name on its own side.
+  // covered reports whether the mark of the collision hides all of a block.
+  covered(span) {
+    const { shared } = this;
+    return span.blamed && shared && span.from === shared.from && span.lo === shared.lo && span.hi === shared.hi;
+  }
+
+  // label names a block inside it, and clear of the mark of a collision.
   label(span) {
     const { x, y, width, height } = this.bounds(span);
-    if (height < 14 || (width < 10 + 8 * span.name.length && !span.blamed)) return null;
+    if (height < 14 || this.covered(span) || (width < 10 + 8 * span.name.length && !span.blamed)) return null;
     const long = `${span.name}  ${bytes(span.hi - span.lo)}`;
     const text = width > 14 + 7.3 * long.length ? long : span.name;
-    const other = span.blamed && this.shared && this.blamed.find((b) => b !== span);
-    const low = other && (span.lo < other.lo || (span.lo === other.lo && span.from > other.from));
-    const middle = !other || height < 26 ? y + height / 2 : low ? y + height - 12 : y + 12;
-    return svg("text", { class: span.blamed ? "name blamed" : "name", x: Math.min(x + 7, this.box.right - 7.3 * text.length), y: middle }, text);
+    let middle = y + height / 2;
+    if (span.blamed && span.from === this.shared?.from) {
+      const [lo, hi] = span.lo < this.shared.lo ? [span.lo, this.shared.lo] : [this.shared.hi, span.hi];
+      middle = (this.y(lo) + this.y(hi)) / 2;
+    }
+    return svg("text", { class: span.blamed ? "name blamed" : "name", x: x + 7, y: middle }, text);
   }
 
   sharedMark() {
-    const bounds = this.bounds(this.shared, 4);
-    const text = `${plural(this.shared.hi - this.shared.lo, "byte")} shared`;
-    const fits = bounds.width > 20 + 7.3 * text.length && bounds.height >= 14;
+    const bounds = this.bounds(this.shared, 4), hidden = this.blamed.findLast((span) => this.covered(span));
+    const text = `${hidden ? `${hidden.name}: ` : ""}${plural(this.shared.hi - this.shared.lo, "byte")} shared`;
+    const fits = bounds.width > 14 + 7.3 * text.length && bounds.height >= 14;
     const x = fits ? bounds.x + bounds.width - 8 : bounds.x - 8;
     return [svg("rect", { class: "shared", ...bounds }),
       svg("text", { class: fits ? "shared-label inside" : "shared-label", x, y: bounds.y + bounds.height / 2 }, text)];
@@ -147,8 +158,8 @@ class BlockPicture {
     const { first } = this.failure;
     const room = 14 + 8 * String(first + steps).length;
     const every = [1, 2, 5, 10, 20, 50, 100, 200, 500].find((n) => this.x(n) - this.x(0) >= room) ?? 1000;
-    return [svg("text", { class: "axis-title middle", x: this.x(steps / 2), y: this.box.bottom + 33 }, "step"),
-      this.failure.steps.map((_, i) => (first + i + 1) % every === 0 &&
+    return [svg("text", { class: "axis-title middle", x: (this.box.left + this.box.right) / 2, y: this.box.bottom + 33 }, "step"),
+      this.failure.steps.map((_, i) => ((first + i + 1) % every === 0 || i === steps - 1) &&
         svg("text", { class: "tick middle", x: this.x(i + 0.5), y: this.box.bottom + 16 }, first + i + 1))];
   }
 
@@ -162,7 +173,8 @@ class BlockPicture {
     }
     const live = this.spans.filter((span) => span.from <= step && step < span.to);
     const own = live.find((span) => span.name === this.failure.steps[step]?.name);
-    const total = `${plural(live.length, "block")} of ${plural(live.reduce((sum, span) => sum + span.hi - span.lo, 0n), "byte")} in all`;
-    return own ? `${this.describe(own)}; ${total}` : total;
+    const total = this.failure.allSpans === this.spans.length &&
+      `${plural(live.length, "block")} of ${plural(live.reduce((sum, span) => sum + span.hi - span.lo, 0n), "byte")} in all`;
+    return [own && this.describe(own), total].filter(Boolean).join("; ");
   }
 }

@@ -20,29 +20,34 @@ const textWidth = (call) => 18 + 7.3 * callText(call).length;
 
 class HistoryPicture {
   constructor(failure, onSelect) {
-    const { calls } = failure;
-    const lanes = [...new Set(calls.map((call) => call.lane))].sort((a, b) => a - b);
-    const { starts, ends, edge } = positions(calls);
-    const pitch = 40, height = lanes.length * pitch + 16;
-    const top = (lane) => 8 + lanes.indexOf(lane) * pitch;
-    Object.assign(this, { calls, onSelect });
-    this.boxes = calls.map((call) => ({ x: starts[call.start], width: (call.end < 0 ? edge : ends[call.end]) - starts[call.start] }));
-    this.bars = calls.map((call, i) => svg("g", { class: `call ${call.blamed ? "blamed" : ""} ${call.end < 0 ? "open" : ""}`, onclick: () => this.select(i) },
-      svg("rect", { ...this.boxes[i], y: top(call.lane) + 6, height: pitch - 12, rx: 5 }),
-      svg("text", { class: "name", x: this.boxes[i].x + 9, y: top(call.lane) + pitch / 2 }, callText(call))));
-    this.cursor = svg("rect", { class: "cursor", y: 0, height });
-    this.scroller = html("div", { class: "scrolls" }, svg("svg", { width: edge + 12, height, role: "img", "aria-label": "Calls by goroutine" },
-      lanes.map((lane) => svg("line", { class: "rule", x1: 0, x2: edge + 12, y1: top(lane) + pitch / 2, y2: top(lane) + pitch / 2 })),
-      this.cursor, this.bars));
-    const shown = failure.allCalls > calls.length ? `${number(calls.length)} of the ${number(failure.allCalls)} calls` : `the ${plural(calls.length, "call")}`;
+    const { calls } = failure, blamed = calls.findLastIndex((call) => call.blamed);
+    Object.assign(this, { calls, onSelect, index: blamed < 0 ? calls.length - 1 : blamed });
+    this.lanes = [...new Set(calls.map((call) => call.lane))].sort((a, b) => a - b);
+    this.scroller = html("div", { class: "scrolls" });
+    const shown = failure.allCalls > calls.length ? `${number(calls.length)} of ${number(failure.allCalls)} calls` : plural(calls.length, "call");
     this.node = html("figure", { class: "card picture history" },
-      html("div", { class: "lanes" }, html("ul", {}, lanes.map((lane) => html("li", {}, `goroutine ${lane}`))), this.scroller),
-      html("figcaption", {}, html("span", { class: "key block" }, "call"),
-        calls.some((call) => call.blamed) && html("span", { class: "key blamed" }, "at fault"),
-        html("span", {}, `${shown} up to step ${number(failure.callStep + 1)}, in order of time; bars that overlap ran at once`)));
-    const blamed = calls.findLastIndex((call) => call.blamed);
-    this.index = blamed < 0 ? calls.length - 1 : blamed;
-    onResize(this.scroller, () => this.select(this.index));
+      html("div", { class: "lanes" }, html("ul", {}, this.lanes.map((lane) => html("li", {}, `goroutine ${lane}`))), this.scroller),
+      html("figcaption", {}, html("span", { class: "key block" }, "call"), blamed >= 0 && html("span", { class: "key blamed" }, "at fault"),
+        html("span", {}, `${shown} as of step ${number(failure.callStep + 1)}, in order of time; bars that overlap ran at once`)));
+    this.draw();
+    onResize(this.scroller, () => {
+      this.draw();
+      this.select(this.index);
+    });
+  }
+
+  draw() {
+    const { calls, lanes } = this, { starts, ends, edge } = positions(calls);
+    const width = Math.max(edge + 12, this.scroller.clientWidth), stretch = (width - 12) / edge;
+    const pitch = 40, height = lanes.length * pitch + 16; // as the lines of .lanes in page.css
+    const middle = (lane) => 8 + (lanes.indexOf(lane) + 0.5) * pitch;
+    this.boxes = calls.map((call) => ({ x: stretch * starts[call.start], width: stretch * ((call.end < 0 ? edge : ends[call.end]) - starts[call.start]) }));
+    this.bars = calls.map((call, i) => svg("g", { class: `call ${call.blamed ? "blamed" : ""} ${call.end < 0 ? "open" : ""}`, onclick: () => this.select(i) },
+      svg("rect", { ...this.boxes[i], y: middle(call.lane) - 14, height: 28, rx: 5 }),
+      svg("text", { class: "name", x: this.boxes[i].x + 9, y: middle(call.lane) }, callText(call))));
+    this.cursor = svg("rect", { class: "cursor", y: 0, height });
+    this.scroller.replaceChildren(svg("svg", { width, height, role: "img", "aria-label": "Calls by goroutine" },
+      lanes.map((lane) => svg("line", { class: "rule", x1: 0, x2: width, y1: middle(lane), y2: middle(lane) })), this.cursor, this.bars));
   }
 
   select(index) {

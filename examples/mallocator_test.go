@@ -1,0 +1,26 @@
+//go:build cgo
+
+package examples_test
+
+import (
+	"flag"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/arrow/memory/mallocator"
+
+	"github.com/allocheck/allocheck/props"
+)
+
+var oldArrow = flag.Bool("old-arrow", false, "the test is built with -modfile=old-arrow.mod, which pins Arrow v18.1.0")
+
+// At v18.1.0 Mallocator returns what calloc does, which is aligned to 16 bytes. v18.4.0 pads it.
+func TestArrowMallocator(t *testing.T) {
+	target := forArrow(func() memory.Allocator { return mallocator.NewMallocator() })
+	if *oldArrow {
+		// Whether one block is misaligned is up to calloc's past, but of a few in a row one is.
+		mustFind(t, target, props.RuleAlignment, 4)
+		return
+	}
+	props.Check(t, target, seeded...)
+}
