@@ -155,7 +155,7 @@ func keepMarkupText(b *browser) {
 	b.scrollTo(".levels")
 	b.mouse("mouseMoved", ".levels .plot", 0.5, 0.5)
 	untouched()
-	for _, selector := range []string{"h1", ".warning", "#device-0 h2", "#device-0 td:first-child"} {
+	for _, selector := range []string{"h1", ".warning", "#device-0 h2", "#device-0 .map .bar b"} {
 		b.want(selector, markup)
 	}
 	if tip := b.text(".tip"); !strings.Contains(tip, markup) {

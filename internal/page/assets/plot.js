@@ -47,8 +47,8 @@ function byteTicks(view) {
   return ticks(view.lo, view.hi, 6, 2, [1]).map((value) => [value, label(value)]);
 }
 
-// A Plot is a canvas of bytes against events, with axes, a tooltip, and zoom by dragging. It is
-// loaded and drawn only while it is in sight. A subclass gives it load, which sets top, and
+// A Plot is a canvas of bytes against events, with axes, a tooltip, and zoom by dragging. After its
+// first time it is drawn only while it is in sight. A subclass gives it load, which sets top, and
 // labels, paint and tell.
 class Plot {
   constructor(timeline, label) {
@@ -73,7 +73,7 @@ class Plot {
   async redraw() {
     this.stale = true;
     this.node.setAttribute("aria-busy", "true");
-    if (!this.visible) return;
+    if (this.view && !this.visible) return;
     await (this.loading ??= this.load());
     requestAnimationFrame(() => this.stale && this.draw());
   }
@@ -121,13 +121,15 @@ class Plot {
     }
   }
 
-  // curve traces values that each stand for so many events, up to the event end.
+  // curve traces values that each stand for so many events, up to the event end. Of those that
+  // share a pixel or two it takes the peak, or a busy trace would be one smear.
   curve(pen, values, each, end) {
+    const group = Math.ceil((1.5 * (this.view.to - this.view.from)) / each / this.box.width);
     pen.beginPath();
-    for (let i = Math.floor(this.view.from / each); i < values.length && i * each <= this.view.to; i++) {
-      const y = clamp(this.y(Number(values[i])), -10, this.node.clientHeight);
+    for (let i = Math.floor(this.view.from / each / group) * group; i < values.length && i * each <= this.view.to; i += group) {
+      const y = clamp(this.y(Math.max(...Array.from(values.subarray(i, i + group), Number))), -10, this.node.clientHeight);
       pen.lineTo(this.x(i * each), y);
-      pen.lineTo(this.x(Math.min((i + 1) * each, end)), y);
+      pen.lineTo(this.x(Math.min((i + group) * each, end)), y);
     }
   }
 

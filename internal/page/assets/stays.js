@@ -37,7 +37,7 @@ class Axis {
   }
 }
 
-// Blocks are coloured by size, along this ramp from the smallest to the largest.
+// Blocks are coloured by size, along this ramp from 16 bytes to the largest.
 const ramp = [[84, 196, 176], [58, 150, 204], [76, 100, 200], [140, 84, 184]];
 const shades = Array.from({ length: 256 }, (_, i) => {
   const at = (i / 256) * (ramp.length - 1), low = Math.floor(at);
@@ -52,7 +52,7 @@ class Stays {
   constructor(map, [waits, lengths, offsets, sizes]) {
     Object.assign(this, { offsets, sizes, n: sizes.length, row: Number(map.row), axis: new Axis(map.bands) });
     for (const name of ["from", "to", "lo", "hi", "shade"]) this[name] = new Float64Array(this.n);
-    let [event, least, most] = [0, Infinity, 0];
+    let [event, most] = [0, 8];
     for (let i = 0; i < this.n; i++) {
       const size = Number(sizes[i]);
       this.from[i] = event += Number(waits[i]);
@@ -60,10 +60,9 @@ class Stays {
       this.lo[i] = this.axis.height(offsets[i]);
       this.hi[i] = this.lo[i] + (this.row || size);
       this.shade[i] = Math.log2(size);
-      least = Math.min(least, this.shade[i]);
       most = Math.max(most, this.shade[i]);
     }
-    this.shade = this.shade.map((log) => (this.row || least === most ? 110 : (255 * (log - least)) / (most - least)));
+    this.shade = this.shade.map((log) => (this.row ? 110 : (255 * Math.max(log - 4, 0)) / (most - 4)));
   }
 
   // at returns the index of the stay under a point, or of the nearest within reach, or -1.

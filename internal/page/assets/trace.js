@@ -32,11 +32,15 @@ function comparison(device) {
   return table(columns, device.allocators.map((allocator, i) => {
     const measured = isMeasured(allocator, device), known = allocator.highWater !== "0", value = ratio(allocator, device);
     return [
-      [swatch(i), allocator.name], result(allocator), known ? bytes(allocator.highWater) : "–", known ? number(allocator.highWater) : "–",
+      [swatch(i), allocator.name, allocator.note && "*"], result(allocator), known ? bytes(allocator.highWater) : "–", known ? number(allocator.highWater) : "–",
       measured ? html(value === Math.min(...ratios) ? "b" : "span", {}, value.toFixed(3)) : "–",
-      [measured && meter(value), [allocator.failure, allocator.refusal, allocator.note].map((text) => text && html("div", { class: "remark" }, text))],
+      [measured && meter(value), [allocator.failure, allocator.refusal].map((text) => text && html("div", { class: "remark" }, text))],
       allocator.nsPerOp > 0 ? `${number(Math.round(allocator.nsPerOp))} ns` : "–"];
   }));
+}
+
+function notes(device) {
+  return device.allocators.map((allocator) => allocator.note && html("p", { class: "remark footnote" }, `* ${allocator.name}: ${allocator.note}`));
 }
 
 function mapCard(timeline, device, allocator, i) {
@@ -68,18 +72,19 @@ function plots(device) {
         device.allocators.map((allocator, i) => allocator.map && html("span", {}, swatch(i), allocator.name)))),
     html("div", { class: "legend" }, html("h3", {}, "Where the blocks lay"), html("span", { class: "key sizes" }, "small to large blocks"),
       html("span", { class: "key line live-line" }, "live bytes"), html("span", { class: "key line" }, "high-water mark")),
-    html("div", { class: "maps" }, device.allocators.map((allocator, i) => allocator.map && mapCard(timeline, device, allocator, i))));
+    html("div", { class: device.allocators.length % 3 === 0 ? "maps threes" : "maps" }, device.allocators.map((allocator, i) => allocator.map && mapCard(timeline, device, allocator, i))));
   keyHandlers.set(node, (event) => keys[event.key]);
   return node;
 }
 
 function showTrace({ name, format, warnings, devices }) {
-  const links = devices.map((device, i) => [" · ", html("a", { href: `#device-${i}` }, device.name)]);
+  devices.sort((a, b) => Number(b.peakLive) - Number(a.peakLive)); // a GPU before its host's few bytes
+  const links = devices.map((device, i) => [" · ", devices.length > 1 ? html("a", { href: `#device-${i}` }, device.name) : device.name]);
   showPage(
     masthead("trace", name, html("p", { class: "facts" }, format, links)),
     warnings?.map((warning) => html("p", { class: "warning" }, warning)),
     devices.map((device, i) => html("section", { id: `device-${i}` },
-      devices.length > 1 && html("h2", {}, device.name), tiles(device), comparison(device), plots(device))));
+      devices.length > 1 && html("h2", {}, device.name), tiles(device), comparison(device), notes(device), plots(device))));
 }
 
 showTrace(data);
