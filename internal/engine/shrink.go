@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"hash/maphash"
 	"slices"
 	"time"
 
@@ -108,7 +107,29 @@ func (s *shrinker) costly(c script.Script) bool {
 	})
 }
 
-var trySeed = maphash.MakeSeed()
+// fingerprint is the same for scripts that differ only in their names, or in steps on no name: most
+// cuts of a long, regular script come to the same.
+func fingerprint(c script.Script) uint64 {
+	var sum uint64
+	mix := func(values ...uint64) {
+		for _, v := range values {
+			r := Rand{sum ^ v}
+			sum = r.Uint64()
+		}
+	}
+	mix(c.Params[:]...)
+	for _, step := range c.Renumbered().Steps {
+		if step.Op.Role() == script.Uses && step.Name == 0 {
+			continue
+		}
+		mix(uint64(step.Op)<<32 | uint64(step.Name))
+		mix(step.Args[:step.Op.NumArgs()]...)
+		for _, letter := range []byte(step.Label) {
+			mix(uint64(letter))
+		}
+	}
+	return sum
+}
 
 // attempt tries a script, unless it has been tried before.
 func (s *shrinker) attempt(c script.Script) bool {
@@ -119,19 +140,14 @@ func (s *shrinker) attempt(c script.Script) bool {
 	if s.raised {
 		fullEffort(c)
 	}
-	var h maphash.Hash
-	h.SetSeed(trySeed)
-	maphash.WriteComparable(&h, c.Params)
-	for _, step := range c.Renumbered().Steps { // many edits of a long, regular script come to the same
-		maphash.WriteComparable(&h, step)
-	}
-	if _, seen := s.tried[h.Sum64()]; seen {
+	digest := fingerprint(c)
+	if _, seen := s.tried[digest]; seen {
 		return false
 	}
 	if s.tried == nil {
 		s.tried = map[uint64]struct{}{}
 	}
-	s.tried[h.Sum64()] = struct{}{}
+	s.tried[digest] = struct{}{}
 	return s.try(Job{Script: c})
 }
 

@@ -14,7 +14,7 @@ const mostTriesPerWidth = 600
 
 // without tries the script without the steps that drop reports.
 func (s *shrinker) without(drop func(i int, step script.Step) bool) bool {
-	c := script.Script{Params: s.best.Script.Params}
+	c := script.Script{Params: s.best.Script.Params, Steps: make([]script.Step, 0, len(s.steps()))}
 	for i, step := range s.steps() {
 		if !drop(i, step) {
 			c.Steps = append(c.Steps, step)
@@ -26,7 +26,7 @@ func (s *shrinker) without(drop func(i int, step script.Step) bool) bool {
 // sweep calls cut with ever narrower stretches of 0 to count(), from the end backwards.
 func (s *shrinker) sweep(count func() int, cut func(lo, hi int) bool) {
 	for width := count(); width > 0 && !s.spent(); width = narrower(width) {
-		misses, patience := 0, max(min(mostTriesPerWidth, 400_000/(len(s.steps())+1)), 4)
+		misses, patience := 0, max(min(mostTriesPerWidth, 200_000/(len(s.steps())+1)), 4)
 		for hi := count(); hi > 0 && misses < patience && !s.spent(); hi = min(hi-width, count()) {
 			if misses++; cut(max(hi-width, 0), hi) {
 				misses = 0
