@@ -23,7 +23,7 @@ type Picture struct {
 // A Span is the stay of a block at one place.
 type Span struct {
 	Name     script.Name
-	Lo, Hi   uint64 // [Lo, Hi), from the start of the region
+	Lo, Hi   uint64 // [Lo, Hi), from the start of the region; either may have wrapped round
 	From, To int    // placed by step From and gone with step To, which is -1 if it stays
 }
 

@@ -15,6 +15,7 @@ import (
 
 var (
 	chromium    = flag.String("chromium", "", "run the pages in this Chromium `program`")
+	pages       = flag.String("pages", "", "the `folder` of pages that the command wrote")
 	screenshots = flag.String("screenshots", "", "keep pictures of the pages in this `folder`")
 )
 

@@ -3,6 +3,8 @@ package page
 import (
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -23,10 +25,40 @@ func TestInChromium(t *testing.T) {
 			b.t = t
 			b.resize(1280, 800)
 			test.run(b)
-			b.holds(`document.documentElement.scrollWidth <= innerWidth`)
-			b.holds(`!/\b(undefined|(?<!blob:)null|NaN|Infinity|object)\b/.test(document.querySelector("main").innerHTML)`)
+			checkTidy(b)
 		})
 	}
+}
+
+// The pages that the command wrote are drawn, and answer to the keyboard.
+func TestCommandPagesInChromium(t *testing.T) {
+	b := startBrowser(t)
+	paths, err := filepath.Glob(filepath.Join(*pages, "*.html"))
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("the folder %q, which -pages names, has none: %v", *pages, err)
+	}
+	for _, path := range paths {
+		name := strings.TrimSuffix(filepath.Base(path), ".html")
+		t.Run(name, func(t *testing.T) {
+			b.t = t
+			b.resize(1280, 1200)
+			b.open(os.ReadFile(path))
+			b.screenshot(name)
+			b.holds(`document.querySelector(".picture svg rect, .map [aria-busy=false]") !== null`)
+			before := b.text(".status")
+			if b.press("+", "ArrowLeft"); b.text(".status") == before {
+				t.Errorf("the keys left it at %q", before)
+			}
+			checkTidy(b)
+		})
+	}
+}
+
+// checkTidy checks that a page fits its window, and that no missing value was printed or drawn.
+func checkTidy(b *browser) {
+	b.t.Helper()
+	b.holds(`document.documentElement.scrollWidth <= innerWidth`)
+	b.holds(`!/\b(undefined|(?<!blob:)null|NaN|Infinity|object)\b/.test(document.querySelector("main").innerHTML)`)
 }
 
 const current = `[aria-selected=true] code`
@@ -80,6 +112,13 @@ func drawOutside(b *browser) {
 	b.open(Run([]Target{failed("before", f)}))
 	b.want(".block.blamed title", "a [-64, -32), 32 bytes")
 	b.want(".shared-label", "")
+	b.want(".limit + text", "start of the region")
+
+	f.Picture.Spans[3].Lo, f.Picture.Spans[3].Hi = 32, 31
+	b.open(Run([]Target{failed("wraps", f)}))
+	b.screenshot("outside")
+	b.want(".block.blamed title", "a [32, 18446744073709551647), 18,446,744,073,709,551,615 bytes")
+	b.want(".limit + text", "end of the region")
 }
 
 func drawCrowd(b *browser) {

@@ -13,7 +13,7 @@ function readSpans(failure) {
     const from = Math.max(span.from - failure.first, 0);
     // A block is drawn for at least a step, and one at fault also in the step that took it away.
     const to = span.blamed && end === failure.steps.length - 1 ? end + 1 : Math.max(end, from + 1);
-    return { ...span, lo, hi: lo + BigInt(span.hi) - BigInt(span.lo), from, to };
+    return { ...span, lo, hi: lo + BigInt.asUintN(64, BigInt(span.hi) - BigInt(span.lo)), from, to };
   });
 }
 
@@ -95,7 +95,7 @@ class BlockPicture {
       this.size > 0n && svg("rect", { class: "region", ...this.bounds({ lo: 0n, hi: this.size, from: 0, to: steps }) }),
       this.addressAxis(), this.stepAxis(steps), this.cursor,
       [...this.spans.filter((span) => !span.blamed), ...this.blamed].map((span) => this.block(span)),
-      this.shared && this.sharedMark(), this.spans.map((span) => this.label(span)), this.veil));
+      this.shared && this.sharedMark(), this.regionEdges(), this.spans.map((span) => this.label(span)), this.veil));
     this.show(this.step);
   }
 
@@ -139,13 +139,21 @@ class BlockPicture {
       svg("text", { class: fits ? "shared-label inside" : "shared-label", x, y: bounds.y + bounds.height / 2 }, text)];
   }
 
+  // regionEdges marks each end of the region that a block has crossed.
+  regionEdges() {
+    const crossed = this.size > 0n ? [[0n, "start", this.edges[0] < 0n], [this.size, "end", this.edges.at(-1) > this.size]] : [];
+    return crossed.map(([edge, name, isCrossed]) => isCrossed && [
+      svg("line", { class: "limit", x1: this.box.left, x2: this.box.right, y1: this.y(edge), y2: this.y(edge) }),
+      svg("text", { class: "axis-title", x: this.box.left + 7, y: this.y(edge) + (edge > 0n ? -10 : 10) }, `${name} of the region`)]);
+  }
+
   // addressAxis labels as many edges as fit, those of the blocks at fault first.
   addressAxis() {
     const urgent = this.blamed.flatMap((span) => [span.lo, span.hi]);
     const taken = [];
     const title = `${this.failure.offsets ? "offset" : "address"}${this.toScale ? "" : " (long stretches are squeezed)"}`;
     return [svg("text", { class: "axis-title", x: 12, y: 16 }, title),
-      [...urgent, this.edges[0], this.edges.at(-1), ...this.edges].map((edge) => {
+      [...urgent, ...(this.size > 0n ? [0n, this.size] : []), this.edges[0], this.edges.at(-1), ...this.edges].map((edge) => {
         const y = this.y(edge);
         if (taken.some((other) => Math.abs(other - y) < (urgent.includes(edge) ? 13 : 20))) return null;
         taken.push(y);

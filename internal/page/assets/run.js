@@ -10,7 +10,7 @@ function summary(targets) {
   const columns = [["Target"], ["Result"], ["Steps", "figure"], ["Runs", "figure"], ["Time", "figure"], ["Finding", "wide"]];
   return table(columns, targets.map((target, i) => [
     html("a", { href: `#target-${i}` }, target.name), verdict(target),
-    number(target.ops), number(target.runs), `${target.seconds.toFixed(2)} s`,
+    number(target.ops), number(target.runs), target.seconds < 1 ? `${Math.round(1000 * target.seconds)} ms` : `${target.seconds.toFixed(1)} s`,
     html("span", { class: "brief" }, target.failure?.message)]));
 }
 
