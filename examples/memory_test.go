@@ -6,16 +6,17 @@ import (
 
 	"modernc.org/memory"
 
+	"github.com/allocheck/allocheck/fuzz"
 	"github.com/allocheck/allocheck/props"
 )
 
-func TestModerncMemory(t *testing.T) {
-	target := props.ForHeap(props.Promises{Align: 16}, func(int) (props.Heap, error) {
-		a := new(memory.Allocator)
-		return props.Heap{Alloc: a.Malloc, Realloc: a.Realloc, Free: a.Free, Close: a.Close}, nil
-	})
-	props.Check(t, target, seeded...)
-}
+var moderncMemory = props.ForHeap(props.Promises{Align: 16}, func(int) (props.Heap, error) {
+	a := new(memory.Allocator)
+	return props.Heap{Alloc: a.Malloc, Realloc: a.Realloc, Free: a.Free, Close: a.Close}, nil
+})
+
+func TestModerncMemory(t *testing.T) { props.Check(t, moderncMemory, seeded...) }
+func FuzzModerncMemory(f *testing.F) { fuzz.Native(f, moderncMemory) }
 
 func openCalloc(int) (props.Heap, error) {
 	a := new(memory.Allocator)

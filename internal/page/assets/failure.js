@@ -8,7 +8,7 @@ class FailureView {
     if (failure.spans.length > 0) this.blocks = new BlockPicture(failure, (step) => this.goTo(step));
     if (failure.calls.length > 0) this.history = new HistoryPicture(failure, (where, what) => this.tell(where, what));
     const pictures = [this.blocks?.node, this.history?.node].filter(Boolean);
-    this.node = html("div", { class: "failure" },
+    this.node = html("div", { class: "failure", tabindex: -1 },
       html("div", { class: pictures.length > 0 ? "beside" : "" },
         pictures.length > 0 && html("div", { class: "pictures" }, pictures), this.scriptCard(id)),
       this.last >= 0 && this.controls(),
