@@ -43,8 +43,8 @@ func (m *machine) judgeRefusal(size, align uint64, err error) *engine.Violation 
 	if need > m.layout.widest() || need == 1<<64-1 && size != need {
 		return nil
 	}
-	return m.misfit(0, fmt.Sprintf("%d bytes were refused (%v), though they need %d and %s is free",
-		size, err, need, m.describeHole(m.layout.first(need))))
+	return m.misfit(0, fmt.Sprintf("a request for %s was refused (%v), though it needs %d and %s is free",
+		bytesOf(size), err, need, m.describeHole(m.layout.first(need))))
 }
 
 // judgePlace returns the room that a block at start takes, and judges the choice of its hole, which
@@ -120,7 +120,8 @@ func (m *machine) absorb(room *place, lo, hi uint64, from *place) {
 	sliver := func(a, b uint64) bool { return a < b && b-a < m.p.MinHole }
 	if from != nil && from.hi > 0 {
 		// The block's old room may have been merged with the hole before the split, or after it.
-		m.vague = sliver(room.hi, from.lo) || sliver(from.hi, room.lo) || sliver(room.hi, from.hi) && from.hi != hi
+		m.vague = sliver(room.hi, from.lo) || sliver(from.hi, room.lo) || sliver(room.hi, from.hi) && from.hi != hi ||
+			room.hi <= from.lo && from.hi <= hi && sliver(room.hi, hi)
 	}
 	// A sliver in front may be padding, which is a hole, or a remainder, which is not.
 	m.vague = m.vague || sliver(lo, room.lo) || m.slack > 0

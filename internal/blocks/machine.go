@@ -181,3 +181,10 @@ func (m *machine) note(text string) {
 		m.env.Sketch.Note(text)
 	}
 }
+
+func bytesOf(n uint64) string {
+	if n == 1 {
+		return "1 byte"
+	}
+	return fmt.Sprint(n, " bytes")
+}

@@ -53,6 +53,6 @@ func (r *recovery) interrupt() { r.recording, r.repeating = false, r.repeating &
 func (r *recovery) emptied() { r.recording, r.repeating, r.at = false, true, 0 }
 
 func (r *recovery) broken(size uint64, err error) *engine.Violation {
-	return engine.RuleRecovers.Broke("when new it granted %d bytes as its block number %d; emptied and asked the same again, it refuses: %v",
-		size, r.at+1, err).Under("Recovers")
+	return engine.RuleRecovers.Broke("when new it granted %s as its block number %d; emptied and asked the same again, it refuses: %v",
+		bytesOf(size), r.at+1, err).Under("Recovers")
 }

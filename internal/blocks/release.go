@@ -28,7 +28,7 @@ func (m *machine) free(s slot) (engine.Outcome, *engine.Violation) {
 	}
 	b := &m.blocks[s]
 	if err := m.driver.free(s); err != nil {
-		return engine.Done, engine.RuleFree.Broke("%s is live, and Free rejected it: %v", b.name, err).Blaming(b.name)
+		return engine.Done, adviseIfEmpty(b, engine.RuleFree.Broke("%s is live, and Free rejected it: %v", b.name, err).Blaming(b.name))
 	}
 	m.noteDeparture(s)
 	m.evict(s)

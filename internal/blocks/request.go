@@ -57,7 +57,7 @@ func (m *machine) realloc(s slot, size uint64) (engine.Outcome, *engine.Violatio
 	old, was := m.blocks[s], m.layout.places[s]
 	if err := m.driver.realloc(s, size); err != nil {
 		if v := m.refused(size, old.align, err); v != nil {
-			return engine.Refused, v
+			return engine.Refused, adviseIfEmpty(&old, v)
 		}
 		return engine.Refused, m.inspect(s)
 	}
@@ -92,6 +92,14 @@ func (m *machine) realloc(s slot, size uint64) (engine.Outcome, *engine.Violatio
 	return engine.Done, nil
 }
 
+// adviseIfEmpty points out that the call that went wrong was on a block of no bytes.
+func adviseIfEmpty(b *block, v *engine.Violation) *engine.Violation {
+	if b.size == 0 {
+		v.Advice = "The block was empty. The promise NoZeroSize keeps out requests for 0 bytes, by Realloc too."
+	}
+	return v
+}
+
 func (m *machine) countMove(align uint64) {
 	m.env.Count(markMoved, 1)
 	if align > 1 {
@@ -108,7 +116,7 @@ func (m *machine) refused(size, align uint64, err error) *engine.Violation {
 	}
 	m.hints.refused = size
 	if !m.p.Bounded {
-		v := engine.RuleRefusal.Broke("a request for %d bytes was refused: %v", size, err)
+		v := engine.RuleRefusal.Broke("a request for %s was refused: %v", bytesOf(size), err)
 		v.Advice = "The promise Bounded turns this rule off, and MaxSize and MaxBlocks keep requests within limits."
 		return m.soft(v)
 	}

@@ -24,7 +24,7 @@ func (a Allocator) target() props.Target {
 	return props.ForRanges(a.Promises, a.Ranges)
 }
 
-func (a Allocator) base(name string) Base { return Base{Name: name, Target: a.target()} }
+func (a Allocator) base(name string) Base { return Base{Name: name, Target: a.target(), Allocator: &a} }
 
 func (a Allocator) defect(name string, shortest int, about string, rules ...props.Rule) Defect {
 	return Defect{Name: name, About: about, Target: a.target(), Allocator: &a, Rules: rules, Shortest: shortest}

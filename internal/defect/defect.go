@@ -32,6 +32,8 @@ func (d Defect) ShortestFor(rule props.Rule) int { return max(d.Shortest, d.Long
 type Base struct {
 	Name   string
 	Target props.Target
+
+	Allocator *Allocator // as in a Defect
 }
 
 var (
