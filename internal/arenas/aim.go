@@ -38,7 +38,7 @@ func (m *machine) Verbs() []engine.Verb {
 		{Op: script.Reset, Flow: engine.Clears, Weight: 9},
 		{Op: script.Validate, Weight: 4},
 		{Op: script.Action, Label: trimLabel, Weight: 4, Small: samples{{0}}},
-		{Op: script.Collect, Weight: 10, Costly: true},
+		{Op: script.Collect, Weight: 50, Costly: true},
 	}
 }
 

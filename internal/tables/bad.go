@@ -85,8 +85,11 @@ func (m *machine) badBind(t *tensor, how uint64, b binding) *engine.Violation {
 		t = peers[len(peers)-1]
 	}
 	err := m.table.Bind(context.Background(), labels[1], inputs, outputs)
-	m.checkBlocks()
-	return m.rejected(f.what, err, t)
+	v := m.rejected(f.what, err, t)
+	if v == nil {
+		m.checkBlocks()
+	}
+	return v
 }
 
 // rejected judges a bad call, whose error must name one of some tensors.
