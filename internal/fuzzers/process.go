@@ -1,0 +1,76 @@
+package fuzzers
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"time"
+)
+
+// An Exit is how a process ended.
+type Exit struct {
+	Log         string // both its outputs; the middle of a long one is cut
+	Failed      bool   // its status was not 0
+	Interrupted bool   // it was still running at its limit
+	CPU         time.Duration
+}
+
+// Supervise runs a command until it ends. It interrupts it after limit, when ctx ends, or as soon as
+// enough, if not nil, says so, and kills it grace later. The error is for a command that did not start.
+func Supervise(ctx context.Context, cmd *exec.Cmd, limit, grace time.Duration, enough func() bool) (Exit, error) {
+	var log cutBuffer
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &log, &log, time.Second
+	ownGroup(cmd)
+	if err := cmd.Start(); err != nil {
+		return Exit{}, err
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	poll := time.NewTicker(20 * time.Millisecond)
+	defer poll.Stop()
+	var exit Exit
+	for deadline := time.Now().Add(limit); ; {
+		select {
+		case err := <-ended:
+			killGroup(cmd) // whatever workers it left
+			exit.Log, exit.Failed = log.String(), err != nil && !errors.Is(err, exec.ErrWaitDelay)
+			exit.CPU = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+			return exit, nil
+		case now := <-poll.C:
+			switch {
+			case exit.Interrupted && now.After(deadline):
+				killGroup(cmd)
+			case !exit.Interrupted && (now.After(deadline) || ctx.Err() != nil || enough != nil && enough()):
+				exit.Interrupted, deadline = true, now.Add(grace)
+				if cmd.Process.Signal(os.Interrupt) != nil {
+					killGroup(cmd)
+				}
+			}
+		}
+	}
+}
+
+// A cutBuffer keeps the first and the last of what is written to it.
+type cutBuffer struct {
+	head, tail []byte
+	cut        bool
+}
+
+func (b *cutBuffer) Write(p []byte) (int, error) {
+	const kept = 1 << 20
+	n := min(kept-len(b.head), len(p))
+	b.head, b.tail = append(b.head, p[:n]...), append(b.tail, p[n:]...)
+	if len(b.tail) > 2*kept {
+		b.tail, b.cut = bytes.Clone(b.tail[len(b.tail)-kept:]), true
+	}
+	return len(p), nil
+}
+
+func (b *cutBuffer) String() string {
+	if b.cut {
+		return string(b.head) + "\n...\n" + string(b.tail)
+	}
+	return string(b.head) + string(b.tail)
+}

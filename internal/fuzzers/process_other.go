@@ -1,0 +1,11 @@
+//go:build !unix
+
+package fuzzers
+
+import "os/exec"
+
+func ownGroup(*exec.Cmd) {}
+
+func killGroup(cmd *exec.Cmd) {
+	_ = cmd.Process.Kill() // it fails when the process has ended
+}

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+func (c *cell) finds() []result {
+	return slices.DeleteFunc(slices.Clone(c.tries), func(r result) bool { return !r.Found })
+}
+
+// median returns the upper median, or zero.
+func median[T cmp.Ordered](values []T) (middle T) {
+	if slices.Sort(values); len(values) > 0 {
+		middle = values[len(values)/2]
+	}
+	return middle
+}
+
+// A score is what a cell's finds come to.
+type score struct {
+	cpu          time.Duration // median
+	steps        int           // median; 0 if none was shrunk
+	ratio, worst float64       // of the steps to the shortest known script: the median and the largest
+}
+
+func (c *cell) score() score {
+	var times []time.Duration
+	var steps []int
+	var ratios []float64
+	for _, r := range c.finds() {
+		if times = append(times, r.CPU); r.Steps > 0 {
+			steps, ratios = append(steps, r.Steps), append(ratios, float64(r.Steps)/float64(c.defect.ShortestFor(r.Rule)))
+		}
+	}
+	return score{median(times), median(steps), median(ratios), slices.Max(append(ratios, 0))}
+}
+
+func (c *cell) summary() string {
+	if len(c.tries) == 0 {
+		return "n/a"
+	}
+	text, s := fmt.Sprintf("%d/%d", len(c.finds()), len(c.tries)), c.score()
+	if len(c.finds()) > 0 {
+		text += ", " + milliseconds(s.cpu)
+	}
+	if s.steps > 0 {
+		text += fmt.Sprint(", ", s.steps)
+	}
+	return text
+}
+
+func milliseconds(d time.Duration) string {
+	if d < 10*time.Millisecond {
+		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
+	}
+	return fmt.Sprint(d.Milliseconds(), " ms")
+}
+
+func (b *board) markdown() string {
+	var text strings.Builder
+	line := func(cells ...string) { text.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
+	head := func(cells ...string) {
+		line(cells...)
+		line(slices.Repeat([]string{"---"}, len(cells))...)
+	}
+	head("Engine", "Defects tried", "Found in some try", "Found in every try", "Tries that found it",
+		"Median CPU", "Slowest defect's median", "Steps / shortest known, median", "and worst")
+	for i := range b.engines {
+		line(b.totals(i)...)
+	}
+	fmt.Fprintf(&text, legend, b.limit, b.seeds, b.shrinks, 2*b.limit)
+	head(append([]string{"Defect", "Shortest known"}, b.engines...)...)
+	for _, row := range b.rows {
+		cells := []string{row[0].defect.Name, fmt.Sprint(row[0].defect.Shortest)}
+		for _, c := range row {
+			cells = append(cells, c.summary())
+		}
+		line(cells...)
+	}
+	return text.String()
+}
+
+const legend = `
+Each cell below gives finds / tries, then the median CPU time of a find, then the median steps after shrinking.
+
+- A try ends after %v of CPU. The default engine makes %d tries, each with its own seed, and shrinks every find.
+- The others make as many tries as the time allows, so fewer where they are slow or miss. rapid, gopter and the plain test shrink their first %d finds.
+- The fuzzers (native, go-fuzz, libfuzzer) start from an empty corpus with one worker, and get %v by the clock. Their time includes their start and the shrinking.
+- plain-rapid is an ordinary rapid state machine that does without allocheck. It checks length, alignment, bounds, overlap, contents, zeroing, recovery and Validate, or a queue against a slice. It uses one goroutine, and only rapid shrinks it.
+- n/a: the defect can kill the process and only the default engine isolates it, or the plain test does not cover that kind of target.
+
+`
+
+func (b *board) totals(column int) []string {
+	var tried, some, every, tries, finds int
+	var times []time.Duration
+	var ratios []float64
+	var worst float64
+	for _, row := range b.rows {
+		c := row[column]
+		if len(c.tries) == 0 {
+			continue
+		}
+		found, s := len(c.finds()), c.score()
+		tried, tries, finds, worst = tried+1, tries+len(c.tries), finds+found, max(worst, s.worst)
+		if found > 0 {
+			some, times = some+1, append(times, s.cpu)
+		}
+		if found == len(c.tries) {
+			every++
+		}
+		if s.steps > 0 {
+			ratios = append(ratios, s.ratio)
+		}
+	}
+	return []string{
+		b.engines[column], fmt.Sprint(tried), fmt.Sprint(some), fmt.Sprint(every), fmt.Sprint(finds, "/", tries),
+		milliseconds(median(times)), milliseconds(slices.Max(append(times, 0))), fmt.Sprintf("%.2f", median(ratios)), fmt.Sprintf("%.2f", worst),
+	}
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/allocheck/allocheck/internal/fuzzers"
+	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/props"
+)
+
+// namedEntry is the fuzz function that ALLOCHECK_TARGET aims.
+const namedEntry = "FuzzNamed"
+
+// A request is one try, as a child process gets it.
+type request struct {
+	Defect, Engine string
+	Seed           uint64
+	Limit          time.Duration
+	Shrink         bool
+}
+
+// A result is what came of a try.
+type result struct {
+	Found bool
+	CPU   time.Duration // up to the find
+	Steps int           // after shrinking; 0 if it was not shrunk
+	Rule  props.Rule    // empty for the plain test
+}
+
+// try makes a cell's next try, in a process and a folder of its own.
+func (b *board) try(ctx context.Context, c *cell) error {
+	start := time.Now()
+	dir, err := os.MkdirTemp(b.scratch, "try")
+	if err != nil {
+		return err
+	}
+	req := request{
+		Defect: c.defect.Name, Engine: c.engine, Seed: uint64(len(c.tries) + 1), Limit: b.limit,
+		Shrink: c.engine == engineDefault || len(c.finds()) < b.shrinks,
+	}
+	var r result
+	if program := b.programs[c.engine]; program != nil {
+		r, err = tryFuzzer(ctx, program, req, dir)
+	} else {
+		r, err = tryChild(ctx, req, dir)
+	}
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // an interrupted try does not count
+	}
+	c.tries, c.spent = append(c.tries, r), c.spent+time.Since(start)
+	if err = errors.Join(err, os.RemoveAll(dir)); err != nil {
+		return fmt.Errorf("%s on %s, seed %d: %w", c.engine, c.defect.Name, req.Seed, err)
+	}
+	return nil
+}
+
+func tryChild(ctx context.Context, req request, dir string) (result, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return result{}, err
+	}
+	text, err := json.Marshal(req)
+	if err != nil {
+		return result{}, err
+	}
+	cmd := exec.Command(self)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), tryVariable+"="+string(text),
+		fmt.Sprint("RAPID_SEED=", req.Seed<<40), "RAPID_CHECKS=100000000", "RAPID_NOFAILFILE=true")
+	exit, err := fuzzers.Supervise(ctx, cmd, time.Minute+10*req.Limit, time.Second, nil)
+	var r result
+	if _, answer, ok := strings.Cut(exit.Log, answerMark); ok {
+		return r, json.NewDecoder(strings.NewReader(answer)).Decode(&r)
+	}
+	if err == nil && !exit.Interrupted {
+		// The defect killed the process, as a race can. That is a find, but there is no script.
+		r.Found, r.CPU = strings.Contains(exit.Log, "fatal error: "), exit.CPU
+		if !r.Found {
+			err = errors.New(exit.Log)
+		}
+	}
+	return r, err
+}
+
+// tryFuzzer starts from an empty corpus. A failure is known by its saved script, so the time
+// includes the start of the fuzzer and the shrinking.
+func tryFuzzer(ctx context.Context, program *fuzzers.Program, req request, dir string) (result, error) {
+	saved := func() bool {
+		paths, err := report.Saved(filepath.Join(dir, report.TestDir(namedEntry)))
+		return err != nil || len(paths) > 0
+	}
+	o, err := program.Fuzz(ctx, &fuzzers.Run{
+		Function: namedEntry, Dir: dir, Work: filepath.Join(dir, "work"), Limit: 2 * req.Limit, Procs: 1, Seed: uint32(req.Seed),
+		Env: []string{"ALLOCHECK_TARGET=defect/" + req.Defect, "ALLOCHECK_SEEDS=off"}, Enough: saved,
+	})
+	if err != nil {
+		return result{}, err
+	}
+	r := result{Found: saved() || o.Failed, CPU: o.CPU}
+	if o.Failed && len(o.Crashers) == 0 && !saved() {
+		return r, errors.New(o.Log)
+	}
+	return r, r.readSaved(filepath.Join(dir, report.TestDir(namedEntry)))
+}
+
+// readSaved takes the rule and the steps from the script saved in dir, if there is one.
+func (r *result) readSaved(dir string) error {
+	paths, err := report.Saved(dir)
+	if len(paths) == 0 {
+		return err
+	}
+	s, err := script.ParseFile(paths[0])
+	name := filepath.Base(paths[0])
+	r.Steps, r.Rule = len(s.Steps), props.Rule(name[:strings.LastIndex(name, "-")])
+	return err
+}
