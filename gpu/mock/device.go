@@ -36,6 +36,7 @@ type Device struct {
 	findings []Finding
 	faults   []Fault
 	injected int
+	calls    [NumCalls]int
 
 	lanes    []*lane
 	host     clock         // the work that the host has seen finish
@@ -48,7 +49,7 @@ type Device struct {
 	next    gpu.Ptr
 	used    [2]uint64 // on the device, and pinned
 	handles handle    // head of the ring of all that has yet to be released
-	streams int       // made so far, to number them
+	streams int       // made so far, to number them from 0
 	events  int
 }
 
@@ -123,6 +124,8 @@ func (d *Device) Close() error {
 
 // enter begins a call: it gives work its chance to run, and returns the error that the call must give.
 func (d *Device) enter(c Call) error {
+	d.calls[c]++
+	d.calls[AnyCall]++
 	if d.closed {
 		return fmt.Errorf("mock: %v: the device is %w", c, gpu.ErrClosed)
 	}

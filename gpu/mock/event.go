@@ -21,8 +21,8 @@ func (d *Device) NewEvent() (gpu.Event, error) {
 	if err := d.enter(CallNewEvent); err != nil {
 		return nil, err
 	}
-	d.events++
 	e := &event{handle: handle{kind: "event", number: d.events, made: at}, device: d}
+	d.events++
 	d.hold(&e.handle)
 	return e, nil
 }

@@ -78,6 +78,14 @@ func (d *Device) Injected() int {
 	return d.injected
 }
 
+// Calls returns how many calls of a kind have been made, so that a test can fail each in turn, or
+// show that a path never synchronises.
+func (d *Device) Calls(c Call) int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.calls[c]
+}
+
 // Lost reports whether a sticky fault has fired.
 func (d *Device) Lost() bool {
 	d.mu.Lock()

@@ -118,9 +118,7 @@ func (d *Device) FreePinned(p gpu.Pinned) error {
 	}
 	freed, err := d.free(CallFreePinned, e.memory, &d.used[1], at)
 	if freed {
-		for i := range e.data {
-			e.data[i] = Poison
-		}
+		fill(e.data, Poison)
 	}
 	return err
 }

@@ -23,8 +23,8 @@ func (d *Device) NewStream() (gpu.Stream, error) {
 	if err := d.enter(CallNewStream); err != nil {
 		return nil, err
 	}
-	d.streams++
 	s := &stream{handle: handle{kind: "stream", number: d.streams, made: at}, device: d, lane: d.freeLane()}
+	d.streams++
 	d.lanes[s.lane].closed, d.lanes[s.lane].pace = false, d.drawPace()
 	d.hold(&s.handle)
 	return s, nil

@@ -41,14 +41,17 @@ func (w *work) do(d *Device) {
 	dst, src := w.dst, w.src
 	w.dst, w.src = extent{}, extent{} // the shadows keep w, and should not keep freed memory
 	if w.call == CallMemset {
-		b := d.access(w, dst, true)
-		for i := range b {
-			b[i] = w.value
-		}
+		fill(d.access(w, dst, true), w.value)
 		return
 	}
 	from := d.access(w, src, false)
 	copy(d.access(w, dst, true), from)
+}
+
+func fill(b []byte, value byte) {
+	for n := copy(b, []byte{value}); n < len(b); {
+		n += copy(b[n:], b[:n])
+	}
 }
 
 // access returns the bytes that running work uses. Pinned memory was judged when it was submitted.

@@ -1,0 +1,23 @@
+package catalog
+
+import (
+	"github.com/allocheck/allocheck/gpu"
+	"github.com/allocheck/allocheck/gpu/cuda"
+	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/pools"
+	"github.com/allocheck/allocheck/props"
+)
+
+func init() {
+	register(Entry{
+		Name: "pool", About: "the stream-ordered pool of device memory, on three streams, with device faults",
+		Target: props.Target(handle.Wrap(pools.Builtin(nil))),
+		OnCUDA: func() (props.Target, error) {
+			d, err := cuda.Open(0)
+			if err != nil {
+				return props.Target{}, err
+			}
+			return props.Target(handle.Wrap(pools.Builtin(func() (gpu.Device, error) { return cuda.Open(0) }))), d.Close()
+		},
+	})
+}

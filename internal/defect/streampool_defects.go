@@ -1,0 +1,134 @@
+package defect
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/allocheck/allocheck/gpu"
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/pools"
+	"github.com/allocheck/allocheck/props"
+)
+
+// streamPoolWith returns the pool with the method that D replaces.
+func streamPoolWith[D interface {
+	~struct{ *streamPool }
+	streamPoolMethods
+}]() props.Target {
+	return props.Target(handle.Wrap(pools.Target[*loan]{New: func(d gpu.Device, limit, segment uint64) (pools.Pool[*loan], error) {
+		p := &streamPool{device: d, limit: limit, segment: segment, live: map[gpu.Ptr]*loan{}}
+		p.self = D{p}
+		return p, nil
+	}}))
+}
+
+func init() {
+	defect := func(target props.Target, name string, shortest int, about string, rules ...engine.Rule) Defect {
+		d := Defect{Name: name, About: about, Target: target, Shortest: shortest}
+		for _, rule := range rules {
+			d.Rules = append(d.Rules, props.Rule(rule))
+		}
+		return d
+	}
+	register(Base{Name: "stream-ordered pool", Target: streamPoolWith[soundPool]()},
+		defect(streamPoolWith[reusesEarly](), "pool-early-reuse", 3, "the pool hands a block to another stream too early", engine.RuleRace),
+		defect(streamPoolWith[keepsOlderEvent](), "pool-older-event", 5, "merged holes keep the older event", engine.RuleRace, engine.RuleUseAfterFree),
+		defect(streamPoolWith[forgetsEarlierMarks](), "pool-mark-replaces", 4, "marking a block for a stream forgets the streams that it had", engine.RuleRace, engine.RuleUseAfterFree),
+		defect(streamPoolWith[ignoresRecordError](), "pool-record-unchecked", 4, "an event that could not be recorded is trusted", engine.RuleRace, engine.RuleUseAfterFree),
+		defect(streamPoolWith[waitsOnHost](), "pool-host-waits", 3, "reuse makes the host wait, and not the stream", engine.RuleStall),
+		defect(streamPoolWith[growsPastLimit](), "pool-over-limit", 1, "the limit is checked for the request, and a whole segment is taken", engine.RuleOverLimit),
+		defect(streamPoolWith[trimsStandardOnly](), "pool-odd-segment-kept", 3, "Trim knows an empty segment only by the usual size", engine.RuleUntrimmed),
+		defect(streamPoolWith[trimsEarly](), "pool-early-trim", 3, "Trim frees a segment that a kernel still reads", engine.RuleUseAfterFree),
+		defect(streamPoolWith[remembersTrimmed](), "pool-trimmed-freed-again", 4, "a trimmed segment stays listed, and Close frees it again", engine.RuleDoubleDestroy),
+		defect(streamPoolWith[freesHoleEnd](), "pool-frees-last-block", 3, "Trim gives the device the address of a segment's last block", engine.RuleOutOfBounds),
+		defect(streamPoolWith[closesHeldEventsOnly](), "pool-event-leak", 4, "Close releases only the events that holes still hold", engine.RuleLeak),
+	)
+}
+
+type soundPool struct{ *streamPool }
+
+// reusesEarly asks about each event, and goes on whatever the answer.
+type reusesEarly struct{ *streamPool }
+
+func (p reusesEarly) order(_ gpu.Stream, hole stretch) error {
+	for _, e := range slices.Sorted(maps.Values(hole.uses)) {
+		if _, err := p.events[e].Done(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type keepsOlderEvent struct{ *streamPool }
+
+func (p keepsOlderEvent) merged(a, b lastUses) lastUses {
+	both := lastUses{}
+	maps.Copy(both, a)
+	for s, e := range b {
+		if old, ok := both[s]; !ok || e < old {
+			both[s] = e
+		}
+	}
+	return both
+}
+
+type forgetsEarlierMarks struct{ *streamPool }
+
+func (p forgetsEarlierMarks) mark(l *loan, s gpu.Stream) { l.streams = []gpu.Stream{s} }
+
+type ignoresRecordError struct{ *streamPool }
+
+func (p ignoresRecordError) record(s gpu.Stream) (int, error) {
+	e, err := p.device.NewEvent()
+	if err != nil {
+		return 0, err
+	}
+	p.events = append(p.events, e)
+	_ = s.Record(e)
+	return len(p.events) - 1, nil
+}
+
+type waitsOnHost struct{ *streamPool }
+
+func (p waitsOnHost) order(_ gpu.Stream, hole stretch) error {
+	return p.settle(context.Background(), hole)
+}
+
+type growsPastLimit struct{ *streamPool }
+
+func (p growsPastLimit) growth(need uint64) uint64 { return max(need, p.segment) }
+
+type trimsStandardOnly struct{ *streamPool }
+
+func (p trimsStandardOnly) idle(hole stretch) bool {
+	return hole.size == p.segment && p.streamPool.idle(hole)
+}
+
+type trimsEarly struct{ *streamPool }
+
+func (p trimsEarly) settle(context.Context, stretch) error { return nil }
+
+type remembersTrimmed struct{ *streamPool }
+
+func (p remembersTrimmed) giveBack(hole stretch) error { return p.device.Free(hole.base) }
+
+type freesHoleEnd struct{ *streamPool }
+
+func (p freesHoleEnd) giveBack(hole stretch) error {
+	p.segments = slices.DeleteFunc(p.segments, func(s stretch) bool { return s.base == hole.base })
+	return p.device.Free(hole.ptr + gpu.Ptr(hole.size) - gpu.Align)
+}
+
+type closesHeldEventsOnly struct{ *streamPool }
+
+func (p closesHeldEventsOnly) closeEvents() (err error) {
+	for _, hole := range p.holes {
+		for _, e := range slices.Sorted(maps.Values(hole.uses)) {
+			err = errors.Join(err, p.events[e].Close())
+		}
+	}
+	return err
+}

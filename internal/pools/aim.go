@@ -1,0 +1,141 @@
+package pools
+
+import (
+	"math"
+
+	"github.com/allocheck/allocheck/gpu"
+	"github.com/allocheck/allocheck/gpu/mock"
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// hints are what the machine remembers only so as to aim.
+type hints struct {
+	recent  [4]uint64
+	next    int
+	refused uint64
+	gap     int         // where in live the last freed block was
+	last    script.Name // the block last given to Use
+}
+
+func (h *hints) granted(size uint64) {
+	h.recent[h.next], h.next = size, (h.next+1)%len(h.recent)
+}
+
+// poolCalls are the device calls that a pool has reason to make.
+var poolCalls = [...]mock.Call{
+	mock.AnyCall, mock.CallAlloc, mock.CallFree, mock.CallNewEvent, mock.CallRecord, mock.CallWait,
+	mock.CallSynchronize, mock.CallClose,
+}
+
+func (m *machine[B]) Verbs() []engine.Verb {
+	type (
+		limits  = [script.MaxArgs]uint64
+		samples = [script.MaxArgs][]uint64
+	)
+	const dice = 1 << 16 // for an argument that Aim folds into a few values
+	limit, two := m.model.limit, []uint64{0, 1}
+	verbs := []engine.Verb{
+		{Op: script.AllocOn, Flow: engine.Fills, Weight: 100, Max: limits{limit, dice}, Small: samples{{1, gpu.Align + 1, limit}, two}},
+		{Op: script.Alloc, Flow: engine.Fills, Weight: 30, Max: limits{limit}},
+		{Op: script.Free, Flow: engine.Drains, Weight: 100},
+		{Op: script.FreeOn, Flow: engine.Drains, Weight: 25, Max: limits{dice}, Small: samples{two}},
+		{Op: script.UseOn, Weight: 30, Max: limits{dice}, Small: samples{two}},
+		{Op: script.Refree, Weight: 6},
+		{Op: script.SyncOn, Weight: 4, Max: limits{dice}},
+		{Op: script.Trim, Weight: 6},
+		{Op: script.TrimCancelled, Weight: 2},
+		{Op: script.Validate, Weight: 4},
+	}
+	if m.mock != nil {
+		verbs = append(verbs, engine.Verb{Op: script.FailNext, Weight: 8, Max: limits{dice, dice, dice}})
+	}
+	return verbs
+}
+
+func (m *machine[B]) Pick(op script.Op, c engine.Choice) script.Name {
+	from := m.live
+	if op == script.Refree {
+		from, c.Aim = m.freed, engine.PickAny
+	}
+	if len(from) == 0 {
+		return 0
+	}
+	i := len(from) - 1
+	switch c.Aim {
+	case engine.PickOldest:
+		i = 0
+	case engine.PickAny:
+		i = int(c.N % uint64(len(from)))
+	case engine.PickAfter:
+		i = m.hints.gap % len(from)
+	case engine.PickBefore:
+		i = (m.hints.gap + len(from) - 1) % len(from)
+	case engine.PickAlternate:
+		i = (m.hints.gap + 1) % len(from)
+	case engine.PickSame:
+		if b := m.named[m.hints.last]; b != nil && !b.freed {
+			return b.name
+		}
+	}
+	return from[i].name
+}
+
+func (m *machine[B]) Aim(s script.Step, i int, c engine.Choice) uint64 {
+	switch {
+	case s.Op == script.FailNext:
+		return aimFault(i, c.N)
+	case s.Op.Role() == script.Defines && i == 0:
+		return nudged(m.aimSize(c), c.Nudge)
+	}
+	return c.N % numStreams
+}
+
+// aimFault makes few faults sticky, since one of those ends the run.
+func aimFault(i int, n uint64) uint64 {
+	switch i {
+	case 0:
+		return uint64(poolCalls[n%uint64(len(poolCalls))])
+	case 1:
+		return [...]uint64{1, 1, 1, 2, 2, 3}[n%6]
+	}
+	return n % 16 / 15
+}
+
+func (m *machine[B]) aimSize(c engine.Choice) uint64 {
+	switch c.Aim {
+	case engine.AimTop:
+		return [...]uint64{m.model.limit, math.MaxInt32 - gpu.Align, math.MaxInt - gpu.Align, math.MaxInt}[c.N%4]
+	case engine.AimGap:
+		size, skip := uint64(gpu.Align), int(c.N%8)
+		for size = range m.model.holes() {
+			if skip--; skip < 0 {
+				break
+			}
+		}
+		return size
+	case engine.AimWidest:
+		return m.model.stats().LargestHole
+	case engine.AimRest:
+		return m.model.room()
+	case engine.AimRecent, engine.AimOwn:
+		return m.hints.recent[c.N%uint64(len(m.hints.recent))]
+	case engine.AimSqueeze:
+		return max(m.hints.refused/2, 1)
+	}
+	return c.Shaped(m.model.limit)
+}
+
+func nudged(size uint64, nudge uint8) uint64 {
+	switch nudge {
+	case 1:
+		return min(size+1, math.MaxInt)
+	case 2:
+		return size - min(size, 1)
+	case 3:
+		return min(size+gpu.Align, math.MaxInt)
+	case 4:
+		return size - min(size, gpu.Align)
+	}
+	return size
+}
