@@ -15,14 +15,18 @@ import (
 func playBestFit(w saved) (pass, error) {
 	a, err := bestfit.New(w.capacity, bestfit.Granule(w.granule))
 	blocks := make([]bestfit.Block, w.blocks)
-	return func() (n int, err error) {
+	return func() (int, error) {
 		for _, s := range w.steps {
-			b := &blocks[s.block()]
-			if s.kind() != trace.Alloc {
-				err = a.Free(*b)
-			}
-			if s.kind() != trace.Free && err == nil {
+			var err error
+			switch b := &blocks[s.block()]; s.kind() {
+			case trace.Alloc:
 				*b, err = a.Alloc(s.size())
+			case trace.Free:
+				err = a.Free(*b)
+			default:
+				if err = a.Free(*b); err == nil {
+					*b, err = a.Alloc(s.size())
+				}
 			}
 			if err != nil {
 				return 0, err
@@ -35,17 +39,18 @@ func playBestFit(w saved) (pass, error) {
 func playTreap(w saved) (pass, error) {
 	h, err := treap.Map(int(w.capacity))
 	blocks := make([][]byte, w.blocks)
-	return func() (n int, err error) {
+	return func() (int, error) {
 		for _, s := range w.steps {
+			var err error
 			switch b := &blocks[s.block()]; s.kind() {
 			case trace.Alloc:
 				if *b, err = h.Alloc(int(s.size())); err == nil {
 					(*b)[0] = 1
 				}
-			case trace.Realloc:
-				*b, err = h.Realloc(*b, int(s.size()))
 			case trace.Free:
 				err = h.Free(*b)
+			default:
+				*b, err = h.Realloc(*b, int(s.size()))
 			}
 			if err != nil {
 				return 0, err
@@ -58,17 +63,18 @@ func playTreap(w saved) (pass, error) {
 func playModernc(w saved) (pass, error) {
 	var a memory.Allocator
 	blocks := make([][]byte, w.blocks)
-	return func() (n int, err error) {
+	return func() (int, error) {
 		for _, s := range w.steps {
+			var err error
 			switch b := &blocks[s.block()]; s.kind() {
 			case trace.Alloc:
 				if *b, err = a.Malloc(int(s.size())); err == nil {
 					(*b)[0] = 1
 				}
-			case trace.Realloc:
-				*b, err = a.Realloc(*b, int(s.size()))
 			case trace.Free:
 				err = a.Free(*b)
+			default:
+				*b, err = a.Realloc(*b, int(s.size()))
 			}
 			if err != nil {
 				return 0, err

@@ -3,7 +3,6 @@ package bestfit
 import (
 	"fmt"
 	"math/bits"
-	"sync"
 
 	"github.com/allocheck/allocheck/allocators"
 )
@@ -11,30 +10,31 @@ import (
 // An Allocator hands out the blocks of one region. Make one with [New]. Without [Locked], one
 // goroutine may call it at a time.
 type Allocator struct {
-	config
-	capacity uint64
+	locked *lockedAllocator // if not nil, every call goes there, and the other fields are unused
 
-	mu sync.Mutex // guards all that follows, if locked
-	bins
-	spare   int // the first unused node; the rest follow by next
+	base, capacity, granule uint64
+
+	blocks  []block
+	spare   int // the first unused block; the rest follow by next
 	stamper stamper
+	bins
 
 	used, peak              uint64
 	allocs, frees, refusals uint64
 	dropped                 uint64 // blocks that Reset has freed
 }
 
-// A node is a block, a hole, or spare.
-type node struct {
-	offset, size uint64
-	stamp        uint64 // 0 unless it is a block, or the head
-	prev, next   int    // in the ring
-	parent       int    // a hole's, in the tree of its class
-	child        [2]int
+// A block is the allocator's record of a Block, which itself holds the offset and the size.
+type block struct {
+	stamp      uint64 // 0 if it is spare
+	prev, next link
 }
 
-// head is the node that closes the ring. It has a stamp, so nothing merges with it, and every empty
-// block carries that stamp. As a link in a tree or among the spare nodes, it means none.
+// A link names a block's neighbour: the index of a block, or minus the index of a hole. So Free
+// learns what its neighbours are without reading them.
+type link = int
+
+// head is the block that closes the ring. Every empty Block carries its stamp.
 const head = 0
 
 var errBadBlock = fmt.Errorf("bestfit: %w: it is zero, freed already, or another allocator's", allocators.ErrBadBlock)
@@ -45,9 +45,12 @@ func New(capacity uint64, opts ...Option) (*Allocator, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Allocator{config: c, capacity: capacity &^ (c.granule - 1)}
+	a := &Allocator{base: c.base, capacity: capacity & -c.granule, granule: c.granule}
 	a.roots = make([]int, classOf(a.capacity)+1)
 	a.Reset()
+	if c.locked {
+		return &Allocator{locked: &lockedAllocator{inner: a}}, nil
+	}
 	return a, nil
 }
 
@@ -56,44 +59,40 @@ func New(capacity uint64, opts ...Option) (*Allocator, error) {
 //
 // The error is [allocators.ErrNoSpace], or [allocators.ErrSize] if rounding the size overflows.
 func (a *Allocator) Alloc(size uint64) (Block, error) {
-	if a.locked {
-		a.mu.Lock()
-		defer a.mu.Unlock()
+	if a.locked != nil {
+		return a.locked.alloc(size)
 	}
 	need := a.round(size)
 	if need == 0 {
 		return a.grantNothing(size)
 	}
-	hole := a.tightest(need)
-	if hole == head {
+	at := a.tightest(need)
+	if loose := &a.holes[a.loose]; loose.size >= need && (at == none || loose.side(&a.holes[at]) == high) {
+		at = a.loose
+	} else if at == none {
 		return a.refuse()
 	}
-	return a.grant(a.cut(hole, need)), nil
+	return a.cut(at, need), nil
 }
 
 // AllocAligned is Alloc for an offset that is a multiple of align, a power of two. It takes the
 // smallest hole that holds the block after its padding, and the padding stays a hole.
 func (a *Allocator) AllocAligned(size, align uint64) (Block, error) {
+	if a.locked != nil {
+		return a.locked.allocAligned(size, align)
+	}
 	if bits.OnesCount64(align) != 1 {
 		return Block{}, fmt.Errorf("bestfit: %w: %d is not a power of two", allocators.ErrAlign, align)
-	}
-	if a.locked {
-		a.mu.Lock()
-		defer a.mu.Unlock()
 	}
 	need := a.round(size)
 	if need == 0 {
 		return a.grantNothing(size)
 	}
-	for hole := a.tightest(need); hole != head; hole = a.following(hole) {
-		padding := -a.nodes[hole].offset & (align - 1)
-		if padding > a.nodes[hole].size-need {
-			continue
+	a.loosen(none)
+	for at := a.tightest(need); at != none; at = a.following(at) {
+		if h := &a.holes[at]; -h.offset&(align-1) <= h.size-need {
+			return a.cutAligned(at, need, align), nil
 		}
-		if padding != 0 {
-			a.addHole(a.cut(hole, padding))
-		}
-		return a.grant(a.cut(hole, need)), nil
 	}
 	return a.refuse()
 }
@@ -101,56 +100,56 @@ func (a *Allocator) AllocAligned(size, align uint64) (Block, error) {
 // Free makes a block a hole, merged with the holes on both sides. A block that is stale, zero or
 // another allocator's gives [allocators.ErrBadBlock].
 func (a *Allocator) Free(b Block) error {
-	if a.locked {
-		a.mu.Lock()
-		defer a.mu.Unlock()
+	if a.locked != nil {
+		return a.locked.free(b)
 	}
-	nodes := a.nodes
-	if b.slot >= len(nodes) || nodes[b.slot].stamp != b.stamp {
+	if uint(b.slot) >= uint(len(a.blocks)) || a.blocks[b.slot].stamp != b.stamp {
 		return errBadBlock
 	}
 	if b.slot == head {
 		return nil
 	}
+	record := &a.blocks[b.slot]
+	prev, next := record.prev, record.next
+	record.stamp, record.next, a.spare = 0, a.spare, b.slot
 	a.frees++
 	a.used -= b.size
-	n := &nodes[b.slot]
-	n.stamp = 0
-	prev, next := n.prev, n.next
-	before, after := &nodes[prev], &nodes[next]
-	switch {
-	case after.stamp == 0:
-		offset, size := b.offset, b.size+after.size
-		if before.stamp == 0 {
-			offset, size = before.offset, size+before.size
-			a.removeHole(prev)
-			a.retire(prev)
-		}
-		a.retire(b.slot)
-		a.reshape(next, offset, size)
-	case before.stamp == 0:
-		a.retire(b.slot)
-		a.reshape(prev, before.offset, before.size+b.size)
-	default:
-		a.addHole(b.slot)
+
+	offset, size, at := b.offset, b.size, none
+	if prev < 0 {
+		at = -prev
+		h := &a.holes[at]
+		offset, size, prev = h.offset, size+h.size, h.prev
 	}
+	if next < 0 {
+		other := at
+		at = -next
+		h := &a.holes[at]
+		size, next = size+h.size, h.next
+		if other != none {
+			a.discard(other)
+		}
+	}
+	if at == none {
+		at = a.newHole()
+	} else if at != a.loose {
+		a.loosen(at)
+	}
+	h := &a.holes[at]
+	h.offset, h.size, h.prev, h.next = offset, size, prev, next
+	a.blocks[prev].next, a.blocks[next].prev = -at, -at
 	return nil
 }
 
 // Reset frees every block, in constant time. Blocks from before it are stale.
 func (a *Allocator) Reset() {
-	if a.locked {
-		a.mu.Lock()
-		defer a.mu.Unlock()
+	if a.locked != nil {
+		a.locked.do((*Allocator).Reset)
+		return
 	}
-	const whole = head + 1
-	clear(a.roots)
-	a.filled = bitmap{}
-	a.nodes = append(a.nodes[:0],
-		node{stamp: a.stamper.stamp(), prev: whole, next: whole},
-		node{offset: a.base, size: a.capacity})
-	a.spare, a.used, a.holes, a.dropped = head, 0, 0, a.allocs-a.frees
-	a.addHole(whole)
+	a.bins.reset(a.base, a.capacity)
+	a.blocks = append(a.blocks[:0], block{stamp: a.stamper.stamp(), prev: -a.loose, next: -a.loose})
+	a.spare, a.used, a.dropped = head, 0, a.allocs-a.frees
 }
 
 // round returns the room that a block takes. That is 0 for a size of 0, and for one that overflows.
@@ -161,7 +160,7 @@ func (a *Allocator) grantNothing(size uint64) (Block, error) {
 	if size != 0 {
 		return Block{}, fmt.Errorf("bestfit: %w: %d overflows when rounded up to the granule %d", allocators.ErrSize, size, a.granule)
 	}
-	return Block{offset: a.base, stamp: a.nodes[head].stamp}, nil
+	return Block{offset: a.base, stamp: a.blocks[head].stamp}, nil
 }
 
 func (a *Allocator) refuse() (Block, error) {
@@ -169,39 +168,44 @@ func (a *Allocator) refuse() (Block, error) {
 	return Block{}, allocators.ErrNoSpace
 }
 
-// grant makes a block of a node that cut has returned.
-func (a *Allocator) grant(slot int) Block {
-	n := &a.nodes[slot]
-	n.stamp = a.stamper.stamp()
-	a.allocs++
-	a.used += n.size
-	a.peak = max(a.peak, a.used)
-	return Block{n.offset, n.size, n.stamp, slot}
-}
-
-// cut takes size bytes off the low end of a hole, and returns a node for them that is in no tree.
-func (a *Allocator) cut(hole int, size uint64) int {
-	if a.nodes[hole].size == size {
-		a.removeHole(hole)
-		return hole
-	}
+// cut makes a block of the low end of a hole.
+func (a *Allocator) cut(at int, size uint64) Block {
 	if a.spare == head {
-		a.spare = len(a.nodes)
-		a.nodes = append(a.nodes, node{})
+		a.spare = len(a.blocks)
+		a.blocks = append(a.blocks, block{})
 	}
-	nodes, slot := a.nodes, a.spare
-	n, rest := &nodes[slot], &nodes[hole]
-	a.spare = n.next
-	n.offset, n.size, n.prev, n.next = rest.offset, size, rest.prev, hole
-	nodes[rest.prev].next, rest.prev = slot, slot
-	a.reshape(hole, rest.offset+size, rest.size-size)
-	return slot
+	h, slot := &a.holes[at], a.spare
+	b := Block{h.offset, size, a.stamper.stamp(), slot}
+	record := &a.blocks[slot]
+	a.spare = record.next
+	*record = block{b.stamp, h.prev, -at}
+	a.blocks[h.prev].next = slot
+	a.allocs++
+	a.used += size
+	a.peak = max(a.peak, a.used)
+	if h.size == size {
+		record.next, a.blocks[h.next].prev = h.next, slot
+		a.discard(at)
+		return b
+	}
+	if at != a.loose {
+		a.loosen(at)
+	}
+	h.offset, h.size, h.prev = h.offset+size, h.size-size, slot
+	return b
 }
 
-// retire takes a node out of the ring, and keeps it for cut.
-func (a *Allocator) retire(slot int) {
-	nodes := a.nodes
-	n := &nodes[slot]
-	nodes[n.prev].next, nodes[n.next].prev = n.next, n.prev
-	n.next, a.spare = a.spare, slot
+// cutAligned makes a block of the first aligned place in a hole.
+func (a *Allocator) cutAligned(at int, size, align uint64) Block {
+	a.loosen(at)
+	h := &a.holes[at]
+	start, padding, prev := h.offset, -h.offset&(align-1), h.prev
+	h.offset, h.size = start+padding, h.size-padding
+	b := a.cut(at, size)
+	if padding != 0 {
+		at = a.newHole()
+		a.holes[at].offset, a.holes[at].size, a.holes[at].prev, a.holes[at].next = start, padding, prev, b.slot
+		a.blocks[prev].next, a.blocks[b.slot].prev = -at, -at
+	}
+	return b
 }

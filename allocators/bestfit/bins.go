@@ -1,147 +1,147 @@
 package bestfit
 
-// bins keep the holes in order of size and then of offset: a treap for each class. Most classes hold
-// one hole or none, so the code is quickest there. Parent links let a hole leave without a search.
-type bins struct {
-	nodes  []node
-	roots  []int // by class
-	holes  int
-	filled bitmap // the classes that have a root
+import "math/bits"
+
+// A hole is a free stretch of the region, and a node in the tree of its class.
+type hole struct {
+	offset, size uint64
+	prev, next   int // the blocks on either side, which may be the head
+
+	parent          int
+	child           [2]int
+	class, priority uint32
 }
 
-// The sides of a node.
+// none is the index of no hole. The hole there has a size of 0 and no children.
+const none = 0
+
+// The sides of a hole in a tree.
 const (
 	low  = 0
 	high = 1
 )
 
-// priority orders a treap from the root down. A hash of the slot is as good as a random number, and
-// needs no room in the node.
-func priority(slot int) uint64 {
-	const odd = 0x9e3779b97f4a7c15
-	x := uint64(slot) * odd
-	return (x ^ x>>32) * odd
+// side returns the side of h on which other belongs in the order of best fit: by size, and then by
+// offset. It has no branch, since the processor could not predict one.
+func (h *hole) side(other *hole) uint64 {
+	_, borrow := bits.Sub64(h.offset, other.offset, 0)
+	_, borrow = bits.Sub64(h.size, other.size, borrow)
+	return borrow & 1
 }
 
-// sideOf returns the side of n on which the hole other belongs.
-func (n *node) sideOf(other *node) int {
-	if other.size > n.size || other.size == n.size && other.offset > n.offset {
-		return high
+// bins keep the holes in order, with a treap for each class.
+//
+// The hole that changed last is loose: it is in no tree. Programs tend to free blocks that touch, to
+// cut one hole again and again, and to ask for what they have just freed. None of that visits a tree.
+type bins struct {
+	holes     []hole
+	loose     int
+	spareHole int // the first unused hole; the rest follow by next
+	count     int // of holes in use
+	roots     []int
+	filled    bitmap // the classes that have a root
+}
+
+// reset leaves one hole, which is loose.
+func (b *bins) reset(offset, size uint64) {
+	for class := b.filled.above(0); class != 0; class = b.filled.above(class) {
+		b.vacate(class)
 	}
-	return low
+	b.holes = append(b.holes[:0], hole{})
+	b.loose, b.spareHole, b.count = none, none, 0
+	at := b.newHole()
+	b.holes[at].offset, b.holes[at].size = offset, size
 }
 
-// tightest returns the first hole of at least size bytes, or head.
+// newHole returns a hole for the caller to describe. It is loose.
+func (b *bins) newHole() int {
+	if b.spareHole == none {
+		b.spareHole = len(b.holes)
+		b.holes = append(b.holes, hole{priority: scramble(b.spareHole)})
+	}
+	at := b.spareHole
+	b.spareHole = b.holes[at].next
+	b.count++
+	if b.loose != none {
+		b.insert(b.loose)
+	}
+	b.loose = at
+	return at
+}
+
+// scramble is as good as a random number, and lets a run be repeated exactly.
+func scramble(n int) uint32 {
+	const odd = 0x9e3779b97f4a7c15
+	x := uint64(n) * odd
+	return uint32((x ^ x>>32) * odd >> 32)
+}
+
+// discard keeps a hole that is gone for newHole.
+func (b *bins) discard(at int) {
+	b.holes[at].next, b.spareHole = b.spareHole, at
+	b.count--
+	if at == b.loose {
+		b.loose = none
+	} else {
+		b.remove(at)
+	}
+}
+
+// loosen takes a hole out of its tree, so that it can change, and puts the loose one into its own.
+// With none it does only the latter.
+func (b *bins) loosen(at int) {
+	settled := b.loose
+	b.loose = at
+	if at != none {
+		b.remove(at)
+	}
+	if settled != none {
+		b.insert(settled)
+	}
+}
+
+// tightest returns the first hole in the trees that has at least size bytes, or none.
 func (b *bins) tightest(size uint64) int {
 	class := classOf(size)
 	if class >= uint(len(b.roots)) {
-		return head
+		return none
 	}
-	best := head
-	for at := b.roots[class]; at != head; {
-		if n := &b.nodes[at]; n.size >= size {
-			best, at = at, n.child[low]
+	best := none
+	for at := b.roots[class]; at != none; {
+		if h := &b.holes[at]; h.size >= size {
+			best, at = at, h.child[low]
 		} else {
-			at = n.child[high]
+			at = h.child[high]
 		}
 	}
-	if best != head {
+	if best != none {
 		return best
 	}
 	return b.outermost(b.roots[b.filled.above(class)], low)
 }
 
-// following returns the hole that comes after a hole, or head.
-func (b *bins) following(hole int) int {
-	if right := b.nodes[hole].child[high]; right != head {
+// following returns the hole in the trees that comes after one, or none.
+func (b *bins) following(at int) int {
+	if right := b.holes[at].child[high]; right != none {
 		return b.outermost(right, low)
 	}
-	for at := hole; b.nodes[at].parent != head; at = b.nodes[at].parent {
-		if parent := b.nodes[at].parent; b.nodes[parent].child[low] == at {
+	for ; b.holes[at].parent != none; at = b.holes[at].parent {
+		if parent := b.holes[at].parent; b.holes[parent].child[low] == at {
 			return parent
 		}
 	}
-	return b.outermost(b.roots[b.filled.above(classOf(b.nodes[hole].size))], low)
+	return b.outermost(b.roots[b.filled.above(uint(b.holes[at].class))], low)
 }
 
-// outermost returns the first or last hole of a subtree, or head for an empty one.
+// outermost returns the first or last hole of a subtree, or none for an empty one.
 func (b *bins) outermost(at, side int) int {
-	for b.nodes[at].child[side] != head {
-		at = b.nodes[at].child[side]
+	for b.holes[at].child[side] != none {
+		at = b.holes[at].child[side]
 	}
 	return at
 }
 
-// reshape gives a hole a new place and size.
-func (b *bins) reshape(hole int, offset, size uint64) {
-	n := &b.nodes[hole]
-	if alone := n.parent|n.child[low]|n.child[high] == head; alone && classOf(size) == classOf(n.size) {
-		n.offset, n.size = offset, size
-		return
-	}
-	b.removeHole(hole)
-	n.offset, n.size = offset, size
-	b.addHole(hole)
-}
-
-// addHole enters a node in the tree of its class.
-func (b *bins) addHole(hole int) {
-	b.holes++
-	nodes := b.nodes
-	n := &nodes[hole]
-	class := classOf(n.size)
-	link := &b.roots[class]
-	if *link == head {
-		*link, n.parent, n.child = hole, head, [2]int{}
-		b.filled.add(class)
-		return
-	}
-	parent, rank := head, priority(hole)
-	for *link != head && priority(*link) > rank {
-		parent = *link
-		link = &nodes[parent].child[nodes[parent].sideOf(n)]
-	}
-	// The hole takes the place of a subtree, which is split to become its children.
-	rest := *link
-	*link, n.parent = hole, parent
-	ends, owners := [2]*int{&n.child[low], &n.child[high]}, [2]int{hole, hole}
-	for rest != head {
-		r := &nodes[rest]
-		side := n.sideOf(r)
-		*ends[side], r.parent = rest, owners[side]
-		ends[side], owners[side] = &r.child[1-side], rest
-		rest = r.child[1-side]
-	}
-	*ends[low], *ends[high] = head, head
-}
-
-// removeHole takes a node out of its tree, and joins its children in its place.
-func (b *bins) removeHole(hole int) {
-	b.holes--
-	nodes := b.nodes
-	n := &nodes[hole]
-	parent, left, right := n.parent, n.child[low], n.child[high]
-	link := &nodes[parent].child[low]
-	if parent == head {
-		class := classOf(n.size)
-		link = &b.roots[class]
-		if left|right == head {
-			b.filled.remove(class)
-		}
-	} else if *link != hole {
-		link = &nodes[parent].child[high]
-	}
-	for left != head && right != head {
-		if priority(left) > priority(right) {
-			*link, nodes[left].parent = left, parent
-			parent, link = left, &nodes[left].child[high]
-			left = *link
-		} else {
-			*link, nodes[right].parent = right, parent
-			parent, link = right, &nodes[right].child[low]
-			right = *link
-		}
-	}
-	*link = left | right
-	nodes[*link].parent = parent // the head's parent is never read
+func (b *bins) vacate(class uint) {
+	b.roots[class] = none
+	b.filled.remove(class)
 }

@@ -3,118 +3,139 @@ package bestfit
 import (
 	"errors"
 	"fmt"
+
+	"github.com/allocheck/allocheck/allocators"
 )
 
-// checkLinks makes it safe for the other checks to follow any link.
-func (a *Allocator) checkLinks() error {
-	for slot := range a.nodes {
-		n := &a.nodes[slot]
-		if max(uint(n.next), uint(n.child[low]), uint(n.child[high])) >= uint(len(a.nodes)) {
-			return fmt.Errorf("node %d links to no node", slot)
+// Validate checks the invariants, in time linear in the blocks and holes. Its error wraps
+// [allocators.ErrCorrupt], and means a bug here, or calls that overlapped without [Locked].
+func (a *Allocator) Validate() (err error) {
+	if a.locked != nil {
+		a.locked.do(func(inner *Allocator) { err = inner.Validate() })
+		return err
+	}
+	for _, check := range []func() error{a.checkRing, a.checkSpares, a.checkBins} {
+		if err := check(); err != nil {
+			return fmt.Errorf("bestfit: %w: %w", allocators.ErrCorrupt, err)
 		}
 	}
 	return nil
 }
 
-// checkRing ends even if the links form a loop, since a node can point back at only one other.
+func within[T block | hole](nodes []T, at int) bool { return uint(at) < uint(len(nodes)) }
+
+// checkRing ends even if the links form a loop, since a block can point back at only one neighbour.
 func (a *Allocator) checkRing() error {
-	var covered, used uint64
 	var blocks, holes int
-	for prev, at := head, a.nodes[head].next; ; prev, at = at, a.nodes[at].next {
-		n := &a.nodes[at]
-		if n.prev != prev {
-			return fmt.Errorf("node %d follows node %d, but points back at node %d", at, prev, n.prev)
+	var free, end uint64 // end is the least that the walk can have reached, counting from base
+	for at := head; ; blocks++ {
+		from, next := at, a.blocks[at].next
+		if next < 0 {
+			if !within(a.holes, -next) || a.holes[-next].prev != at {
+				return fmt.Errorf("block %d and the hole after it are not linked", at)
+			}
+			h := &a.holes[-next]
+			start := h.offset - a.base
+			if start < end || start >= a.capacity || h.size-1 >= a.capacity-start || (start|h.size)%a.granule != 0 {
+				return fmt.Errorf("the hole of %d bytes at %d does not fit between its neighbours", h.size, h.offset)
+			}
+			from, next, end = next, h.next, start+h.size
+			holes, free = holes+1, free+h.size
 		}
-		if at == head {
+		if !within(a.blocks, next) || a.blocks[next].prev != from || a.blocks[next].stamp == 0 {
+			return fmt.Errorf("block %d and the block after it are not linked", at)
+		}
+		if at, end = next, end+a.granule; at == head {
 			break
 		}
-		switch {
-		case n.offset != a.base+covered:
-			return fmt.Errorf("the node at %d should start at %d", n.offset, a.base+covered)
-		case n.size == 0 || n.size%a.granule != 0:
-			return fmt.Errorf("the node at %d has a size of %d", n.offset, n.size)
-		case n.stamp != 0:
-			blocks++
-			used += n.size
-		case a.nodes[prev].stamp == 0:
-			return fmt.Errorf("the hole at %d touches the hole before it", n.offset)
-		default:
-			holes++
-		}
-		covered += n.size
 	}
-	if covered != a.capacity {
-		return fmt.Errorf("the nodes cover %d bytes of %d", covered, a.capacity)
-	}
-	if used != a.used || blocks != a.blocks() || holes != a.holes {
-		return fmt.Errorf("there are %d holes and %d blocks of %d bytes, but the counts say %d, %d and %d",
-			holes, blocks, used, a.holes, a.blocks(), a.used)
+	if blocks != a.live() || holes != a.count || free != a.capacity-a.used {
+		return fmt.Errorf("there are %d blocks, and %d holes of %d bytes, but the counts say %d, %d and %d",
+			blocks, holes, free, a.live(), a.count, a.capacity-a.used)
 	}
 	return nil
 }
 
-func (a *Allocator) checkSpare() error {
-	at := a.spare
-	for range len(a.nodes) - 1 - a.blocks() - a.holes {
-		if at == head || a.nodes[at].stamp != 0 {
-			return errors.New("a node is neither in the ring nor spare")
-		}
-		at = a.nodes[at].next
+func (a *Allocator) checkSpares() error {
+	if !listed(a.blocks, a.spare, a.live(), func(b *block) int { return b.next }) {
+		return errors.New("the spare blocks are not those that are out of use")
 	}
-	if at != head {
-		return errors.New("too many nodes are spare")
+	if !listed(a.holes, a.spareHole, a.count, func(h *hole) int { return h.next }) {
+		return errors.New("the spare holes are not those that are out of use")
 	}
 	return nil
+}
+
+// listed reports whether the list from at is as long as the nodes that are not in use, node 0 aside.
+func listed[T block | hole](nodes []T, at, inUse int, next func(*T) int) bool {
+	for range len(nodes) - 1 - inUse {
+		if at == 0 || !within(nodes, at) {
+			return false
+		}
+		at = next(&nodes[at])
+	}
+	return at == 0
 }
 
 func (a *Allocator) checkBins() error {
 	var filled bitmap
-	walk := treeWalk{nodes: a.nodes, last: &a.nodes[head]}
+	walk := treeWalk{Allocator: a, last: &hole{}}
 	for class, root := range a.roots {
-		if root == head {
+		if root == none {
 			continue
 		}
 		filled.add(uint(class))
-		if err := walk.check(root, head, uint(class)); err != nil {
+		if err := walk.check(root, none, uint(class)); err != nil {
 			return err
 		}
 	}
 	if filled != a.filled {
 		return errors.New("the bitmap does not match the classes")
 	}
-	if walk.holes != a.holes {
-		return fmt.Errorf("the classes hold %d holes of %d", walk.holes, a.holes)
+	if a.loose != none {
+		if !a.inRing(a.loose) {
+			return errors.New("the loose hole is not in the ring")
+		}
+		walk.seen++
+	}
+	if walk.seen != a.count {
+		return fmt.Errorf("the classes hold %d holes of %d", walk.seen, a.count)
 	}
 	return nil
 }
 
+func (a *Allocator) inRing(at int) bool {
+	return within(a.holes, at) && within(a.blocks, a.holes[at].prev) && a.blocks[a.holes[at].prev].next == -at
+}
+
 // A treeWalk visits the holes of every class in order.
 type treeWalk struct {
-	nodes []node
-	last  *node
-	holes int
+	*Allocator
+	last *hole
+	seen int
 }
 
 func (w *treeWalk) check(at, parent int, class uint) error {
-	if at == head {
+	if at == none {
 		return nil
 	}
-	n := &w.nodes[at]
-	switch {
-	case n.parent != parent:
-		return fmt.Errorf("the hole at %d has the wrong parent", n.offset)
-	case parent != head && priority(at) > priority(parent):
-		return fmt.Errorf("the hole at %d outranks its parent", n.offset)
-	case n.stamp != 0 || classOf(n.size) != class:
-		return fmt.Errorf("the node at %d is no hole of class %d", n.offset, class)
+	if !w.inRing(at) || at == w.loose {
+		return fmt.Errorf("class %d holds a hole that is loose, or not in the ring", class)
 	}
-	if err := w.check(n.child[low], at, class); err != nil {
+	h := &w.holes[at]
+	switch {
+	case h.parent != parent || parent != none && h.priority > w.holes[parent].priority:
+		return fmt.Errorf("the hole at %d is under the wrong parent", h.offset)
+	case classOf(h.size) != class || uint(h.class) != class:
+		return fmt.Errorf("the hole at %d is not of class %d", h.offset, class)
+	}
+	if err := w.check(h.child[low], at, class); err != nil {
 		return err
 	}
-	if w.last.sideOf(n) != high {
-		return fmt.Errorf("the hole at %d is out of order in its class", n.offset)
+	if w.last.side(h) != high {
+		return fmt.Errorf("the hole at %d is out of order in its class", h.offset)
 	}
-	w.last = n
-	w.holes++
-	return w.check(n.child[high], at, class)
+	w.last = h
+	w.seen++
+	return w.check(h.child[high], at, class)
 }

@@ -12,14 +12,9 @@ import (
 // The error is [allocators.ErrNoSpace], or [allocators.ErrSize] for a size that is negative or
 // that overflows an int with its header.
 func (h *Heap) Alloc(size int) ([]byte, error) {
-	if h.locked {
-		h.mu.Lock()
-		defer h.mu.Unlock()
+	if h.locked != nil {
+		return h.locked.alloc(size)
 	}
-	return h.alloc(size)
-}
-
-func (h *Heap) alloc(size int) ([]byte, error) {
 	need := h.room(size)
 	if !h.mayFit(size, need) {
 		return h.grantNothing(size)
@@ -33,12 +28,11 @@ func (h *Heap) alloc(size int) ([]byte, error) {
 // AllocAligned is Alloc for an address that is a multiple of align, a power of two. It chooses among
 // the holes that hold the block after its padding, and the padding stays a hole.
 func (h *Heap) AllocAligned(size, align int) ([]byte, error) {
+	if h.locked != nil {
+		return h.locked.allocAligned(size, align)
+	}
 	if !powerOfTwo(align) {
 		return nil, fmt.Errorf("treap: %w: %d is not a power of two", allocators.ErrAlign, align)
-	}
-	if h.locked {
-		h.mu.Lock()
-		defer h.mu.Unlock()
 	}
 	need := h.room(size)
 	if !h.mayFit(size, need) {
@@ -65,14 +59,9 @@ func (h *Heap) AllocAligned(size, align int) ([]byte, error) {
 // A slice that is freed already, foreign, part of a block, or behind a header that has been
 // overwritten gives [allocators.ErrBadBlock].
 func (h *Heap) Free(b []byte) error {
-	if h.locked {
-		h.mu.Lock()
-		defer h.mu.Unlock()
+	if h.locked != nil {
+		return h.locked.free(b)
 	}
-	return h.free(b)
-}
-
-func (h *Heap) free(b []byte) error {
 	if h.empty(b) {
 		return nil
 	}

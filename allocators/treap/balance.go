@@ -1,5 +1,7 @@
 package treap
 
+import "math"
+
 // The changes to the shape of the treap. Each starts from the node, and goes up only as far as
 // something changes, which is a constant number of levels on average.
 
@@ -45,6 +47,13 @@ func (n *hole) lift() {
 	n.child[1-side], n.under[1-side], parent.parent = parent, parent.largest(), n
 }
 
+// promote gives n a higher priority, and lifts it to the level that goes with that.
+func (n *hole) promote(priority uint64) {
+	for n.priority = priority; priority > n.parent.priority; {
+		n.lift()
+	}
+}
+
 // insert adds a hole just after the node before.
 func (t *tree) insert(before *hole, offset, size int) *hole {
 	n, after := t.spare, before.next
@@ -52,7 +61,8 @@ func (t *tree) insert(before *hole, offset, size int) *hole {
 		n = t.moreNodes()
 	}
 	t.spare = n.next
-	*n = hole{offset: offset, size: size, prev: before, next: after, priority: t.roll()}
+	n.offset, n.size, n.prev, n.next = offset, size, before, after
+	n.child[low], n.child[high], n.under = nil, nil, [2]int{}
 	before.next, after.prev = n, n
 	// Of two neighbours in a tree, just one has no child on the side that faces the other.
 	if after.child[low] == nil {
@@ -61,11 +71,9 @@ func (t *tree) insert(before *hole, offset, size int) *hole {
 		before.child[high], n.parent = n, before
 	}
 	n.grown()
-	for n.priority > n.parent.priority {
-		n.lift()
-	}
+	n.promote(t.roll())
 	t.count++
-	t.finger = n
+	*t.finger(offset) = n
 	return n
 }
 
@@ -88,6 +96,7 @@ func (t *tree) remove(n *hole) {
 	parent.child[side], parent.under[side] = heir, max(n.under[low], n.under[high])
 	parent.shrunk()
 	n.prev.next, n.next.prev = n.next, n.prev
+	n.offset, n.prev = math.MaxInt, n // so that a finger that is still on it misses
 	n.next, t.spare = t.spare, n
 	t.count--
 }

@@ -33,7 +33,9 @@ func (h *Heap) padding(offset, align int) int {
 // room returns what a block takes. It is negative if that overflows.
 func (h *Heap) room(size int) int { return (size + Overhead + h.granule - 1) & -h.granule }
 
-func (h *Heap) header(offset int) *header { return (*header)(h.memory[offset:]) }
+func (h *Heap) header(offset int) *header {
+	return (*header)(h.memory[offset : offset+Overhead : offset+Overhead])
+}
 
 // signature differs whenever just one of the key, the offset and the size does.
 func (h *Heap) signature(offset int, size uint64) uint64 {
@@ -43,10 +45,11 @@ func (h *Heap) signature(offset int, size uint64) uint64 {
 
 // sign writes the header of a block, and returns the caller's bytes.
 func (h *Heap) sign(offset, size int) []byte {
-	head := h.header(offset)
+	head, signature, end := h.header(offset), h.signature(offset, uint64(size)), offset+Overhead+size
+	b := h.memory[offset+Overhead : end : end]
 	binary.LittleEndian.PutUint64(head[:8], uint64(size))
-	binary.LittleEndian.PutUint64(head[8:], h.signature(offset, uint64(size)))
-	return h.memory[offset+Overhead:][:size:size]
+	binary.LittleEndian.PutUint64(head[8:], signature)
+	return b
 }
 
 func (h *Heap) unsign(offset int) { *h.header(offset) = header{} }

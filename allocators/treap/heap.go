@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"sync"
 
 	"github.com/allocheck/allocheck/allocators"
 )
@@ -12,13 +11,14 @@ import (
 // A Heap hands out the blocks of one region. Make one with [New] or [Map]. Without [Locked], one
 // goroutine may call it at a time.
 type Heap struct {
-	config
+	locked *lockedHeap // if not nil, every call goes there, and the other fields are unused
 
-	mu      sync.Mutex // guards all that follows, if locked
-	memory  []byte     // the region; nil once closed
-	mapping []byte     // what Close unmaps, if anything
-	key     uint64     // of the signatures
-	holes   tree
+	granule  int
+	worstFit bool
+	memory   []byte // the region; nil once closed
+	mapping  []byte // what Close unmaps, if anything
+	key      uint64 // of the signatures
+	holes    tree
 
 	used, peak                        int
 	allocs, frees, reallocs, refusals uint64
@@ -32,7 +32,7 @@ func New(memory []byte, opts ...Option) (*Heap, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Heap{config: c, memory: memory}
+	h := &Heap{granule: c.granule, worstFit: c.worstFit, memory: memory}
 	skip := h.padding(0, c.granule)
 	size := (len(memory) - skip) & -c.granule
 	if size <= Overhead {
@@ -41,6 +41,9 @@ func New(memory []byte, opts ...Option) (*Heap, error) {
 	}
 	h.memory = memory[skip:][:size:size]
 	h.reset()
+	if c.locked {
+		return &Heap{locked: &lockedHeap{inner: h}}, nil
+	}
 	return h, nil
 }
 
@@ -58,18 +61,12 @@ func Map(size int, opts ...Option) (*Heap, error) {
 	if err != nil {
 		return nil, errors.Join(err, unmapPages(mapping))
 	}
-	h.mapping = mapping
+	h.exclusively(func(h *Heap) { h.mapping = mapping })
 	return h, nil
 }
 
 // Reset frees every block, in constant time and without touching the region.
-func (h *Heap) Reset() {
-	if h.locked {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-	}
-	h.reset()
-}
+func (h *Heap) Reset() { h.exclusively((*Heap).reset) }
 
 func (h *Heap) reset() {
 	h.key = rand.Uint64()
@@ -81,13 +78,12 @@ func (h *Heap) reset() {
 // a block after that is a fault. Requests and Free then give [allocators.ErrClosed], and another
 // Close does nothing.
 func (h *Heap) Close() error {
-	if h.locked {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-	}
-	mapping := h.mapping
-	h.memory, h.mapping, h.holes = nil, nil, tree{}
-	h.reset()
+	var mapping []byte
+	h.exclusively(func(h *Heap) {
+		mapping = h.mapping
+		h.memory, h.mapping, h.holes = nil, nil, tree{}
+		h.reset()
+	})
 	if mapping == nil {
 		return nil
 	}

@@ -1,5 +1,7 @@
 package treap
 
+import "math/bits"
+
 // A hole is a free stretch of the region, and a node of the tree.
 type hole struct {
 	offset, size int
@@ -27,10 +29,23 @@ type tree struct {
 	// lie where they touch no block. The tree hangs on the low side of last.
 	origin, last hole
 
-	finger *hole // where the last change was; any node of the ring but last
-	spare  *hole // unused nodes, linked by next
-	count  int
-	dice   uint64
+	// For each stretch of the region, a node that was near it when it last changed. Far stretches
+	// share a finger, and its node may have moved or gone since, so a finger is only a guess.
+	fingers []*hole
+
+	spare *hole // unused nodes, linked by next
+	count int
+	dice  uint64
+}
+
+// With these, the fingers spare 4 of 5 frees their search in the traces of real programs.
+const (
+	fingerSpan  = 1024
+	mostFingers = 1024
+)
+
+func (t *tree) finger(offset int) **hole {
+	return &t.fingers[uint(offset)/fingerSpan&uint(len(t.fingers)-1)]
 }
 
 // reset leaves one hole of size bytes, or none for 0.
@@ -40,7 +55,13 @@ func (t *tree) reset(size int) {
 	}
 	t.origin = hole{offset: -1, next: &t.last}
 	t.last = hole{offset: size + 1, prev: &t.origin, priority: 1<<64 - 1}
-	t.finger, t.count = &t.origin, 0
+	t.count = 0
+	if t.fingers == nil {
+		t.fingers = make([]*hole, min(1<<bits.Len(uint(size/fingerSpan)), mostFingers))
+	}
+	for i := range t.fingers {
+		t.fingers[i] = &t.origin
+	}
 	if size != 0 {
 		t.insert(&t.origin, 0, size)
 	}
@@ -79,16 +100,20 @@ func (n *hole) following(size int) *hole {
 
 // before returns the last hole that starts at or before offset, or the origin.
 func (t *tree) before(offset int) *hole {
-	n := t.finger
-	if n.offset <= offset {
-		if offset < n.next.offset {
-			return n
-		}
-	} else if n.prev.offset <= offset {
-		return n.prev
+	n := *t.finger(offset)
+	if offset < n.offset {
+		n = n.prev
 	}
+	if n.offset <= offset && offset < n.next.offset {
+		return n
+	}
+	return t.search(offset)
+}
+
+// search is before, from the root.
+func (t *tree) search(offset int) *hole {
 	found := &t.origin
-	for n = t.last.child[low]; n != nil; {
+	for n := t.last.child[low]; n != nil; {
 		if n.offset <= offset {
 			found, n = n, n.child[high]
 		} else {
@@ -102,14 +127,17 @@ func (t *tree) before(offset int) *hole {
 func (t *tree) cut(n *hole, size int) int {
 	offset := n.offset
 	if n.size == size {
-		t.finger = n.prev
+		*t.finger(offset) = n.prev
 		t.remove(n)
 		return offset
 	}
 	n.offset += size
 	n.size -= size
+	*t.finger(offset) = n
 	n.shrunk()
-	t.finger = n
+	if p := t.roll(); p > n.priority {
+		n.promote(p)
+	}
 	return offset
 }
 
@@ -132,7 +160,7 @@ func (t *tree) release(before *hole, offset, size int) *hole {
 	default:
 		return t.insert(before, offset, size)
 	}
+	*t.finger(offset) = n
 	n.grown()
-	t.finger = n
 	return n
 }

@@ -11,20 +11,18 @@ import (
 
 // Memory returns the region that blocks and holes tile, or nil after Close. Offsets count from its
 // start. It is for bounds checks and the like: to write outside a block may overwrite a header.
-func (h *Heap) Memory() []byte {
-	if h.locked {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-	}
-	return h.memory
+func (h *Heap) Memory() (memory []byte) {
+	h.exclusively(func(h *Heap) { memory = h.memory })
+	return memory
 }
 
 // Stats returns the statistics. The largest request that can be granted is LargestHole less [Overhead].
-func (h *Heap) Stats() allocators.Stats {
-	if h.locked {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-	}
+func (h *Heap) Stats() (s allocators.Stats) {
+	h.exclusively(func(h *Heap) { s = h.stats() })
+	return s
+}
+
+func (h *Heap) stats() allocators.Stats {
 	return allocators.Stats{
 		Capacity: uint64(len(h.memory)), Used: uint64(h.used), Free: uint64(len(h.memory) - h.used),
 		LargestHole: uint64(h.holes.largest()), Peak: uint64(h.peak), Blocks: h.blocks(), Holes: h.holes.count,
@@ -48,26 +46,23 @@ func (h *Heap) Holes() iter.Seq[allocators.Hole] {
 
 // holeAfter returns the first hole that starts after start. Its size is 0 if there is none.
 func (h *Heap) holeAfter(start int) (offset, size int) {
-	if h.locked {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-	}
-	n := h.holes.before(start).next
-	return n.offset, n.size
+	h.exclusively(func(h *Heap) {
+		n := h.holes.before(start).next
+		offset, size = n.offset, n.size
+	})
+	return offset, size
 }
 
 // Dump writes a summary, and then a line for each block and hole. Where a header has been
 // overwritten it says so, and goes on from the next hole. The error is that of w.
 func (h *Heap) Dump(w io.Writer) error {
-	_, err := io.WriteString(w, h.describe())
+	var text string
+	h.exclusively(func(h *Heap) { text = h.describe() })
+	_, err := io.WriteString(w, text)
 	return err
 }
 
 func (h *Heap) describe() string {
-	if h.locked {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "%d of %d bytes used; blocks %d, holes %d\n", h.used, len(h.memory), h.blocks(), h.holes.count)
 	for s := range h.stretches {

@@ -11,15 +11,14 @@ package treap
 // Alloc, and with a size of 0 it is Free and returns an empty block. Its errors are theirs, and after
 // one the old block is live and untouched.
 func (h *Heap) Realloc(b []byte, size int) ([]byte, error) {
-	if h.locked {
-		h.mu.Lock()
-		defer h.mu.Unlock()
+	if h.locked != nil {
+		return h.locked.realloc(b, size)
 	}
 	if h.empty(b) {
-		return h.alloc(size)
+		return h.Alloc(size)
 	}
 	if size == 0 {
-		if err := h.free(b); err != nil {
+		if err := h.Free(b); err != nil {
 			return nil, err
 		}
 		return []byte{}, nil

@@ -10,14 +10,12 @@ import (
 // Validate checks the tree and every header, in time linear in the blocks and holes. Its error
 // wraps [allocators.ErrCorrupt]. The usual cause is a write outside a block.
 func (h *Heap) Validate() error {
-	if h.locked {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-	}
-	err := h.checkTree()
-	if err == nil {
-		err = h.checkBlocks()
-	}
+	var err error
+	h.exclusively(func(h *Heap) {
+		if err = h.checkTree(); err == nil {
+			err = h.checkBlocks()
+		}
+	})
 	if err != nil {
 		return fmt.Errorf("treap: %w: %w", allocators.ErrCorrupt, err)
 	}
@@ -26,7 +24,7 @@ func (h *Heap) Validate() error {
 
 func (h *Heap) checkTree() error {
 	t := &h.holes
-	walk := treeWalk{Heap: h, last: &t.origin, fingered: t.finger == &t.origin}
+	walk := treeWalk{Heap: h, last: &t.origin}
 	switch err := walk.check(&t.last, low); {
 	case err != nil:
 		return err
@@ -34,8 +32,6 @@ func (h *Heap) checkTree() error {
 		return errors.New("the ring and the tree end at different holes")
 	case walk.count != t.count:
 		return fmt.Errorf("there are %d holes, but the count says %d", walk.count, t.count)
-	case !walk.fingered:
-		return errors.New("the finger is on no hole")
 	}
 	return nil
 }
@@ -43,9 +39,8 @@ func (h *Heap) checkTree() error {
 // A treeWalk visits the holes in order.
 type treeWalk struct {
 	*Heap
-	last     *hole
-	count    int
-	fingered bool
+	last  *hole
+	count int
 }
 
 // check visits the subtree on one side of parent.
@@ -83,7 +78,6 @@ func (w *treeWalk) visit(n *hole) error {
 	}
 	w.last = n
 	w.count++
-	w.fingered = w.fingered || n == w.holes.finger
 	return nil
 }
 
