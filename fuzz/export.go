@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/allocheck/allocheck/internal/atomicfile"
+	"github.com/allocheck/allocheck/internal/bridge"
 	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/report"
 	"github.com/allocheck/allocheck/internal/wire"
@@ -16,9 +17,7 @@ import (
 
 // write exports the steps that an explained run was given, unless they are there already.
 func (n *native) write(r engine.Result) error {
-	s := r.Script
-	s.Steps = s.Steps[:r.Given]
-	s = s.Renumbered()
+	s := bridge.Given(r)
 	path := filepath.Join(n.export, n.name+"-"+report.Digest(s)+report.Extension)
 	if _, err := os.Stat(path); err == nil {
 		return nil

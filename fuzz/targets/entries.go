@@ -19,6 +19,31 @@ var targetFuzzBestfitLocked = lookup("bestfit/locked")
 // FuzzBestfitLocked is the entry of bestfit/locked for go-fuzz and libFuzzer.
 func FuzzBestfitLocked(data []byte) int { return fuzz.Bytes(targetFuzzBestfitLocked(), data) }
 
+var targetFuzzBump = lookup("bump")
+
+// FuzzBump is the entry of bump for go-fuzz and libFuzzer.
+func FuzzBump(data []byte) int { return fuzz.Bytes(targetFuzzBump(), data) }
+
+var targetFuzzBumpHeap = lookup("bump/heap")
+
+// FuzzBumpHeap is the entry of bump/heap for go-fuzz and libFuzzer.
+func FuzzBumpHeap(data []byte) int { return fuzz.Bytes(targetFuzzBumpHeap(), data) }
+
+var targetFuzzBumpSlice = lookup("bump/slice")
+
+// FuzzBumpSlice is the entry of bump/slice for go-fuzz and libFuzzer.
+func FuzzBumpSlice(data []byte) int { return fuzz.Bytes(targetFuzzBumpSlice(), data) }
+
+var targetFuzzDifferential = lookup("differential")
+
+// FuzzDifferential is the entry of differential for go-fuzz and libFuzzer.
+func FuzzDifferential(data []byte) int { return fuzz.Bytes(targetFuzzDifferential(), data) }
+
+var targetFuzzDifferentialBestFit = lookup("differential/best-fit")
+
+// FuzzDifferentialBestFit is the entry of differential/best-fit for go-fuzz and libFuzzer.
+func FuzzDifferentialBestFit(data []byte) int { return fuzz.Bytes(targetFuzzDifferentialBestFit(), data) }
+
 var targetFuzzTreap = lookup("treap")
 
 // FuzzTreap is the entry of treap for go-fuzz and libFuzzer.
@@ -38,3 +63,8 @@ var targetFuzzTreapWorstFit = lookup("treap/worst-fit")
 
 // FuzzTreapWorstFit is the entry of treap/worst-fit for go-fuzz and libFuzzer.
 func FuzzTreapWorstFit(data []byte) int { return fuzz.Bytes(targetFuzzTreapWorstFit(), data) }
+
+var targetFuzzZerocopy = lookup("zerocopy")
+
+// FuzzZerocopy is the entry of zerocopy for go-fuzz and libFuzzer.
+func FuzzZerocopy(data []byte) int { return fuzz.Bytes(targetFuzzZerocopy(), data) }

@@ -10,6 +10,16 @@ func FuzzBestfitHigh(f *testing.F) { native(f, "bestfit/high") }
 
 func FuzzBestfitLocked(f *testing.F) { native(f, "bestfit/locked") }
 
+func FuzzBump(f *testing.F) { native(f, "bump") }
+
+func FuzzBumpHeap(f *testing.F) { native(f, "bump/heap") }
+
+func FuzzBumpSlice(f *testing.F) { native(f, "bump/slice") }
+
+func FuzzDifferential(f *testing.F) { native(f, "differential") }
+
+func FuzzDifferentialBestFit(f *testing.F) { native(f, "differential/best-fit") }
+
 func FuzzTreap(f *testing.F) { native(f, "treap") }
 
 func FuzzTreapLocked(f *testing.F) { native(f, "treap/locked") }
@@ -17,3 +27,5 @@ func FuzzTreapLocked(f *testing.F) { native(f, "treap/locked") }
 func FuzzTreapMapped(f *testing.F) { native(f, "treap/mapped") }
 
 func FuzzTreapWorstFit(f *testing.F) { native(f, "treap/worst-fit") }
+
+func FuzzZerocopy(f *testing.F) { native(f, "zerocopy") }

@@ -85,10 +85,20 @@ type Verdict struct {
 // cost a timeout and a goroutine each time.
 func (v *Verdict) Steady() bool { return v.Rule != engine.RuleHang && report.Doubt(v.Failure) == "" }
 
+// Given returns the steps of an explained run, without those that wound it down.
+func Given(r engine.Result) script.Script {
+	return script.Script{Params: r.Script.Params, Steps: r.Script.Steps[:r.Given]}.Renumbered()
+}
+
+// Shrink shrinks a run that broke a rule. Even with an error, there is a failure.
+func (c *Checker) Shrink(ctx context.Context, r engine.Result) (*engine.Failure, error) {
+	return engine.Conclude(ctx, c.target, c.Config, engine.Finding{Result: r})
+}
+
 // Conclude shrinks a run that broke a rule, and saves it among the scripts of the named test.
 func (c *Checker) Conclude(ctx context.Context, r engine.Result, test, finder string) *Verdict {
 	origin := []string{"found by " + finder}
-	f, err := engine.Conclude(ctx, c.target, c.Config, engine.Finding{Result: r})
+	f, err := c.Shrink(ctx, r)
 	if err != nil {
 		origin = append(origin, "while shrinking: "+err.Error())
 	}

@@ -2,6 +2,8 @@ package wire
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strconv"
@@ -32,3 +34,9 @@ func FromGoFile(file []byte) ([]byte, error) {
 
 // ToGoFile returns the file in which `go test -fuzz` would store an input.
 func ToGoFile(data []byte) []byte { return fmt.Appendf(nil, "%s1\n[]byte(%q)\n", goHeader, data) }
+
+// FileName names a file by its contents, as `go test -fuzz` does, so that a folder holds each once.
+func FileName(file []byte) string {
+	sum := sha256.Sum256(file)
+	return hex.EncodeToString(sum[:8])
+}
