@@ -32,25 +32,42 @@ func (s subject) configure(c engine.Config) engine.Config {
 type subjectFlags struct {
 	device  string
 	isolate bool
+	library libraryFlags
+	cmd     *cobra.Command // for its context
 }
 
 func (f *subjectFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.device, "device", "mock", "the device under the GPU targets: mock or cuda")
 	completeFlag(cmd, "device", "mock", "cuda")
 	cmd.Flags().BoolVar(&f.isolate, "isolate", false, "run the targets in child processes, as those that can crash or hang always are")
+	f.library.add(cmd)
+	f.cmd = cmd
 }
 
 // standAlone reports whether the flags give a subject by themselves, so that it takes no name.
-func (f *subjectFlags) standAlone() bool { return false }
+func (f *subjectFlags) standAlone() bool { return f.library.given() }
 
 // resolve returns the named subjects, or with no names, every production target.
 func (f *subjectFlags) resolve(names []string) ([]subject, error) {
 	if f.device != "mock" && f.device != "cuda" {
 		return nil, fmt.Errorf("--device is mock or cuda, not %q", f.device)
 	}
-	if f.isolate && f.device == "cuda" {
-		return nil, errors.New("--isolate works only with --device mock")
+	switch {
+	case f.device == "cuda" && (f.isolate || f.standAlone()):
+		return nil, errors.New("--device cuda goes with neither --isolate nor --lib")
+	case f.standAlone() && len(names) > 0:
+		return nil, fmt.Errorf("--lib is checked by itself, and not with %v", names)
+	case f.standAlone():
+		s, err := f.library.open(f.cmd.Context())
+		return []subject{s}, err
 	}
+	if err := f.library.stray(); err != nil {
+		return nil, err
+	}
+	return f.builtIn(names)
+}
+
+func (f *subjectFlags) builtIn(names []string) ([]subject, error) {
 	entries, err := lookup(names)
 	if err != nil {
 		return nil, err

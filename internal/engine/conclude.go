@@ -40,8 +40,8 @@ const (
 	hangShrinkLimit   = 200 * time.Millisecond
 	hangRushLimit     = 30 * time.Millisecond
 	crashExploreLimit = 500 * time.Millisecond
-	// Three times the most that a run has live, and quick to fill.
-	memoryShrinkLimit = 192 << 20
+	// More than a run has live, and quick to fill.
+	memoryShrinkLimit = 96 << 20
 )
 
 // Conclude shrinks a finding, records its picture, and measures how reliably its script fails.

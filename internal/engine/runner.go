@@ -52,18 +52,27 @@ func (r *Runner) Execute(ctx context.Context, job Job) (Result, error) {
 // target may kill the process, so a child reports its result in between.
 func (r *Runner) Attempt(ctx context.Context, job Job) (Result, error) {
 	result, err := r.attempt(ctx, job)
-	// A step that came back just after its timeout may only have lost its processor for a while. It
-	// is a hang if it is slow a second time. The shrinker, which sets Timeout, confirms its own.
-	if v := result.Violation; v != nil && v.Rule == RuleHang && job.Timeout == 0 && r.last.revive(ctx) {
-		r.Tidy()
-		tally := result.Tally
-		result, err = r.attempt(ctx, Job{Script: result.Script, Explain: true})
-		if result.Tally = tally; result.Violation == nil && err == nil && job.Batch == nil {
-			result, err = r.attempt(ctx, job)
-		}
+	// The shrinker, which sets Timeout, confirms its own hangs.
+	if job.Timeout == 0 && r.heldUp(ctx, &result) && job.Batch == nil {
+		result, err = r.attempt(ctx, job) // for the steps after that one
 	}
 	result.Overlook(r.config.Ignore)
 	return result, err
+}
+
+// heldUp takes a second look at a hang. A step that came back just after its timeout may only have
+// lost its processor for a while, so it counts only if it is slow again. If not, heldUp makes the
+// result a pass and reports true.
+func (r *Runner) heldUp(ctx context.Context, result *Result) bool {
+	if v := result.Violation; v == nil || v.Rule != RuleHang || !r.last.revive(ctx) {
+		return false
+	}
+	again, err := r.attempt(ctx, Job{Script: result.Script, Explain: true})
+	if err == nil {
+		again.Tally = result.Tally
+		*result = again
+	}
+	return result.Violation == nil
 }
 
 func (r *Runner) attempt(ctx context.Context, job Job) (Result, error) {
@@ -92,6 +101,9 @@ func (r *Runner) Play(ctx context.Context, p script.Params, source Source, mode 
 		l.forget = mode.Forget
 		l.play(p, source, !mode.Fast)
 	})
+	if !mode.Forget {
+		r.heldUp(ctx, &result)
+	}
 	result.Overlook(r.config.Ignore)
 	return result, err
 }

@@ -33,6 +33,8 @@ type Command struct {
 	OneInstance bool
 	// Reserves says that the target may map far more than it uses, so only resident memory is capped.
 	Reserves bool
+	// Memory, if not 0, is the cap on memory in place of the usual one.
+	Memory uint64
 	// Graceful gives a child that is no longer needed some time to end by itself.
 	Graceful bool
 }
@@ -41,7 +43,7 @@ type Command struct {
 const MemoryVariable = "ALLOCHECK_MEMORY"
 
 // memoryCap returns how much resident memory a child may gain.
-func memoryCap(spec *engine.Spec) (uint64, error) {
+func (cmd Command) memoryCap(spec *engine.Spec) (uint64, error) {
 	if text := os.Getenv(MemoryVariable); text != "" {
 		n, err := script.ParseNumber(text)
 		if err != nil || n < 64<<20 {
@@ -50,7 +52,7 @@ func memoryCap(spec *engine.Spec) (uint64, error) {
 		return min(n, 1<<50), nil
 	}
 	// One instance may be garbage while the next is open.
-	limit := 1<<30 + 2*min(spec.Params[script.Capacity].Max, 3<<29)
+	limit := cmp.Or(cmd.Memory, 1<<30+2*min(spec.Params[script.Capacity].Max, 3<<29))
 	if racebuild.Enabled {
 		limit *= 3 // the detector's shadow memory
 	}
@@ -67,7 +69,7 @@ func (cmd Command) Spawner(ctx context.Context, t engine.Target, c engine.Config
 		}
 		x := &executor{command: cmd, spec: spec}
 		x.terms = terms{Ignore: c.Ignore, StepTimeout: cmp.Or(c.StepTimeout, engine.DefaultStepTimeout)}
-		if x.terms.Memory, err = memoryCap(&spec); err != nil {
+		if x.terms.Memory, err = cmd.memoryCap(&spec); err != nil {
 			return nil, err
 		}
 		if err := x.ready(ctx); err != nil {

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/allocheck/allocheck/internal/blocks"
+	"github.com/allocheck/allocheck/internal/clib"
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// libraryFlags name a C library, and give its promises.
+type libraryFlags struct {
+	options                         clib.Options
+	bounded, concurrent, usableSize bool
+	set                             *pflag.FlagSet
+}
+
+var (
+	fitNames   = []string{blocks.NoFit: "none", blocks.AnyFit: "any", blocks.FirstFit: "first", blocks.BestFit: "best", blocks.WorstFit: "worst"}
+	orderNames = []string{blocks.AnyOrder: "any", blocks.OldestFirst: "oldest", blocks.NewestFirst: "newest"}
+)
+
+func (f *libraryFlags) add(cmd *cobra.Command) {
+	f.set = pflag.NewFlagSet("library", pflag.ContinueOnError)
+	flags, p := f.set, &f.options.Promises
+	flags.StringVar(&f.options.Path, "lib", "", "check the shared library `FILE`: its malloc family, or its functions of allocheck.h")
+	flags.StringVar(&f.options.Prefix, "prefix", "", "with --lib: `TEXT` before the names of malloc and the rest, such as mi_")
+
+	flags.Var((*sizeValue)(&p.Align), "align", "promise of --lib: every block is aligned to this (default for malloc: as C requires)")
+	flags.Var((*sizeValue)(&p.MaxSize), "max-size", "promise of --lib: no larger request is made")
+	flags.Var((*sizeValue)(&p.MaxAlign), "max-align", "promise of --lib: no larger alignment is asked for (default 4096)")
+	flags.IntVar(&p.MaxBlocks, "max-blocks", 0, "promise of --lib: no more than `N` blocks are live at once")
+	flags.BoolVar(&p.NoZeroSize, "no-zero-size", false, "promise of --lib: no request for 0 bytes is made")
+	flags.Var(choiceValue[blocks.Order]{&p.FreeOrder, orderNames}, "free-order", "promise of --lib: which block may be freed next")
+	flags.BoolVar(&f.bounded, "bounded", true, "promise of --lib: it may refuse a request")
+	flags.BoolVar(&f.concurrent, "concurrent", false, "promise of --lib: it is safe for threads (default true for malloc, false in a region)")
+	flags.BoolVar(&f.usableSize, "usable-size", true, "promise of --lib: all that malloc_usable_size reports may be written")
+	flags.BoolVar(&p.Recovers, "recovers", false, "promise of --lib: once empty again, it grants what it granted when new")
+	flags.BoolVar(&p.Zeroed, "zeroed", false, "promise of --lib: every new block reads as zero")
+	flags.BoolVar(&p.ReallocKeepsAlign, "realloc-keeps-align", false, "promise of --lib: a moved block keeps the alignment that it was given")
+
+	flags.Var((*sizeValue)(&p.MinCapacity), "min-capacity", "promise of --lib in a region: the smallest region (default 256)")
+	flags.Var((*sizeValue)(&p.MaxCapacity), "max-capacity", "promise of --lib in a region: the largest region (default 1MiB)")
+	flags.Var(choiceValue[blocks.Fit]{&p.Fit, fitNames}, "fit", "promise of --lib in a region: which hole it chooses")
+	flags.Var((*sizeValue)(&p.Granule), "granule", "promise of --lib in a region: regions, and for --fit blocks, are multiples of this")
+	flags.Var((*sizeValue)(&p.Overhead), "overhead", "promise of --lib in a region: for --fit, the bytes before each block")
+	flags.Var((*sizeValue)(&p.MinHole), "min-hole", "promise of --lib in a region: for --fit, a smaller remainder stays with its block")
+	cmd.Flags().AddFlagSet(flags)
+	completeFlag(cmd, "fit", fitNames...)
+	completeFlag(cmd, "free-order", orderNames...)
+}
+
+func (f *libraryFlags) given() bool { return f.set.Changed("lib") }
+
+// stray returns an error if one of the flags was given without --lib.
+func (f *libraryFlags) stray() (err error) {
+	f.set.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			err = fmt.Errorf("--%s needs --lib: the built-in targets make their own promises", flag.Name)
+		}
+	})
+	return err
+}
+
+func (f *libraryFlags) open(ctx context.Context) (subject, error) {
+	o := f.options
+	if o.Path == "" {
+		return subject{}, errors.New("--lib needs a file")
+	}
+	if o.NeverRefuses, o.NoUsableSize = !f.bounded, !f.usableSize; f.set.Changed("concurrent") {
+		o.Concurrent = &f.concurrent
+	}
+	lib, err := clib.Open(ctx, o)
+	if err != nil {
+		return subject{}, fmt.Errorf("--lib: %w", err)
+	}
+	return subject{name: filepath.Base(o.Path), target: lib.Target, adjust: func(c *engine.Config) { lib.Isolate(ctx, c) }}, nil
+}
+
+// A sizeValue is a flag that takes numbers as scripts do: 64, 0x40 or 4KiB.
+type sizeValue uint64
+
+func (v *sizeValue) Type() string   { return "SIZE" }
+func (v *sizeValue) String() string { return strconv.FormatUint(uint64(*v), 10) }
+
+func (v *sizeValue) Set(text string) error {
+	n, err := script.ParseNumber(text)
+	*v = sizeValue(n)
+	return err
+}
+
+// A choiceValue is a flag that takes one of some names, and stores its index.
+type choiceValue[N ~int] struct {
+	index *N
+	names []string
+}
+
+func (v choiceValue[N]) Type() string   { return strings.Join(v.names, "|") }
+func (v choiceValue[N]) String() string { return v.names[*v.index] }
+
+func (v choiceValue[N]) Set(text string) error {
+	i := slices.Index(v.names, text)
+	if i < 0 {
+		return fmt.Errorf("it is none of %s", strings.Join(v.names, ", "))
+	}
+	*v.index = N(i)
+	return nil
+}

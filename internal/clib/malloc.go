@@ -1,0 +1,184 @@
+package clib
+
+import (
+	"errors"
+	"math"
+	"math/bits"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/allocheck/allocheck/internal/blocks"
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+const (
+	defaultMaxSize  = 1 << 20
+	defaultMaxAlign = 4096
+	// A request above MaxSize is huge. If it is granted, the machine for heaps is shown only a window
+	// at the start of the block, which is then given back at once.
+	hugeWindow = 4096
+	// calloc is asked for no more than mostFilled, which it may well fill, unless for so much that no
+	// machine has it.
+	mostFilled = 64 << 20
+	impossible = 1 << 48
+)
+
+// A mallocTarget is a malloc family. It is the machine for heaps, with a layer on top that adds the
+// steps and rules which only C has. It has one heap, so one instance is open at a time.
+type mallocTarget struct {
+	lib   *library
+	heaps engine.Target
+	p     blocks.Promises
+	huge  bool // requests above MaxSize are made too
+	m     mallocMachine
+}
+
+func newMallocTarget(lib *library, o *Options) (engine.Target, error) {
+	t := &mallocTarget{lib: lib, p: o.promises(true), huge: o.Promises.MaxSize == 0 && !o.NeverRefuses}
+	p := &t.p
+	if p.Fit != blocks.NoFit || p.MinCapacity|p.MaxCapacity|p.Granule|p.Overhead|p.MinHole != 0 {
+		return nil, errors.New("the promises about capacity, fit, granule, overhead and holes need an allocator in a region, and this is a malloc family")
+	}
+	if p.MaxSize == 0 {
+		p.MaxSize = defaultMaxSize
+	}
+	if p.MaxAlign == 0 {
+		p.MaxAlign = defaultMaxAlign
+	}
+	if o.NoUsableSize {
+		lib.usableSize = 0
+	}
+	p.MinCapacity, p.MaxCapacity, p.OwnsCap = math.MaxInt/2, math.MaxInt/2, lib.usableSize != 0
+	t.heaps = blocks.ForHeap(*p, func(int) (blocks.Heap, error) { return t.m.heap(), nil })
+	return t, nil
+}
+
+func (t *mallocTarget) Spec() (engine.Spec, error) {
+	spec, err := t.heaps.Spec()
+	marks := slices.Clone(spec.Marks)
+	for i, mark := range marks {
+		if strings.HasPrefix(mark.Never, "Bounded") { // it may refuse, but it has no capacity to reach
+			marks[i].Never = ""
+		}
+	}
+	return engine.Spec{Marks: marks}, err
+}
+
+func (t *mallocTarget) Open(env *engine.Env, _ script.Params) (engine.Machine, error) {
+	runtime.LockOSThread() // allocators keep caches by thread, and a script must meet the same one again
+	m := &t.m
+	*m = mallocMachine{mallocTarget: t, env: env, verbs: m.verbs[:0]}
+	var err error
+	if m.Machine, err = t.heaps.Open(env, script.Params{script.Capacity: t.p.MaxCapacity}); err != nil {
+		return nil, err
+	}
+	m.listVerbs()
+	return m, nil
+}
+
+type mallocMachine struct {
+	engine.Machine
+	*mallocTarget
+	env   *engine.Env
+	verbs []engine.Verb
+	step  script.Step // the one in hand, which says what function the machine for heaps has called
+}
+
+func (m *mallocMachine) has(op script.Op) bool {
+	switch op {
+	case script.Aligned:
+		return m.lib.alignedAlloc != 0
+	case script.Calloc:
+		return m.lib.calloc != 0
+	case script.PosixMemalign:
+		return m.lib.posixMemalign != 0
+	case script.ReallocNull:
+		return m.lib.realloc != 0
+	case script.FreeNull:
+		return m.lib.free != 0
+	}
+	return true
+}
+
+func (m *mallocMachine) listVerbs() {
+	type small = [script.MaxArgs][]uint64
+	sizes := []uint64{0, 1, 24, 1000, math.MaxUint64}
+	for _, v := range m.Machine.Verbs() {
+		if v.Op != script.Race {
+			v.Small = small{sizes, {32}}
+		}
+		m.verbs = append(m.verbs, v)
+	}
+	most := m.verbs[0].Max[0]
+	m.verbs = append(m.verbs,
+		engine.Verb{Op: script.Calloc, Flow: engine.Fills, Weight: 50, Max: [script.MaxArgs]uint64{most, math.MaxUint32}, Small: small{{1, 1 << 63}, {24, 1000}}},
+		engine.Verb{Op: script.PosixMemalign, Flow: engine.Fills, Weight: 30, Max: [script.MaxArgs]uint64{most, math.MaxUint32}, Small: small{sizes[2:], {32, 24}}},
+		engine.Verb{Op: script.ReallocNull, Flow: engine.Fills, Weight: 8, Max: [script.MaxArgs]uint64{most}, Small: small{sizes[2:3]}},
+		engine.Verb{Op: script.FreeNull, Weight: 2})
+	m.verbs = slices.DeleteFunc(m.verbs, func(v engine.Verb) bool { return !m.has(v.Op) })
+}
+
+func (m *mallocMachine) Verbs() []engine.Verb { return m.verbs }
+
+// total returns the bytes that a step asks for, or the top of the type if they overflow it.
+func total(s script.Step) uint64 {
+	if s.Op != script.Calloc {
+		return s.Args[0]
+	}
+	if high, low := bits.Mul64(s.Args[0], s.Args[1]); high == 0 {
+		return low
+	}
+	return math.MaxUint64
+}
+
+// Apply hands a step to the machine for heaps, as the nearest one that it knows.
+func (m *mallocMachine) Apply(s script.Step) (outcome engine.Outcome, v *engine.Violation) {
+	if !m.has(s.Op) || max(s.Args[0], s.Args[1]) > math.MaxUint {
+		return engine.Skipped, nil
+	}
+	m.step = s
+	known := s
+	switch s.Op {
+	case script.FreeNull:
+		m.lib.free.call(0)
+		return engine.Done, nil
+	case script.Calloc, script.ReallocNull:
+		known = script.Step{Op: script.Alloc, Name: s.Name, Args: [script.MaxArgs]uint64{total(s)}}
+	case script.PosixMemalign:
+		if known.Op = script.Aligned; !suitsPosix(s.Args[1]) {
+			return m.askBadAlignment(s.Args[0], s.Args[1])
+		}
+	}
+	if size := known.Args[0]; s.Op == script.Race || size <= m.p.MaxSize {
+		outcome, v = m.Machine.Apply(known)
+	} else if m.huge && (s.Op != script.Calloc || size <= mostFilled || size >= impossible) {
+		outcome, v = m.applyHuge(known)
+	}
+	return outcome, inTermsOfC(v)
+}
+
+func (m *mallocMachine) applyHuge(s script.Step) (engine.Outcome, *engine.Violation) {
+	s.Args[0] = hugeWindow
+	outcome, v := m.Machine.Apply(s)
+	if outcome == engine.Done && v == nil {
+		m.env.Spend(1 << 16) // system calls and page faults
+		_, v = m.Machine.Apply(script.Step{Op: script.Free, Name: s.Name})
+	}
+	return outcome, v
+}
+
+func (m *mallocMachine) Audit() *engine.Violation { return inTermsOfC(m.Machine.Audit()) }
+
+// inTermsOfC rewords advice that names a promise which the user never made.
+func inTermsOfC(v *engine.Violation) *engine.Violation {
+	switch {
+	case v == nil:
+	case strings.Contains(v.Advice, "OwnsCap"):
+		v.Advice = "The blocks are as long as malloc_usable_size says. --usable-size=false leaves it out."
+	case strings.Contains(v.Advice, "Concurrent"):
+		v.Advice = "C requires malloc to be safe for threads. --concurrent=false checks it from one."
+	}
+	return v
+}

@@ -1,0 +1,114 @@
+package clib
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+
+	"github.com/allocheck/allocheck/internal/blocks"
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+const (
+	// junk is what a new region holds, and the bytes after it: an allocator may not count on zeroes.
+	junk = 0xa5
+	// margin is how many bytes after a region are watched. Before it lies a page that faults.
+	margin = 1 << 14
+	// Of a larger region, only this much at each end is made junk.
+	mostJunk = 1 << 20
+)
+
+// An arena is the memory in which one instance after another has its region.
+type arena struct {
+	lib    *library
+	memory []byte
+}
+
+func newArena(lib *library, capacity, align uint64) (*arena, error) {
+	if capacity > math.MaxInt/4 || align > math.MaxInt/4 {
+		return nil, fmt.Errorf("a region of %d bytes, aligned to %d, does not fit in the address space", capacity, align)
+	}
+	memory, err := mapGuarded(int(capacity)+margin, int(align))
+	if err != nil {
+		return nil, fmt.Errorf("cannot map a region of %d bytes: %w", capacity, err)
+	}
+	return &arena{lib: lib, memory: memory}, nil
+}
+
+func fillWithJunk(b []byte) {
+	b[0] = junk
+	for done := 1; done < len(b); {
+		done += copy(b[done:], b[:done])
+	}
+}
+
+// open returns the allocator's handle, which is 0 if it cannot work in so small a region.
+func (a *arena) open(capacity int) (heap uintptr, p *plain) {
+	fillWithJunk(a.memory[:min(capacity, mostJunk)])
+	fillWithJunk(a.memory[max(capacity-mostJunk, min(capacity, mostJunk)) : capacity+margin])
+	heap = a.lib.region.open.call(addressOf(a.memory), uintptr(capacity))
+	a.checkMargin(capacity)
+	return heap, a.lib.plainRegion(heap, a.memory[:capacity])
+}
+
+func (a *arena) checkMargin(capacity int) {
+	if after := a.memory[capacity : capacity+margin]; bytes.Count(after, []byte{junk}) != margin {
+		at := 0
+		for at < margin-1 && after[at] == junk {
+			at++
+		}
+		panic(engine.RuleBounds.Broke("the allocator wrote to offset %d, past the end of its region of %d bytes", capacity+at, capacity))
+	}
+}
+
+func newRegionTarget(lib *library, o *Options) (engine.Target, error) {
+	p := o.promises(false)
+	if p.Bounded && p.MaxSize == 0 {
+		p.MaxSize = math.MaxUint
+	}
+	var a *arena
+	target := blocks.ForRanges(p, func(capacity uint64) (blocks.Ranges[block], error) {
+		runtime.LockOSThread() // allocators keep caches by thread, and a script must meet the same one again
+		heap, r := a.ranges(int(capacity))
+		if heap == 0 && (p.Fit != blocks.NoFit || !p.Bounded) {
+			return r, errors.New("allocheck_open returned NULL, so --min-capacity is too low")
+		}
+		return r, nil
+	})
+	spec, err := target.Spec()
+	if err == nil {
+		a, err = newArena(lib, spec.Params[script.Capacity].Max, max(p.MaxAlign, p.Align, defaultMaxAlign))
+	}
+	return target, err
+}
+
+// ranges opens an instance with all the functions that the library has.
+func (a *arena) ranges(capacity int) (heap uintptr, r blocks.Ranges[block]) {
+	heap, p := a.open(capacity)
+	if r = p.ranges(); heap == 0 {
+		return 0, r
+	}
+	f := &a.lib.region
+	if f.reset != 0 {
+		r.Reset = func() { f.reset.call(heap) }
+	}
+	if f.validate != 0 {
+		r.Validate = func() error {
+			if code := int32(f.validate.call(heap)); code != 0 {
+				return fmt.Errorf("allocheck_validate returned %d", code)
+			}
+			return nil
+		}
+	}
+	r.Close = func() error {
+		if f.close != 0 {
+			f.close.call(heap)
+		}
+		a.checkMargin(capacity)
+		return nil
+	}
+	return heap, r
+}
