@@ -21,7 +21,8 @@
 //
 // Alloc is a comparison and two additions, unless it opens a chunk. A typed call first finds its
 // type among those that the arena has seen, in linear time. Reset and Rewind take time linear in
-// the bytes that they free. Once an arena has its chunks, no call makes a Go allocation.
+// the bytes that they free. Once an arena has its chunks, no call makes a Go allocation, unless rounds
+// of work need more chunks of different sizes than its limit lets it keep.
 //
 // # Non-goals
 //

@@ -9,6 +9,9 @@ const (
 	largestStep     = 16 << 20 // doubling stops here
 )
 
+// mostSpares is how many spares of the wrong size a pool puts up with, under a limit.
+const mostSpares = 16
+
 // A pool is a stack of chunks. A chunk's length is the part of it that is taken.
 type pool struct {
 	top    []byte   // chunks[open-1] with its true length, or the buffer, or nil
@@ -86,13 +89,14 @@ func (a *Arena) allowance() int {
 }
 
 // makeSpare makes a new chunk the first spare of p. It takes the place of one that did not suit,
-// so that requests that grow from one Reset to the next do not pile spares up.
+// so that requests that grow from one Reset to the next do not pile spares up. Under a limit a
+// larger chunk cannot stand in for a smaller, so some of each size are kept.
 func (a *Arena) makeSpare(p *pool, size int) {
 	if a.limit != 0 && size > a.limit-a.held {
 		a.Trim()
 	}
-	if p.open == len(p.chunks) {
-		p.chunks = append(p.chunks, nil)
+	if spares := len(p.chunks) - p.open; spares == 0 || a.limit != 0 && spares < mostSpares {
+		p.chunks = slices.Insert(p.chunks, p.open, nil)
 	}
 	a.held += size - cap(p.chunks[p.open])
 	p.chunks[p.open] = p.element().newChunk(size)
