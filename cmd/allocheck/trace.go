@@ -40,6 +40,7 @@ PyTorch's profiler JSON or memory snapshot, or a script from props.Record, gzipp
 	flags := cmd.Flags()
 	flags.Var((*byteSize)(&f.Capacity), "capacity", "give each allocator a region of `SIZE`, such as 4096 or 16GiB, and name the first request refused")
 	flags.Var((*byteSize)(&f.Granule), "granule", "round blocks up to `SIZE` (default 16; 512 on a GPU; 1 for lifetimes)")
+	flags.BoolVar(&f.CheckAll, "check-all", false, "check every event under the model, and not only the first million")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the tables")
 	flags.StringVar(&f.html, "html", "", "write a report to `FILE`")
 	return cmd

@@ -30,6 +30,7 @@ type (
 		Ratio          float64         `json:"ratio"`
 		NsPerOp        float64         `json:"ns_per_op"`
 		Events         int             `json:"events"`
+		CheckedEvents  int             `json:"checked_events"`
 		Failure        *rowFailureJSON `json:"failure"`
 		Refusal        *refusalJSON    `json:"refusal"`
 		Notes          []string        `json:"notes"`
@@ -67,7 +68,7 @@ func (c *comparison) json() traceJSON {
 func newRowJSON(t *compare.Table, r *compare.Row) rowJSON {
 	out := rowJSON{
 		Name: r.Name, Result: rowResult(r), HighWaterBytes: r.HighWater, Ratio: t.Ratio(r), NsPerOp: r.NsPerOp,
-		Events: r.Played, Notes: rowNotes(r),
+		Events: r.Played, CheckedEvents: r.Checked, Notes: rowNotes(r),
 	}
 	if f := r.Failure; f != nil {
 		out.Failure = &rowFailureJSON{Rule: string(f.Rule), Message: f.Message, Line: f.Line}

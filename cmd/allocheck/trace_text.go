@@ -84,7 +84,9 @@ func rowNotes(r *compare.Row) []string {
 		notes = append(notes, "not run: "+r.NotRun.Error())
 	}
 	if r.Interrupted {
-		notes = append(notes, "interrupted after "+report.Number(r.Played)+" events")
+		notes = append(notes, fmt.Sprintf("interrupted with %s events measured and %s checked", report.Number(r.Played), report.Number(r.Checked)))
+	} else if r.Failure == nil && 0 < r.Checked && r.Checked < r.Played {
+		notes = append(notes, fmt.Sprintf("the model judged the first %s of %s events; --check-all has it judge them all", report.Number(r.Checked), report.Number(r.Played)))
 	}
 	return append(notes, r.Notes...)
 }

@@ -19,11 +19,16 @@ import (
 type Options struct {
 	Capacity uint64 // of each allocator's region
 	Granule  uint64 // a power of two; by default that of the allocator which the trace came from
+	CheckAll bool   // check past CheckedEvents
 	Maps     bool   // record where the blocks went, for a page
 
 	Begin    func(label string) // is told of each piece of work
 	Progress func(events int64) // gets the events played since its last call, from any goroutine
 }
+
+// CheckedEvents is how much of a trace is checked under the model by default. The check takes about
+// ten times as long as the allocator, so the rest is only measured, and then validated.
+const CheckedEvents = 1_000_000
 
 // MaxGranule is the largest granule.
 const MaxGranule = 1 << 30
@@ -48,7 +53,8 @@ type Row struct {
 	Name      string
 	HighWater uint64  // the end of the highest block, with headers and rounding
 	NsPerOp   float64 // for an event, without the checks; 0 if it was not timed
-	Played    int     // events that were checked and granted
+	Played    int     // events that were granted
+	Checked   int     // those of them that the model judged
 
 	// At most one of these says why the trace was not played to its end.
 	Failure     *Failure
@@ -60,7 +66,7 @@ type Row struct {
 	Map   *page.Map
 }
 
-// Whole reports whether the allocator passed the check on all of the trace.
+// Whole reports whether the allocator got through all of the trace.
 func (r *Row) Whole() bool {
 	return r.Failure == nil && r.Refusal == nil && !r.Interrupted && r.NotRun == nil
 }
@@ -164,8 +170,8 @@ type workload struct {
 
 // A contender is an allocator and policy on its way to being a row.
 type contender interface {
-	// prepare chooses the capacity, check plays the trace under the model, and time plays it without.
-	prepare(ctx context.Context)
+	// measure finds the memory that it needs, check plays the trace under the model, and time plays it against the clock.
+	measure(ctx context.Context)
 	check(ctx context.Context)
 	time(ctx context.Context)
 	result() *Row
@@ -178,7 +184,7 @@ func (w *workload) compare(ctx context.Context, contenders []contender) []Row {
 	var checks sync.WaitGroup
 	for _, c := range contenders {
 		checks.Go(func() {
-			c.prepare(ctx)
+			c.measure(ctx)
 			c.check(ctx)
 		})
 		if w.Blocks > mostBlocksAtOnce {

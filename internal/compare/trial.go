@@ -17,9 +17,8 @@ type trial[H any] struct {
 	scale    scale
 	open     func(capacity uint64) (instance[H], error) // in the allocator's own bytes
 
-	demand   demand
-	region   uint64 // in bytes of the trace
-	searched bool   // the region is the least that will do
+	demand demand
+	region uint64 // in bytes of the trace
 }
 
 func (t *trial[H]) result() *Row { return &t.row }
@@ -40,7 +39,7 @@ func (t *trial[H]) ownCapacity() uint64 {
 	return t.region / t.scale.unit &^ (t.scale.ownGranule() - 1)
 }
 
-func (t *trial[H]) prepare(ctx context.Context) {
+func (t *trial[H]) measure(ctx context.Context) {
 	t.demand = t.scale.measure(t.Device)
 	if t.inMemory {
 		t.reduce()
@@ -48,13 +47,21 @@ func (t *trial[H]) prepare(ctx context.Context) {
 	switch {
 	case t.Capacity != 0:
 		t.region = min(t.Capacity, t.ample())
-	case t.fit == blocks.WorstFit:
+	case t.fit == blocks.WorstFit && t.demand.peak > 0:
 		t.findLeastRegion(ctx)
+		return
 	case t.inMemory:
-		t.region = t.roomy(t.demand.peak) // check tries more if this is too little
+		t.region = t.roomy(t.demand.peak)
 	default:
 		t.region = t.ample()
 	}
+	for t.row = t.attempt(ctx, t.Maps); t.Capacity == 0 && t.wantsMore(&t.row); t.row = t.attempt(ctx, t.Maps) {
+		t.region = t.roomy(t.region)
+	}
+}
+
+func (t *trial[H]) wantsMore(r *Row) bool {
+	return r.Refusal != nil && r.Failure == nil && t.region < t.ample()
 }
 
 // roomy returns a region that is well above size, and no more than ample.
@@ -78,35 +85,47 @@ func (t *trial[H]) reduce() {
 	}
 }
 
-// findLeastRegion searches for the smallest region in which the trace completes. Worst fit uses all
-// that it is given, so its high-water mark in any other says nothing.
+// findLeastRegion searches for the smallest region in which the trace completes. Worst fit spreads
+// over all that it is given, so its high-water mark in any other says nothing.
 func (t *trial[H]) findLeastRegion(ctx context.Context) {
 	const (
-		precision  = 100     // one part in this many
-		mostEvents = 1 << 23 // spent on narrowing
+		precision  = 100       // one part in this many
+		mostEvents = 4_000_000 // after which the search makes haste
 	)
-	played := 0
+	step, played := max(t.scale.granule, t.scale.unit), 0
 	completes := func(region uint64) bool {
 		t.region = region
-		n, whole := t.probe(ctx)
-		played += n
-		return whole || region == t.ample()
+		row := t.attempt(ctx, false)
+		if played += row.Played; t.wantsMore(&row) {
+			return false
+		}
+		t.row = row
+		return true
 	}
-	low := max(t.demand.peak, t.scale.room(1)) - 1
-	high := min(mulSat(low+1, 2), t.ample())
+	// It climbs in small steps, because a region that is too small tends to show it early.
+	climb := func(region uint64) uint64 {
+		if played < mostEvents {
+			return min(addSat(region, max(region/4, step)), t.ample())
+		}
+		return min(mulSat(region, 2), t.ample())
+	}
+	low := t.demand.peak - 1
+	high := climb(low)
 	for !completes(high) {
-		low, high = high, min(mulSat(high, 2), t.ample())
+		low, high = high, climb(high)
 	}
-	step := max(t.scale.granule, t.scale.unit)
-	for played < mostEvents && high-low > max(high/precision, step) {
+	for t.row.Whole() && played < mostEvents && high-low > max(high/precision, 1) {
 		if middle := low + (high-low)/2; completes(middle) {
 			high = middle
 		} else {
 			low = middle
 		}
 	}
-	t.region = high
-	if t.searched = t.demand.peak > 0; t.searched {
+	if t.region = high; t.Maps {
+		t.row = t.attempt(ctx, true)
+	}
+	if t.row.Whole() {
+		t.row.HighWater = t.ownCapacity() * t.scale.unit // in a region that ended at its highest block, it might refuse
 		t.note("it spreads over any region, so its mark is the smallest that a search found to complete; %s bytes did not", report.Number(low))
 	}
 }
