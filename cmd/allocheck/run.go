@@ -101,6 +101,8 @@ func search(cmd *cobra.Command, subjects []subject, c engine.Config) ([]outcome,
 	progress := startProgress(cmd.ErrOrStderr(), "steps")
 	defer progress.stop()
 	c.Progress = progress.add
+	// With a worker on every thread, the goroutines of a race would wait for one and never collide.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 2*min(c.Parallel, runtime.NumCPU()))))
 
 	var outcomes []outcome
 	for i, s := range subjects {

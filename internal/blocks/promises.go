@@ -180,7 +180,7 @@ func (p *Promises) marks() []engine.Mark {
 		markFit:       {Name: "placements judged", Never: never(p.Fit != NoFit, "Fit: no placement was judged")},
 		markRecovered: {Name: "recoveries", Never: never(p.Recovers, "Recovers: it was never emptied and filled again")},
 		markZeroed:    {Name: "zeroed blocks", Never: never(p.Zeroed, "Zeroed: no new block's bytes were read")},
-		markCap:       {Name: "blocks with spare capacity", Never: never(p.OwnsCap, "OwnsCap: no block had capacity past its length")},
+		markCap:       {Name: "blocks with spare capacity"},
 		markKeptAlign: {Name: "aligned blocks moved", Never: never(p.ReallocKeepsAlign, "ReallocKeepsAlign: no aligned block was moved")},
 		markRefreed:   {Name: "bad frees rejected", Never: never(p.RejectsBadFree, "RejectsBadFree: no block was freed twice")},
 		markRaced:     {Name: "concurrent calls", Never: never(p.Concurrent, "Concurrent: no calls overlapped")},

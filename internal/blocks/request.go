@@ -161,7 +161,7 @@ func (m *machine) admit(s slot, align uint64, from *place) ([]byte, *engine.Viol
 	end := start + length
 	if sketch := m.env.Sketch; sketch != nil && b.name != 0 {
 		sketch.Note("at " + m.position(start))
-		sketch.Place(b.name, start, max(end, start))
+		sketch.Place(b.name, start, end)
 	}
 	if !inside || m.p.Bounded && b.size > m.capacity-min(m.liveBytes, m.capacity) && !m.region {
 		return nil, m.outOfBounds(s, start, end, inside)
