@@ -135,8 +135,9 @@ func (x mallocExecutor) Execute(ctx context.Context, job engine.Job) (engine.Res
 		job.Batch = &limited
 	}
 	r, err := x.Executor.Execute(ctx, job)
-	// A library may grant a huge block and fill it, as debugging ones do.
-	if steps := r.Script.Steps; r.OutOfMemory && len(steps) > 0 && steps[len(steps)-1].Op != script.Race && total(steps[len(steps)-1]) > mostFilled {
+	// A library that has reserved gigabytes may grant them and fill them, as debugging ones do.
+	slow := r.OutOfMemory || r.Violation != nil && r.Violation.Rule == engine.RuleHang
+	if steps := r.Script.Steps; slow && len(steps) > 0 && isRisky(total(steps[len(steps)-1])) {
 		return engine.Result{Tally: r.Tally}, err
 	}
 	return r, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/allocheck/allocheck/internal/blocks"
 	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/isolate"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
@@ -19,10 +20,9 @@ const (
 	// A request above MaxSize is huge. If it is granted, the machine for heaps is shown only a window
 	// at the start of the block, which is then given back at once.
 	hugeWindow = 4096
-	// calloc is asked for no more than mostFilled, which it may well fill, unless for so much that no
-	// machine has it.
-	mostFilled = 64 << 20
-	impossible = 1 << 48
+	mostFilled = 65 << 20 // a library may write to all of a block, and this much is soon done
+	mostMapped = 1 << 30
+	impossible = 1 << 48 // no process has so much
 )
 
 // A mallocTarget is a malloc family. It is the machine for heaps, with a layer on top that adds the
@@ -83,6 +83,7 @@ type mallocMachine struct {
 	*mallocTarget
 	env   *engine.Env
 	verbs []engine.Verb
+	warm  bool        // this run has been granted a block
 	step  script.Step // the one in hand, which says what function the machine for heaps has called
 }
 
@@ -151,12 +152,33 @@ func (m *mallocMachine) Apply(s script.Step) (outcome engine.Outcome, v *engine.
 			return m.askBadAlignment(s.Args[0], s.Args[1])
 		}
 	}
-	if size := known.Args[0]; s.Op == script.Race || size <= m.p.MaxSize {
+	switch size := known.Args[0]; {
+	case s.Op == script.Race:
+		outcome, v = m.race(s)
+	case size <= m.p.MaxSize:
 		outcome, v = m.Machine.Apply(known)
-	} else if m.huge && (s.Op != script.Calloc || size <= mostFilled || size >= impossible) {
+	case !m.huge:
+	case !isRisky(size):
 		outcome, v = m.applyHuge(known)
+	case s.Op != script.Calloc && m.warm:
+		isolate.Confine(mostMapped, func() { outcome, v = m.applyHuge(known) })
 	}
+	m.warm = m.warm || outcome == engine.Done && s.Op.Role() == script.Defines && known.Args[0] > 0
 	return outcome, inTermsOfC(v)
+}
+
+// isRisky reports whether a size is one that a library may get from the system, and then take
+// seconds to fill. Such a request is made while the system would refuse, and so not as the first:
+// that is when a library reserves its address space.
+func isRisky(size uint64) bool { return size > mostFilled && size < impossible }
+
+// race repeats itself in a replay, which has paid for a new process and should make the most of it.
+func (m *mallocMachine) race(s script.Step) (engine.Outcome, *engine.Violation) {
+	outcome, v := m.Machine.Apply(s)
+	for again := 0; again < 3 && v == nil && m.env.Thorough; again++ {
+		_, v = m.Machine.Apply(s)
+	}
+	return outcome, v
 }
 
 func (m *mallocMachine) applyHuge(s script.Step) (engine.Outcome, *engine.Violation) {

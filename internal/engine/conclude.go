@@ -35,6 +35,7 @@ func newFailure(r *Result, shrunkFrom int) *Failure {
 const (
 	replays     = 20  // of the final script, to say how reliable it is
 	mostRetries = 100 // of one script, for a failure that comes and goes
+	raceRetries = 10  // until it is known how often a race goes wrong
 	// Every try that hangs leaves a goroutine behind, which may be spinning.
 	mostHangs         = 8
 	hangShrinkLimit   = 200 * time.Millisecond
@@ -77,10 +78,19 @@ func Conclude(ctx context.Context, t Target, c Config, found Finding) (*Failure,
 }
 
 func (s *shrinker) conclude(found *Finding, budget time.Duration) *Failure {
-	s.recall(found)
-	s.calibrate(3)
-	if s.fresh || s.retries > 1 {
-		s.keepLast() // tries are dear, so make the first success a great one
+	// Where tries are dear, the first success had better be a great one.
+	if s.fresh = found.History != nil; s.fresh || s.rule == RuleCrash {
+		if s.endsInRace(found.Script) {
+			s.retries = raceRetries
+		}
+		s.keepLast()
+	}
+	if s.best.Script.Equal(found.Script) {
+		s.recall(found)
+	}
+	if s.calibrate(3); s.retries > 1 {
+		s.tried = nil
+		s.keepLast()
 	}
 	if s.rule == RuleCrash {
 		// Each success may cost a process, so what follows the systematic passes is kept short.
@@ -111,20 +121,18 @@ func (s *shrinker) conclude(found *Finding, budget time.Duration) *Failure {
 	return s.measure()
 }
 
-// recall is for a target whose runs share one instance. Every try gets a new process, and if the run
-// that failed needs those before it, they all become the finding.
+func (s *shrinker) endsInRace(c script.Script) bool {
+	c.Steps = c.Steps[max(len(c.Steps)-1, 0):]
+	return s.costly(c)
+}
+
+// recall is for a target whose runs share one instance. If the run that failed needs those before
+// it, they all become the finding. A race is more likely to need luck than a past.
 func (s *shrinker) recall(found *Finding) {
-	if found.History == nil {
+	if found.History == nil || len(found.History.Steps) == len(found.Script.Steps) || s.endsInRace(found.Script) {
 		return
 	}
-	if s.fresh = true; len(found.History.Steps) == len(found.Script.Steps) {
-		return
-	}
-	if _, ok := s.fails(Job{Script: found.Script}, 3); ok {
-		return
-	}
-	// A race that has not gone wrong yet is more likely to need luck than a past.
-	if last := len(found.Script.Steps) - 1; last >= 0 && s.costly(script.Script{Steps: found.Script.Steps[last:]}) {
+	if _, ok := s.fails(Job{Script: found.Script}, 2); ok {
 		return
 	}
 	if r, ok := s.fails(Job{Script: *found.History}, 1); ok {
@@ -134,7 +142,8 @@ func (s *shrinker) recall(found *Finding) {
 
 // calibrate finds how many tries it takes to see the failure again, from enough sightings of it.
 func (s *shrinker) calibrate(enough int) (tries, failed int) {
-	for ; tries < mostRetries && failed < enough && !s.spent(); tries++ {
+	stop := time.Now().Add(time.Until(s.deadline) / 3)
+	for ; tries < mostRetries && failed < enough && !s.spent() && time.Now().Before(stop); tries++ {
 		if _, ok := s.fails(Job{Script: s.best.Script}, 1); ok {
 			failed++
 		}
@@ -195,7 +204,7 @@ func (s *shrinker) lingers(found *Finding) bool {
 // shrinks under tighter limits, and then confirms the result under the true ones.
 func (s *shrinker) concludeSlow(found *Finding, c Config) *Failure {
 	patient := s.executor
-	if found.OutOfMemory {
+	if s.fresh = found.History != nil; found.OutOfMemory {
 		s.executor, s.fresh = frugal{patient}, true
 	} else {
 		s.timeout = min(c.stepTimeout(), hangShrinkLimit)

@@ -1,6 +1,7 @@
 package isolate
 
 import (
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -65,4 +66,12 @@ func (m *monitor) beat() {
 		_, _ = os.Stderr.Write(append([]byte("\n\n"), stacks[:runtime.Stack(stacks, true)]...)) // the verdict stands without them
 		quit()
 	}
+}
+
+// Confine calls f while the process can map only so much more memory, where the system has such a
+// limit. It is for a child whose Command says Reserves, which otherwise has none.
+func Confine(more uint64, f func()) {
+	limitMapped(memoryUsage().mapped + more)
+	defer limitMapped(math.MaxUint64)
+	f()
 }

@@ -1,0 +1,2 @@
+// The heap that the bugs are made from.
+#include "heap.h"

@@ -1,0 +1,3 @@
+// The example of allocheck.h.
+// flags: --align 8
+#include "example.c"
