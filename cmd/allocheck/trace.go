@@ -40,6 +40,8 @@ PyTorch's profiler JSON or memory snapshot, or a script from props.Record, gzipp
 	flags := cmd.Flags()
 	flags.Var((*byteSize)(&f.Capacity), "capacity", "give each allocator a region of `SIZE`, such as 4096 or 16GiB, and name the first request refused")
 	flags.Var((*byteSize)(&f.Granule), "granule", "round blocks up to `SIZE` (default 16; 512 on a GPU; 1 for lifetimes)")
+	flags.StringVar(&f.Library.Path, "lib", "", "add the C allocator in the shared library `FILE` to the table")
+	flags.StringVar(&f.Library.Prefix, "prefix", "", "with --lib, what its functions' names start with, such as mi_ for mi_malloc")
 	flags.BoolVar(&f.CheckAll, "check-all", false, "check every event under the model, and not only the first million")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the tables")
 	flags.StringVar(&f.html, "html", "", "write a report to `FILE`")

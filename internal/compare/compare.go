@@ -5,10 +5,12 @@ package compare
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/bits"
 	"sync"
 
+	"github.com/allocheck/allocheck/internal/clib"
 	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/page"
 	"github.com/allocheck/allocheck/internal/report"
@@ -17,10 +19,11 @@ import (
 
 // Options say how to compare. The zero value gives each allocator all the room that it wants.
 type Options struct {
-	Capacity uint64 // of each allocator's region
-	Granule  uint64 // a power of two; by default that of the allocator which the trace came from
-	CheckAll bool   // check past CheckedEvents
-	Maps     bool   // record where the blocks went, for a page
+	Capacity uint64       // of each allocator's region
+	Granule  uint64       // a power of two; by default that of the allocator which the trace came from
+	Library  clib.Options // a C allocator for one more row, if it has a Path
+	CheckAll bool         // check past CheckedEvents
+	Maps     bool         // record where the blocks went, for a page
 
 	Begin    func(label string) // is told of each piece of work
 	Progress func(events int64) // gets the events played since its last call, from any goroutine
@@ -37,6 +40,9 @@ const MaxGranule = 1 << 30
 func (o *Options) Check() error {
 	if bits.OnesCount64(o.Granule) > 1 || o.Granule > MaxGranule {
 		return fmt.Errorf("the granule %d is not a power of two up to 1GiB", o.Granule)
+	}
+	if o.Library.Prefix != "" && o.Library.Path == "" {
+		return errors.New("a prefix needs a library")
 	}
 	return nil
 }
@@ -92,6 +98,7 @@ type Cause string
 const (
 	Space         Cause = "space"         // all the holes together are too small
 	Fragmentation Cause = "fragmentation" // they are large enough, and no one of them will do
+	Unknown       Cause = "unknown"       // a malloc family does not say
 )
 
 func newRefusal(e trace.Event, need, free, largestHole uint64) *Refusal {
@@ -107,6 +114,9 @@ func (r *Refusal) Describe(f trace.Format) string {
 	text := fmt.Sprintf("%s %d, %s of %s bytes", f.Unit(), r.Line, r.Kind, report.Number(r.Size))
 	if r.Align != 0 {
 		text += fmt.Sprintf(" aligned to %d", r.Align)
+	}
+	if r.Cause == Unknown {
+		return text
 	}
 	text += fmt.Sprintf(": %s (it needs %s, and %s are free", r.Cause, report.Number(r.Need), report.Number(r.Free))
 	if r.Cause == Fragmentation && r.LargestHole != 0 {
@@ -142,11 +152,21 @@ func Run(ctx context.Context, t *trace.Trace, o Options) ([]Table, error) {
 	if o.Progress == nil {
 		o.Progress = func(int64) {}
 	}
+	var lib *library
+	if o.Library.Path != "" {
+		var err error
+		if lib, err = openLibrary(ctx, o.Library); err != nil {
+			return nil, err
+		}
+	}
 	tables := make([]Table, len(t.Devices))
 	for i, d := range t.Devices {
 		w := &workload{Device: d, Options: o}
 		w.Granule = cmp.Or(o.Granule, usualGranule(t.Format, d))
 		tables[i] = Table{Device: d, Granule: w.Granule, Rows: w.compare(ctx, w.contenders())}
+		if lib != nil {
+			tables[i].Rows = append(tables[i].Rows, lib.run(ctx, w))
+		}
 	}
 	return tables, nil
 }

@@ -21,9 +21,14 @@ func (w *workload) newTally(row *Row, mapped bool) *tally {
 
 // add takes an event after which its block has this room, or none.
 func (t *tally) add(e trace.Event, start, room uint64) {
+	t.row.HighWater = max(t.row.HighWater, addSat(start, room))
+	t.place(e, start, room)
+}
+
+// place is add for a caller who keeps the high-water mark.
+func (t *tally) place(e trace.Event, start, room uint64) {
 	t.live += e.Size - t.sizes[e.Block]
 	if t.sizes[e.Block] = e.Size; room > 0 {
-		t.row.HighWater = max(t.row.HighWater, addSat(start, room))
 		t.row.Map.Place(uint64(e.Block), start, room)
 	} else {
 		t.row.Map.Remove(uint64(e.Block))

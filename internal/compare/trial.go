@@ -104,7 +104,7 @@ func (t *trial[H]) findLeastRegion(ctx context.Context) {
 	}
 	// It climbs in small steps, because a region that is too small tends to show it early.
 	climb := func(region uint64) uint64 {
-		if played < mostEvents {
+		if played < max(mostEvents, 2*t.Len) {
 			return min(addSat(region, max(region/4, step)), t.ample())
 		}
 		return min(mulSat(region, 2), t.ample())
