@@ -32,6 +32,7 @@ func waitHoldsBackWriter(r *rig) {
 	r.ok(second.Memset(j.src, 0, j.size))
 	r.ok(second.Synchronize(r.t.Context()))
 	r.holds(first, j.out, j.want)
+	r.holds(first, j.src, filled(0, j.size))
 }
 
 // An event recorded after a wait stands for the wait too, though no work lies between.
