@@ -63,16 +63,20 @@ func (a *Allocator) Alloc(size uint64) (Block, error) {
 		return a.locked.alloc(size)
 	}
 	need := a.round(size)
-	if need == 0 {
+	if need-1 >= a.capacity { // 0 wraps round
 		return a.grantNothing(size)
 	}
-	at := a.tightest(need)
-	if loose := &a.holes[a.loose]; loose.size >= need && (at == none || loose.side(&a.holes[at]) == high) {
+	class := classOf(need)
+	at := a.ceiling(class, need)
+	if at == none {
+		at = a.outermost(a.roots[a.filled.above(class)], low)
+	}
+	if loose := &a.holes[a.loose]; loose.size >= need && (at == none || loose.before(&a.holes[at])) {
 		at = a.loose
 	} else if at == none {
-		return a.refuse()
+		return a.grantNothing(size)
 	}
-	return a.cut(at, need), nil
+	return a.cut(at, need)
 }
 
 // AllocAligned is Alloc for an offset that is a multiple of align, a power of two. It takes the
@@ -85,16 +89,21 @@ func (a *Allocator) AllocAligned(size, align uint64) (Block, error) {
 		return Block{}, fmt.Errorf("bestfit: %w: %d is not a power of two", allocators.ErrAlign, align)
 	}
 	need := a.round(size)
-	if need == 0 {
+	if need-1 >= a.capacity {
 		return a.grantNothing(size)
 	}
-	a.loosen(none)
-	for at := a.tightest(need); at != none; at = a.following(at) {
+	a.settle(none)
+	class := classOf(need)
+	at := a.ceiling(class, need)
+	if at == none {
+		at = a.outermost(a.roots[a.filled.above(class)], low)
+	}
+	for ; at != none; at = a.following(at) {
 		if h := &a.holes[at]; -h.offset&(align-1) <= h.size-need {
-			return a.cutAligned(at, need, align), nil
+			return a.cutAligned(at, need, align)
 		}
 	}
-	return a.refuse()
+	return a.grantNothing(size)
 }
 
 // Free makes a block a hole, merged with the holes on both sides. A block that is stale, zero or
@@ -115,30 +124,43 @@ func (a *Allocator) Free(b Block) error {
 	a.frees++
 	a.used -= b.size
 
-	offset, size, at := b.offset, b.size, none
-	if prev < 0 {
-		at = -prev
-		h := &a.holes[at]
-		offset, size, prev = h.offset, size+h.size, h.prev
-	}
-	if next < 0 {
-		other := at
+	// b grows over the holes that touch it, and one of their records is kept for the whole.
+	var at int
+	switch holes := a.holes; {
+	case next < 0:
 		at = -next
-		h := &a.holes[at]
-		size, next = size+h.size, h.next
-		if other != none {
-			a.discard(other)
+		h := &holes[at]
+		b.size, next = b.size+h.size, h.next
+		if prev < 0 {
+			gone := -prev
+			h := &holes[gone]
+			b.offset, b.size, prev = h.offset, b.size+h.size, h.prev
+			a.remove(gone)
+			a.retire(gone)
 		}
-	}
-	if at == none {
+	case prev < 0:
+		at = -prev
+		h := &holes[at]
+		b.offset, b.size, prev = h.offset, b.size+h.size, h.prev
+	default:
 		at = a.newHole()
-	} else if at != a.loose {
-		a.loosen(at)
+		a.place(at, b.offset, b.size, prev, next)
+		a.settle(at)
+		return nil
 	}
+	a.place(at, b.offset, b.size, prev, next)
+	if at != a.loose {
+		a.remove(at)
+		a.settle(at)
+	}
+	return nil
+}
+
+// place puts a hole between two blocks.
+func (a *Allocator) place(at int, offset, size uint64, prev, next int) {
 	h := &a.holes[at]
 	h.offset, h.size, h.prev, h.next = offset, size, prev, next
 	a.blocks[prev].next, a.blocks[next].prev = -at, -at
-	return nil
 }
 
 // Reset frees every block, in constant time. Blocks from before it are stale.
@@ -155,57 +177,55 @@ func (a *Allocator) Reset() {
 // round returns the room that a block takes. That is 0 for a size of 0, and for one that overflows.
 func (a *Allocator) round(size uint64) uint64 { return (size + a.granule - 1) & -a.granule }
 
-// grantNothing answers a request that rounds to 0.
+// grantNothing answers a request that gets no room: with an empty block, or with the reason.
 func (a *Allocator) grantNothing(size uint64) (Block, error) {
-	if size != 0 {
+	switch {
+	case size == 0:
+		return Block{offset: a.base, stamp: a.blocks[head].stamp}, nil
+	case a.round(size) == 0:
 		return Block{}, fmt.Errorf("bestfit: %w: %d overflows when rounded up to the granule %d", allocators.ErrSize, size, a.granule)
 	}
-	return Block{offset: a.base, stamp: a.blocks[head].stamp}, nil
-}
-
-func (a *Allocator) refuse() (Block, error) {
 	a.refusals++
 	return Block{}, allocators.ErrNoSpace
 }
 
-// cut makes a block of the low end of a hole.
-func (a *Allocator) cut(at int, size uint64) Block {
+// cut makes a block of the low end of a hole. Its error is nil, so that Alloc can return its results.
+func (a *Allocator) cut(at int, size uint64) (Block, error) {
 	if a.spare == head {
 		a.spare = len(a.blocks)
 		a.blocks = append(a.blocks, block{})
 	}
-	h, slot := &a.holes[at], a.spare
+	blocks, h, slot := a.blocks, &a.holes[at], a.spare
 	b := Block{h.offset, size, a.stamper.stamp(), slot}
-	record := &a.blocks[slot]
+	record := &blocks[slot]
 	a.spare = record.next
 	*record = block{b.stamp, h.prev, -at}
-	a.blocks[h.prev].next = slot
+	blocks[h.prev].next = slot
 	a.allocs++
 	a.used += size
 	a.peak = max(a.peak, a.used)
-	if h.size == size {
-		record.next, a.blocks[h.next].prev = h.next, slot
-		a.discard(at)
-		return b
-	}
-	if at != a.loose {
-		a.loosen(at)
-	}
 	h.offset, h.size, h.prev = h.offset+size, h.size-size, slot
-	return b
+	if h.size == 0 {
+		record.next, blocks[h.next].prev = h.next, slot
+		a.retire(at)
+		a.remove(at)
+	} else if at != a.loose {
+		a.remove(at)
+		a.settle(at)
+	}
+	return b, nil
 }
 
 // cutAligned makes a block of the first aligned place in a hole.
-func (a *Allocator) cutAligned(at int, size, align uint64) Block {
-	a.loosen(at)
+func (a *Allocator) cutAligned(at int, size, align uint64) (Block, error) {
 	h := &a.holes[at]
 	start, padding, prev := h.offset, -h.offset&(align-1), h.prev
 	h.offset, h.size = start+padding, h.size-padding
-	b := a.cut(at, size)
+	b, err := a.cut(at, size)
 	if padding != 0 {
 		at = a.newHole()
-		a.holes[at].offset, a.holes[at].size, a.holes[at].prev, a.holes[at].next = start, padding, prev, b.slot
-		a.blocks[prev].next, a.blocks[b.slot].prev = -at, -at
+		a.place(at, start, padding, prev, b.slot)
+		a.settle(at)
 	}
-	return b
+	return b, err
 }

@@ -1,7 +1,5 @@
 package bestfit
 
-import "math/bits"
-
 // A hole is a free stretch of the region, and a node in the tree of its class.
 type hole struct {
 	offset, size uint64
@@ -21,12 +19,9 @@ const (
 	high = 1
 )
 
-// side returns the side of h on which other belongs in the order of best fit: by size, and then by
-// offset. It has no branch, since the processor could not predict one.
-func (h *hole) side(other *hole) uint64 {
-	_, borrow := bits.Sub64(h.offset, other.offset, 0)
-	_, borrow = bits.Sub64(h.size, other.size, borrow)
-	return borrow & 1
+// before is the order of best fit: by size, and then by offset.
+func (h *hole) before(other *hole) bool {
+	return h.size < other.size || h.size == other.size && h.offset < other.offset
 }
 
 // bins keep the holes in order, with a treap for each class.
@@ -42,30 +37,26 @@ type bins struct {
 	filled    bitmap // the classes that have a root
 }
 
-// reset leaves one hole, which is loose.
+// reset leaves one hole, which is loose and has the head on both sides.
 func (b *bins) reset(offset, size uint64) {
 	for class := b.filled.above(0); class != 0; class = b.filled.above(class) {
 		b.vacate(class)
 	}
 	b.holes = append(b.holes[:0], hole{})
-	b.loose, b.spareHole, b.count = none, none, 0
+	b.spareHole, b.count = none, 0
 	at := b.newHole()
-	b.holes[at].offset, b.holes[at].size = offset, size
+	b.loose, b.holes[at].offset, b.holes[at].size = at, offset, size
 }
 
-// newHole returns a hole for the caller to describe. It is loose.
+// newHole returns a hole that is in no tree, for the caller to describe.
 func (b *bins) newHole() int {
-	if b.spareHole == none {
-		b.spareHole = len(b.holes)
-		b.holes = append(b.holes, hole{priority: scramble(b.spareHole)})
-	}
 	at := b.spareHole
+	if at == none {
+		at = len(b.holes)
+		b.holes = append(b.holes, hole{priority: scramble(at)})
+	}
 	b.spareHole = b.holes[at].next
 	b.count++
-	if b.loose != none {
-		b.insert(b.loose)
-	}
-	b.loose = at
 	return at
 }
 
@@ -76,37 +67,14 @@ func scramble(n int) uint32 {
 	return uint32((x ^ x>>32) * odd >> 32)
 }
 
-// discard keeps a hole that is gone for newHole.
-func (b *bins) discard(at int) {
+// retire keeps a hole that is gone, and in no tree, for newHole.
+func (b *bins) retire(at int) {
 	b.holes[at].next, b.spareHole = b.spareHole, at
 	b.count--
-	if at == b.loose {
-		b.loose = none
-	} else {
-		b.remove(at)
-	}
 }
 
-// loosen takes a hole out of its tree, so that it can change, and puts the loose one into its own.
-// With none it does only the latter.
-func (b *bins) loosen(at int) {
-	settled := b.loose
-	b.loose = at
-	if at != none {
-		b.remove(at)
-	}
-	if settled != none {
-		b.insert(settled)
-	}
-}
-
-// tightest returns the first hole in the trees that has at least size bytes, or none.
-func (b *bins) tightest(size uint64) int {
-	class := classOf(size)
-	if class >= uint(len(b.roots)) {
-		return none
-	}
-	best := none
+// ceiling returns the first hole of a class's tree that has at least size bytes, or none.
+func (b *bins) ceiling(class uint, size uint64) (best int) {
 	for at := b.roots[class]; at != none; {
 		if h := &b.holes[at]; h.size >= size {
 			best, at = at, h.child[low]
@@ -114,10 +82,7 @@ func (b *bins) tightest(size uint64) int {
 			at = h.child[high]
 		}
 	}
-	if best != none {
-		return best
-	}
-	return b.outermost(b.roots[b.filled.above(class)], low)
+	return best
 }
 
 // following returns the hole in the trees that comes after one, or none.

@@ -6,8 +6,8 @@ import "sync/atomic"
 // which may be copied and compared. The zero Block is no block.
 type Block struct {
 	offset, size uint64
-	stamp        uint64 // its node has the same for as long as the block is live
-	slot         int    // of its node; the ring's head for an empty block
+	stamp        uint64 // its record has the same for as long as the block is live
+	slot         int    // of its record; the ring's head for an empty block
 }
 
 // Offset returns where the block starts, Base included. An empty block says Base.

@@ -3,8 +3,12 @@ package bestfit
 // The treap of one class. Most classes hold one hole or none, so the code is quickest there. Parent
 // links let a hole leave without a search.
 
-// insert enters a hole in the tree of its class.
-func (b *bins) insert(at int) {
+// settle enters the loose hole, if there is one, in the tree of its class, and makes another loose.
+func (b *bins) settle(nextLoose int) {
+	at := b.loose
+	if b.loose = nextLoose; at == none {
+		return
+	}
 	holes := b.holes
 	h := &holes[at]
 	class := classOf(h.size)
@@ -18,23 +22,35 @@ func (b *bins) insert(at int) {
 	parent := none
 	for *place != none && holes[*place].priority > h.priority {
 		parent = *place
-		place = &holes[parent].child[holes[parent].side(h)]
+		if p := &holes[parent]; h.before(p) {
+			place = &p.child[low]
+		} else {
+			place = &p.child[high]
+		}
 	}
 	// The hole takes the place of a subtree, which is split to become its children.
 	rest := *place
 	*place, h.parent = at, parent
-	ends, owners := [2]*int{&h.child[low], &h.child[high]}, [2]int{at, at}
+	lows, highs, lowOwner, highOwner := &h.child[low], &h.child[high], at, at
 	for rest != none {
-		r := &holes[rest]
-		side := h.side(r)
-		*ends[side], r.parent = rest, owners[side]
-		ends[side], owners[side], rest = &r.child[side^1], rest, r.child[side^1]
+		if r := &holes[rest]; r.before(h) {
+			*lows, r.parent = rest, lowOwner
+			lows, lowOwner, rest = &r.child[high], rest, r.child[high]
+		} else {
+			*highs, r.parent = rest, highOwner
+			highs, highOwner, rest = &r.child[low], rest, r.child[low]
+		}
 	}
-	*ends[low], *ends[high] = none, none
+	*lows, *highs = none, none
 }
 
-// remove takes a hole out of its tree, and joins its children in its place.
+// remove takes a hole out of its tree, and joins its children in its place. The loose hole just
+// ceases to be loose.
 func (b *bins) remove(at int) {
+	if at == b.loose {
+		b.loose = none
+		return
+	}
 	holes := b.holes
 	h := &holes[at]
 	parent, left, right := h.parent, h.child[low], h.child[high]

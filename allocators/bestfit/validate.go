@@ -132,7 +132,7 @@ func (w *treeWalk) check(at, parent int, class uint) error {
 	if err := w.check(h.child[low], at, class); err != nil {
 		return err
 	}
-	if w.last.side(h) != high {
+	if !w.last.before(h) {
 		return fmt.Errorf("the hole at %d is out of order in its class", h.offset)
 	}
 	w.last = h

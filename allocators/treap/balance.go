@@ -3,7 +3,7 @@ package treap
 import "math"
 
 // The changes to the shape of the treap. Each starts from the node, and goes up only as far as
-// something changes, which is a constant number of levels on average.
+// something changes.
 
 // side returns the side of its parent on which n hangs.
 func (n *hole) side() int {

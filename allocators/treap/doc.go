@@ -11,9 +11,10 @@
 // that is drawn for each heap and at each Reset. Free believes nothing in memory without it.
 //
 // The holes are nodes of a treap in order of address, in which each node knows the largest hole on
-// either side below it. That leads a request straight to the lowest hole that fits. The nodes also
-// form a ring, so that a Free near the last call finds its neighbours without a search. They live
-// in Go memory, where a write to a freed block cannot reach them.
+// either side below it. That leads a request straight to the lowest hole that fits. Each cut
+// draws the hole a new priority and keeps the higher, so holes in demand rise towards the root. The
+// nodes also form a ring, and a small table of guesses by address spares most frees their search.
+// All this lives in Go memory, where a write to a freed block cannot reach it.
 //
 // # Invariants
 //
@@ -24,8 +25,9 @@
 //
 // Alloc, Free and Realloc take time that is the expected logarithm of the holes, plus the bytes that
 // Realloc moves. AllocAligned also visits the holes that are large enough for the block but not for
-// its padding. Reset and Stats take constant time. A hole takes 80 bytes of Go memory. Nothing is
-// allocated except when there are more holes than ever before, and for the error of a bad argument.
+// its padding. Reset and Stats take constant time. On 64 bits, a hole takes 80 bytes of Go memory,
+// and the table at most 8 KiB. Nothing is allocated except when there are more holes than ever
+// before, by Dump, and for the error of a bad argument.
 //
 // # Non-goals
 //

@@ -38,7 +38,7 @@ type tree struct {
 	dice  uint64
 }
 
-// With these, the fingers spare 4 of 5 frees their search in the traces of real programs.
+// Chosen on the traces of real programs, where most frees then need no search.
 const (
 	fingerSpan  = 1024
 	mostFingers = 1024
@@ -123,7 +123,8 @@ func (t *tree) search(offset int) *hole {
 	return found
 }
 
-// cut takes size bytes off the low end of a hole, and returns their offset.
+// cut takes size bytes off the low end of a hole, and returns their offset. A hole that is cut often
+// has the best of many priorities, which keeps it near the root.
 func (t *tree) cut(n *hole, size int) int {
 	offset := n.offset
 	if n.size == size {
@@ -135,8 +136,8 @@ func (t *tree) cut(n *hole, size int) int {
 	n.size -= size
 	*t.finger(offset) = n
 	n.shrunk()
-	if p := t.roll(); p > n.priority {
-		n.promote(p)
+	if priority := t.roll(); priority > n.priority {
+		n.promote(priority)
 	}
 	return offset
 }
