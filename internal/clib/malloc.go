@@ -172,10 +172,13 @@ func (m *mallocMachine) Apply(s script.Step) (outcome engine.Outcome, v *engine.
 // that is when a library reserves its address space.
 func isRisky(size uint64) bool { return size > mostFilled && size < impossible }
 
-// race repeats itself in a replay, which has paid for a new process and should make the most of it.
+// race makes the step count for several. Threads collide less often through the cost of a call into
+// C, and each try at a script has paid for a new process.
 func (m *mallocMachine) race(s script.Step) (engine.Outcome, *engine.Violation) {
+	const times = 8
 	outcome, v := m.Machine.Apply(s)
-	for again := 0; again < 3 && v == nil && m.env.Thorough; again++ {
+	for again := 1; again < times && v == nil; again++ {
+		s.Args[2]++ // the seed
 		_, v = m.Machine.Apply(s)
 	}
 	return outcome, v
