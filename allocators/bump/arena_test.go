@@ -184,12 +184,12 @@ func TestSparesAreReusedAndDoNotPileUp(t *testing.T) {
 }
 
 func TestALimitKeepsSixteenSpares(t *testing.T) {
-	a := newArena(t, bump.Limit(math.MaxInt))
+	a := newArena(t, bump.Limit(128*kib))
 	for i := range 40 {
 		alloc(t, a, 4*kib+8*i)
 		a.Reset()
+		wantEqual(t, "spares", a.Stats().Holes, min(i+1, 16))
 	}
-	wantEqual(t, "spares", a.Stats().Holes, 16)
 }
 
 func TestBufferIsUsedFromItsFirstWholeWordToItsLast(t *testing.T) {
