@@ -155,7 +155,8 @@ func move(r record, verbs []engine.Verb) engine.Move {
 }
 
 // choose returns the verb that scores highest for a key, among those of a flow if there are any.
-// Flows 0 to 2 are the everyday steps that fill, drain and keep, and flow 3 is every step.
+// Flows 0 to 2 are the everyday steps that fill, drain and keep, and flow 3 is every step. Key 0,
+// which is also that of a short record, prefers the lowest op: the plainest of its kind.
 func choose(verbs []engine.Verb, flow byte, key uint64) uint8 {
 	chosen, best := 0, uint64(0)
 	for i := range verbs {
@@ -163,6 +164,9 @@ func choose(verbs []engine.Verb, flow byte, key uint64) uint8 {
 		score := mingle(key<<8 | uint64(v.Op))
 		for _, b := range []byte(v.Label) {
 			score = mingle(score ^ uint64(b))
+		}
+		if key == 0 {
+			score = score>>8 | uint64(^v.Op)<<56
 		}
 		if score >>= 1; flow < 3 && !v.Costly && v.Flow == [...]engine.Flow{engine.Fills, engine.Drains, engine.Keeps}[flow] {
 			score |= 1 << 63
