@@ -22,10 +22,11 @@ func (h *hints) granted(size uint64) {
 	h.recent[h.next], h.next = size, (h.next+1)%len(h.recent)
 }
 
-// poolCalls are the device calls that a pool has reason to make.
+// poolCalls are the device calls that a pool has reason to make. A fault in any call is the
+// commonest, since it is sure to fire.
 var poolCalls = [...]mock.Call{
 	mock.AnyCall, mock.CallAlloc, mock.CallFree, mock.CallNewEvent, mock.CallRecord, mock.CallWait,
-	mock.CallSynchronize, mock.CallClose,
+	mock.CallSynchronize, mock.CallClose, mock.AnyCall, mock.AnyCall,
 }
 
 func (m *machine[B]) Verbs() []engine.Verb {
@@ -48,7 +49,7 @@ func (m *machine[B]) Verbs() []engine.Verb {
 		{Op: script.Validate, Weight: 4},
 	}
 	if m.mock != nil {
-		verbs = append(verbs, engine.Verb{Op: script.FailNext, Weight: 8, Max: limits{dice, dice, dice}})
+		verbs = append(verbs, engine.Verb{Op: script.FailNext, Weight: 20, Max: limits{dice, dice, dice}})
 	}
 	return verbs
 }
@@ -97,9 +98,9 @@ func aimFault(i int, n uint64) uint64 {
 	case 0:
 		return uint64(poolCalls[n%uint64(len(poolCalls))])
 	case 1:
-		return [...]uint64{1, 1, 1, 2, 2, 3}[n%6]
+		return [...]uint64{1, 1, 1, 2, 1, 2, 1, 3}[n%8]
 	}
-	return n % 16 / 15
+	return n % 32 / 31
 }
 
 func (m *machine[B]) aimSize(c engine.Choice) uint64 {
