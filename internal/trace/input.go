@@ -112,10 +112,11 @@ func archiveName(head []byte) string {
 type lines struct {
 	raw   []byte // the line in hand
 	text  []byte // the same, without the space around it
-	ended bool   // false for a last line that has no line end
+	ended bool   // false for a last line that has text and no line end
 
-	r       *reading
-	scanner *bufio.Scanner
+	r        *reading
+	scanner  *bufio.Scanner
+	searched int // bytes of the next line that are known to hold no line end
 }
 
 func newLines(r *reading, text io.Reader) *lines {
@@ -128,7 +129,8 @@ func newLines(r *reading, text io.Reader) *lines {
 func (l *lines) split(data []byte, atEOF bool) (int, []byte, error) {
 	// Searching a short stretch at a time keeps a file that has only CRs from being quadratic.
 	const stretch = 256
-	for from := 0; from < len(data); from += stretch {
+	from := l.searched
+	for l.searched = 0; from < len(data); from += stretch {
 		part := data[from:min(from+stretch, len(data))]
 		end := bytes.IndexByte(part, '\n')
 		if end >= 0 {
@@ -152,6 +154,7 @@ func (l *lines) split(data []byte, atEOF bool) (int, []byte, error) {
 		return next, data[:end], nil
 	}
 	if !atEOF || len(data) == 0 {
+		l.searched = len(data)
 		return 0, nil, nil
 	}
 	l.ended = false
@@ -165,6 +168,7 @@ func (l *lines) next() bool {
 	l.r.line++
 	l.raw = l.scanner.Bytes()
 	l.text = bytes.TrimSpace(l.raw)
+	l.ended = l.ended || len(l.text) == 0
 	if !l.ended && (l.r.input.cut || l.scanner.Err() != nil) {
 		l.r.cutOff()
 		return false

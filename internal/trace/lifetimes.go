@@ -9,6 +9,7 @@ import (
 	"io"
 	"math"
 	"math/bits"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -27,6 +28,7 @@ type lifetimesReader struct {
 	*header
 	lines *lines
 	rows  []lifetime
+	total uint64              // of their sizes
 	ids   map[uint64]struct{} // hashes
 
 	unread   []byte // of the line in hand, for the csv.Reader
@@ -108,9 +110,12 @@ func (t *lifetimesReader) readRow(cells []string) error {
 	case filled == 0:
 		return nil
 	case len(cells) < t.width || filled > t.cells:
-		return fmt.Errorf("the row has %d cells, and the header has %d", len(cells), t.width)
+		return fmt.Errorf("the header has %d cells, and the row has %d", t.width, len(cells))
 	case t.repeatedBy(cells):
 		t.warn("the header comes again; the rows under it are taken for more blocks of the same program")
+		return nil
+	case t.isTotal(cells):
+		t.warn("skipped a row that sums the sizes above it")
 		return nil
 	}
 	row, err := t.parseRow(cells)
@@ -126,9 +131,17 @@ func (t *lifetimesReader) readRow(cells []string) error {
 	if at := t.at[gapsColumn]; at >= 0 && cells[at] != "" {
 		t.warn("gaps are ignored: a block keeps its place from lower to upper")
 	}
-	t.rows = append(t.rows, row)
+	t.rows, t.total = append(t.rows, row), t.total+row.size
 	return nil
 }
+
+// isTotal tells a spreadsheet's last row from a block that happens to be called "sum".
+func (t *lifetimesReader) isTotal(cells []string) bool {
+	size, err := parseCell(cells[t.at[sizeColumn]], t.comma)
+	return err == nil && uint64(size) == t.total && len(t.rows) > 1 && slices.ContainsFunc(cells, totalLabel.MatchString)
+}
+
+var totalLabel = regexp.MustCompile(`(?i)^((grand )?totals?|sum):?$`)
 
 var idSeed = maphash.MakeSeed()
 

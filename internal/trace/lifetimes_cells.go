@@ -105,15 +105,15 @@ func (h *header) repeatedBy(cells []string) bool {
 	return true
 }
 
-// isComment reports whether a line starts with # and is no row whose id does.
+// isComment reports whether a line is a Markdown fence, or starts with # and is no row whose id does.
 func (h *header) isComment(text []byte) bool {
-	return text[0] == '#' && (len(text) == 1 || text[1] == ' ' || bytes.Count(text, []byte{byte(h.comma)}) < h.width-1)
+	return string(text) == "```" || text[0] == '#' && (len(text) == 1 || text[1] == ' ' || bytes.Count(text, []byte{byte(h.comma)}) < h.width-1)
 }
 
 var (
 	inThousands  = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}((?:,\d{3})+|(?:\.\d{3})+|(?:[ '_\x{a0}\x{202f}\x{2019}]\d{3})+)([.,]00?)?$`)
 	withDecimals = regexp.MustCompile(`^([+-]?\d+)[.,]0+$`)
-	withExponent = regexp.MustCompile(`^[+-]?[\d.,]+[eE][+-]?\d+$`)
+	withExponent = regexp.MustCompile(`^([+-]?\d+)(?:[.,](\d*))?[eE]\+?(\d{1,3})$`)
 	notDigits    = regexp.MustCompile(`[^-\d]`)
 )
 
@@ -125,8 +125,16 @@ func parseCell(cell string, comma rune) (int64, error) {
 		return n, nil
 	case errors.Is(err, strconv.ErrRange):
 		return 0, errors.New("does not fit in 63 bits")
-	case withExponent.MatchString(cell):
-		return 0, errors.New("has an exponent, which drops digits: write it in full")
+	}
+	if m := withExponent.FindStringSubmatch(cell); m != nil {
+		// A spreadsheet rounds such a number, so only one that spells out every digit is believed.
+		exponent, _ := strconv.Atoi(m[3])
+		if exponent > len(m[2]) {
+			return 0, errors.New("has an exponent, which may have dropped digits: write it in full")
+		}
+		if strings.Trim(m[2][exponent:], "0") == "" {
+			return parseCell(m[1]+m[2][:exponent], comma)
+		}
 	}
 	if n, ok := parseHex([]byte(cell)); ok {
 		return parseCell(strconv.FormatUint(n, 10), comma)

@@ -87,7 +87,14 @@ func (p *profileReader) explain(err error) error {
 	if strings.Contains(err.Error(), "exceeded max depth") {
 		return fmt.Errorf("the nesting is %w of %d levels", ErrLimit, MaxNesting)
 	}
-	return fmt.Errorf("bad JSON here or in the value that follows: %w", err)
+	// The decoder stands before the value that holds the mistake, and its offset is not the file's.
+	unread, _ := io.ReadAll(p.decoder.Buffered()) // it cannot fail
+	at := len(unread) - len(bytes.TrimLeft(unread, " \t\r\n"))
+	if again := (*json.SyntaxError)(nil); errors.As(json.Unmarshal(unread, new(json.RawMessage)), &again) && again.Error() == err.Error() {
+		at = int(again.Offset) - 1
+	}
+	p.line += bytes.Count(unread[:at], []byte("\n"))
+	return fmt.Errorf("bad JSON: %w", err)
 }
 
 // locate sets the line in hand to the one that the decoder has reached.
@@ -166,11 +173,14 @@ func (p *profileReader) readEvents() error {
 		if err, mistyped := p.decoder.Decode(e), (*json.UnmarshalTypeError)(nil); err != nil && !errors.As(err, &mistyped) {
 			return err
 		}
-		if name := unquoted(e.Name); name == "[memory]" || name == "[OutOfMemory]" {
+		if name := strings.TrimSpace(unquoted(e.Name)); name == "[memory]" || name == "[OutOfMemory]" {
 			p.locate()
 			if err := p.add(e, name != "[memory]"); err != nil {
 				return fmt.Errorf("the %s event that ends here: %w", name, err)
 			}
+		} else if len(e.Args.Bytes) > 0 && len(e.Args.Type) > 0 {
+			p.locate()
+			p.warn("skipped an event that has Bytes and a Device Type, because its name is %.40q and not [memory]", name)
 		}
 	}
 	_, err := p.decoder.Token()

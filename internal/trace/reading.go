@@ -116,7 +116,7 @@ func (r *reading) readText(l *lines) error {
 		case isScript(l.text):
 			return r.readScript(l)
 		}
-		h, err := findHeader(l.text)
+		h, err := findHeader(l.raw) // a tab at its start is an empty cell
 		if h != nil {
 			return r.readLifetimes(l, h)
 		}

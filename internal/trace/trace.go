@@ -19,7 +19,7 @@ const (
 	MaxLineBytes     = 1 << 20
 	MaxPreambleBytes = 16 << 20 // of other text before the first line of a known format
 	MaxNesting       = 10_000   // of JSON, where encoding/json sets it, and of a pickle
-	MaxValueBytes    = 64 << 20 // of one JSON event, or other value beside traceEvents
+	MaxValueBytes    = 16 << 20 // of one JSON event, or other value beside traceEvents
 	MaxPickleBytes   = 1 << 30  // of memory for the objects of a pickle
 	MaxUnpackedBytes = 8 << 30  // out of gzip
 	MaxUnpackRatio   = 500      // of gzip, past the first 64 MiB
