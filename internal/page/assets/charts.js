@@ -22,7 +22,7 @@ class Levels extends Plot {
     // One allocator that never reuses memory must not flatten the rest.
     const peak = Number(this.longest.live.reduce((a, b) => (b > a ? b : a)));
     const marks = this.series.map((series) => Number(series.highWater.at(-1)));
-    const limit = 2.5 * Math.max(peak, Math.min(...marks));
+    const limit = 4 * Math.max(peak, Math.min(...marks));
     this.top = Math.max(peak * (marks.some((mark) => mark > limit) ? 1.25 : 1), ...marks.filter((mark) => mark <= limit));
   }
 

@@ -158,7 +158,7 @@ class Plot {
     this.tip.replaceChildren(...lines.filter(Boolean).map((line) => html("div", {}, line)));
     this.tip.hidden = lines.length === 0;
     const left = at.x > this.node.clientWidth / 2 ? at.x - this.tip.offsetWidth - 14 : at.x + 14;
-    Object.assign(this.tip.style, { left: `${Math.max(left, 0)}px`, top: `${Math.min(at.y + 14, this.node.clientHeight - this.tip.offsetHeight)}px` });
+    Object.assign(this.tip.style, { left: `${clamp(left, 0, this.node.clientWidth - this.tip.offsetWidth)}px`, top: `${Math.min(at.y + 14, this.node.clientHeight - this.tip.offsetHeight)}px` });
   }
 
   release(event) {

@@ -21,7 +21,7 @@ function tiles(device) {
 
 function comparison(device) {
   const ratios = device.allocators.filter((allocator) => isMeasured(allocator, device)).map((allocator) => ratio(allocator, device));
-  const longest = Math.min(Math.max(...ratios), 2.5 * Math.min(...ratios));
+  const longest = Math.min(Math.max(...ratios), 4 * Math.min(...ratios));
   const meter = (value) => {
     const [used, wasted] = [html("span", { class: "used" }), html("span", { class: value > longest ? "wasted cut" : "wasted" })];
     used.style.width = `${(100 * Math.min(value, 1)) / longest}%`;
