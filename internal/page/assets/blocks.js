@@ -134,9 +134,9 @@ class BlockPicture {
     const bounds = this.bounds(this.shared, 4), hidden = this.blamed.findLast((span) => this.covered(span));
     const text = `${hidden ? `${hidden.name}: ` : ""}${plural(this.shared.hi - this.shared.lo, "byte")} shared`;
     const fits = bounds.width > 14 + 7.3 * text.length && bounds.height >= 14;
-    const x = fits ? bounds.x + bounds.width - 8 : bounds.x - 8;
+    const x = bounds.x + bounds.width - 8, y = fits ? bounds.y + bounds.height / 2 : bounds.y - 9;
     return [svg("rect", { class: "shared", ...bounds }),
-      svg("text", { class: fits ? "shared-label inside" : "shared-label", x, y: bounds.y + bounds.height / 2 }, text)];
+      svg("text", { class: fits ? "shared-label inside" : "shared-label", x, y }, text)];
   }
 
   // regionEdges marks each end of the region that a block has crossed.
