@@ -28,6 +28,6 @@ func TestHarness(t *testing.T) {
 }
 
 func TestEveryShortScript(t *testing.T) {
-	t.Run("arena", func(t *testing.T) { props.Check(t, arenaTarget, props.Exhaustive(2)) })
+	t.Run("arena", func(t *testing.T) { props.Check(t, arenaTarget, props.Exhaustive(3)) })
 	t.Run("slice", func(t *testing.T) { props.Check(t, sliceTarget, props.Exhaustive(3)) })
 }

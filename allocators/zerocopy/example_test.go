@@ -55,7 +55,7 @@ func Example() {
 	result := must(device.AllocPinned(4))
 	check(stream.CopyToHost(result, out[0].Address))
 	check(stream.Synchronize(ctx))
-	fmt.Println(result.Readable())
+	fmt.Printf("%d\n", result.Readable())
 
 	in[0].Size = 3
 	fmt.Println(table.Bind(ctx, "", in, out))

@@ -118,7 +118,8 @@ func (m *machine) settle(l *list, want []int64, err error) (engine.Outcome, *eng
 func (m *machine) judgeRoom(l *list, length int, err error) *engine.Violation {
 	need := 0
 	if length > l.capacity {
-		for need = 8; need < length; need *= 2 {
+		for need = 8; need < length; {
+			need *= 2
 		}
 	}
 	switch {
