@@ -23,8 +23,8 @@ func TestPinnedTellsOfEachAccess(t *testing.T) {
 	p := gpu.NewPinned(h, 10).Slice(1, 9).Slice(2, 6)
 	short := make([]byte, 2)
 	got := fmt.Sprintln(p.Len(), p.CopyFrom([]byte("abcdef")), p.CopyFrom([]byte("x")), p.CopyTo(short), string(short),
-		string(p.Readable()), cap(p.Writable()), p.Slice(4, 4).Readable(), gpu.Pinned{}.CopyTo(short))
-	if want := "4 4 1 2 xb xbcd 4 [] 0\n"; got != want {
+		string(p.Readable()), cap(p.Writable()), len(p.Slice(4, 4).Readable()), gpu.Pinned{}.CopyTo(short))
+	if want := "4 4 1 2 xb xbcd 4 0 0\n"; got != want {
 		t.Errorf("got %swant %s", got, want)
 	}
 	if want := "(3 4 true)(3 1 true)(3 2 false)(3 4 false)(3 4 true)"; h.log != want {

@@ -44,7 +44,7 @@ func Run(t *testing.T, open func(t *testing.T) gpu.Device) {
 }
 
 func allocation(r *rig) {
-	if r.Device.Name() == "" {
+	if r.Name() == "" {
 		r.t.Error("the device has no name")
 	}
 	s := r.stream()

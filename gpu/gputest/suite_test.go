@@ -20,8 +20,9 @@ type flawed struct {
 }
 
 func (d flawed) Close() error {
-	if err := d.Device.Close(); errors.Is(err, gpu.ErrClosed) {
-		return err
+	again := errors.Is(d.Device.Close(), gpu.ErrClosed)
+	if again {
+		return gpu.ErrClosed
 	}
 	return nil
 }

@@ -39,9 +39,9 @@ func (m *machine[B]) Verbs() []engine.Verb {
 	verbs := []engine.Verb{
 		{Op: script.AllocOn, Flow: engine.Fills, Weight: 100, Max: limits{limit, dice}, Small: samples{{1, gpu.Align + 1, limit}, two}},
 		{Op: script.Alloc, Flow: engine.Fills, Weight: 30, Max: limits{limit}},
-		{Op: script.Free, Flow: engine.Drains, Weight: 100},
-		{Op: script.FreeOn, Flow: engine.Drains, Weight: 25, Max: limits{dice}, Small: samples{two}},
-		{Op: script.UseOn, Weight: 30, Max: limits{dice}, Small: samples{two}},
+		{Op: script.Free, Flow: engine.Drains, Weight: 70},
+		{Op: script.FreeOn, Flow: engine.Drains, Weight: 60, Max: limits{dice}, Small: samples{two}},
+		{Op: script.UseOn, Weight: 60, Max: limits{dice}, Small: samples{two}},
 		{Op: script.Refree, Weight: 6},
 		{Op: script.SyncOn, Weight: 4, Max: limits{dice}},
 		{Op: script.Trim, Weight: 6},
