@@ -1,0 +1,78 @@
+package queues
+
+import (
+	"slices"
+
+	"github.com/allocheck/allocheck/internal/engine"
+)
+
+// A fate is what has become of the value of one push.
+type fate uint8
+
+const (
+	refused      fate = iota
+	accepted          // before any Close began
+	acceptedLate      // perhaps while it ran
+	popped
+)
+
+// A ledger applies the rules that take one pass over a round of any length: every item that went
+// in comes out once, and no consumer sees the items of one producer out of order.
+type ledger struct {
+	*round
+	newest []uint64 // by producer, the last of its values that has come out
+}
+
+func (r *round) ledger() *ledger { return &ledger{r, make([]uint64, len(r.workers))} }
+
+// find returns the worker that pushed a value, and its fate, or nil if it was never pushed.
+func (l *ledger) find(value uint64) (lane int, _ *fate) {
+	lanes := uint64(len(l.workers))
+	lane, index := int((value-l.base)%lanes), (value-l.base)/lanes
+	if fates := l.workers[lane].fates; value >= l.base && index < uint64(len(fates)) {
+		return lane, &fates[index]
+	}
+	return lane, nil
+}
+
+// enter books what some consumers got, all at the same time but after those entered before.
+func (l *ledger) enter(consumers []*worker) *engine.Violation {
+	earlier := slices.Clone(l.newest)
+	for _, w := range consumers {
+		last := slices.Clone(earlier)
+		for _, value := range w.got {
+			lane, f := l.find(value)
+			l.culprit = value
+			switch {
+			case f == nil:
+				return engine.RulePhantom.Broke("goroutine %d popped %d, which was not pushed in this round", w.lane, value)
+			case *f == refused:
+				return engine.RulePhantom.Broke("goroutine %d popped %d, whose push had failed", w.lane, value)
+			case *f == popped:
+				return engine.RulePhantom.Broke("goroutine %d popped %d, which came out twice", w.lane, value)
+			case value < last[lane]:
+				return engine.RuleOrder.Broke("goroutine %d pushed %d before %d, and they came out the other way round", lane, value, last[lane])
+			case w.alone && *f == accepted && slices.ContainsFunc(l.workers[1:], func(w *worker) bool { return w.toldClosed }):
+				return engine.RuleClosed.Broke("Pop failed because of Close, and left %d, which was pushed before Close began", value).Under("CloseDrains")
+			}
+			*f, last[lane], l.newest[lane] = popped, value, max(l.newest[lane], value)
+		}
+	}
+	l.culprit = 0
+	return nil
+}
+
+// close books what was left in the queue, after which every item must have come out.
+func (l *ledger) close(usher *worker) *engine.Violation {
+	if v := l.enter([]*worker{usher}); v != nil {
+		return v
+	}
+	for _, w := range l.workers {
+		if i := slices.IndexFunc(w.fates, func(f fate) bool { return f == accepted || f == acceptedLate }); i >= 0 {
+			l.culprit = l.base + uint64(i*len(l.workers)+w.lane)
+			return engine.RuleLost.Broke("goroutine %d pushed %d, which never came out", w.lane, l.culprit)
+		}
+		l.issued = max(l.issued, l.base+uint64(len(w.fates)*len(l.workers)))
+	}
+	return nil
+}

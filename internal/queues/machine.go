@@ -1,0 +1,186 @@
+package queues
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/model"
+)
+
+// A machine is one instance of a queue, and what it should hold.
+type machine struct {
+	target   *Target
+	p        *Promises
+	env      *engine.Env
+	capacity int
+	holds    int
+	bubble   *bubble // nil on the real clock
+	queue    Queue
+
+	model  model.Queue[uint64]
+	tied   map[uint64]uint64 // see key
+	issued uint64            // the highest value given out
+	pushed int
+
+	waiters  []*scripted    // in order of arrival
+	returned chan *scripted // gets each of them
+	queued   []script.Step  // to be made with the next step
+	made     []*scripted    // the calls that have ended in this step
+	tries    [mostQueued + 1]scripted
+	rests    int
+	parked   bool // on the real clock, every waiter has been seen asleep
+	picture  picture
+
+	gate     engine.Gate
+	hurry    atomic.Bool // a free-running step has had its time
+	closed   bool
+	sinceDry int  // calls made since it was both closed and empty
+	checked  int  // how many of lastChecks Wind has been through
+	over     bool // nothing more may be called
+}
+
+func (m *machine) open() (err error) {
+	m.queue, err = m.target.instance(m.capacity)
+	m.model, m.returned = model.Queue[uint64]{Capacity: m.holds}, make(chan *scripted, mostWaiters+1)
+	m.closed, m.over = false, err != nil
+	return err
+}
+
+// inside runs f where the instance lives. In a bubble it may take extra beyond the step's timeout.
+func (m *machine) inside(extra time.Duration, f func()) *engine.Violation {
+	if m.bubble != nil {
+		return m.bubble.run(extra, f)
+	}
+	f()
+	return nil
+}
+
+func (m *machine) leave() {
+	if m.bubble != nil {
+		m.bubble.end()
+	}
+}
+
+// Apply makes one step.
+func (m *machine) Apply(s script.Step) (engine.Outcome, *engine.Violation) {
+	if !m.allows(s) {
+		return engine.Skipped, nil
+	}
+	var extra time.Duration
+	if s.Op == script.Race || s.Op == script.Burst || s.Op == script.CloseRace {
+		share := timeFor(s)
+		m.hurry.Store(false)
+		defer time.AfterFunc(share, func() { m.hurry.Store(true) }).Stop()
+		extra = share + leastPatience
+	}
+	if m.bubble == nil {
+		return m.step(s)
+	}
+	return m.stepInBubble(s, extra)
+}
+
+func (m *machine) stepInBubble(s script.Step, extra time.Duration) (engine.Outcome, *engine.Violation) {
+	var (
+		outcome engine.Outcome
+		v       *engine.Violation
+	)
+	if broke := m.bubble.run(extra, func() { outcome, v = m.step(s) }); broke != nil {
+		return engine.Done, broke
+	}
+	return outcome, v
+}
+
+// step makes a step that allows has let through.
+func (m *machine) step(s script.Step) (engine.Outcome, *engine.Violation) {
+	m.env.Spend(workOfCall)
+	switch s.Op {
+	case script.PushAnd, script.PopAnd, script.CancelAnd:
+		m.queued = append(m.queued, s)
+		return engine.Done, nil
+	case script.Len:
+		return engine.Done, m.checkLen(m.model.Len())
+	case script.Validate:
+		return engine.Done, m.validate()
+	case script.Action:
+		return engine.Done, m.act(&m.queue.Extra[m.queue.action(s.Label)], s.Args[0])
+	case script.Race, script.Burst, script.CloseRace:
+		return engine.Done, m.runFree(s)
+	case script.Close:
+		if m.closed || !m.p.CloseDrains {
+			return engine.Done, m.finish()
+		}
+	case script.Push, script.Pop, script.PushCancelled, script.PopCancelled:
+		if len(m.queued) == 0 {
+			return m.block(s)
+		}
+	}
+	m.queued = append(m.queued, s)
+	return m.volley()
+}
+
+// soft returns v, or nil if its rule is ignored. It is for rules after which the run can go on.
+func (m *machine) soft(v *engine.Violation) *engine.Violation {
+	if m.env.Ignores(v.Rule) {
+		return nil
+	}
+	return v
+}
+
+func (m *machine) checkLen(want int) *engine.Violation {
+	if m.queue.Len == nil {
+		return nil
+	}
+	if n := m.queue.Len(); n != want {
+		return m.soft(engine.RuleLen.Broke("Len is %d, and the queue holds %s", n, items(want)))
+	}
+	return nil
+}
+
+func (m *machine) validate() *engine.Violation {
+	if m.queue.Validate == nil || m.closed {
+		return nil
+	}
+	if err := m.queue.Validate(); err != nil {
+		return m.soft(engine.RuleValidate.Broke("%v", err))
+	}
+	return nil
+}
+
+func (m *machine) act(a *Action, arg uint64) *engine.Violation {
+	if err := a.Run(arg); err != nil {
+		return engine.RuleAction.Broke("%s(%d): %v", a.Name, arg, err)
+	}
+	if a.Resets {
+		m.model, m.tied = model.Queue[uint64]{Capacity: m.holds}, nil
+	}
+	m.made = m.made[:0]
+	return m.settle()
+}
+
+// shut calls Close, if there is one and it has not been called.
+func (m *machine) shut() *engine.Violation {
+	if m.closed {
+		return nil
+	}
+	if m.closed = true; m.queue.Close != nil {
+		if err := m.queue.Close(); err != nil {
+			return m.soft(engine.RuleClose.Broke("%v", err))
+		}
+	}
+	return nil
+}
+
+// finish ends the instance.
+func (m *machine) finish() *engine.Violation {
+	if v := m.shut(); v != nil {
+		return v
+	}
+	if m.over = true; m.queue.Free != nil {
+		if err := m.queue.Free(); err != nil {
+			return m.soft(engine.RuleClose.Broke("%v", err))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,168 @@
+package queues
+
+import (
+	"math"
+	"time"
+
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+const (
+	mostGoroutines = 8
+	mostRounds     = 4096
+	itemsPerBurst  = 1024 // in a round
+	itemsPerRelay  = 128
+	callsPerRoam   = 96
+	itemsPerRace   = 12
+	mostPreloaded  = 64
+
+	// How long the goroutines may wait for a second core.
+	spinsPerStep  = 1 << 19
+	spinsPerRound = 1 << 15
+)
+
+// timeFor returns how long a free-running step goes on. It is more than a step needs, unless the
+// queue is slow or the machine is short of cores, where one whose waiters spin might take minutes.
+func timeFor(s script.Step) time.Duration {
+	round := 250 * time.Microsecond
+	if s.Op == script.Burst {
+		round *= 8
+	}
+	return 15*time.Millisecond + time.Duration(s.Args[1])*round
+}
+
+// runFree makes a race, a burst or a close-race. Each round begins and ends with an empty queue.
+func (m *machine) runFree(s script.Step) *engine.Violation {
+	for m.model.Len() > 0 {
+		if _, v := m.step(m.plainStep(out)); v != nil {
+			return v
+		}
+		m.env.Beat()
+	}
+	work := uint64(workOfRace)
+	if s.Op == script.Burst {
+		work = workOfBurst
+	}
+	m.env.Spend(work * s.Args[1])
+	dice := engine.NewRand(s.Args[2], 0)
+	m.gate.Allow(spinsPerStep)
+	for i := uint64(0); i < s.Args[1] && (i == 0 || !m.hurry.Load()); i++ {
+		m.gate.Allow(spinsPerRound)
+		if v := m.plan(s.Op, int(s.Args[0]), &dice).play(); v != nil {
+			if v.Advice == "" {
+				v.Under("Concurrent")
+			}
+			return v
+		}
+		if v := m.reopen(); v != nil {
+			return v
+		}
+		m.env.Beat()
+	}
+	return nil
+}
+
+// reopen puts a fresh instance in the place of one that a round has closed.
+func (m *machine) reopen() *engine.Violation {
+	if !m.closed {
+		return nil
+	}
+	if v := m.finish(); v != nil {
+		return v
+	}
+	if err := m.open(); err != nil {
+		return engine.RuleError.Broke("after a Close, %v", err)
+	}
+	return nil
+}
+
+// plan draws a round: who does what, and in which manner.
+func (m *machine) plan(op script.Op, goroutines int, dice *engine.Rand) *round {
+	r := &round{machine: m, queue: m.queue, base: m.issued + 1, brief: op != script.Burst}
+	r.record = r.brief || m.env.Sketch != nil
+	r.jitter = [...]int{0, 0, 32, 256}[dice.Intn(4)]
+	room := min(m.holds, mostPreloaded)
+	r.preload = [...]int{0, room, room - 1, dice.Intn(room + 1)}[dice.Intn(4)]
+	total := itemsPerBurst
+	if r.brief {
+		total = 1 + dice.Intn(itemsPerRace)
+	}
+	r.hire(dice, 0) // the usher
+
+	both, closes := min(goroutines, m.p.overlap(in), m.p.overlap(out)), op == script.CloseRace
+	manner, sleeper := dice.Intn(4), side(dice.Intn(2))
+	canRelay := r.queue.canBlock(sleeper) && (sleeper == out || m.holds == room)
+	canRoam := both > 1 && !closes && r.brief && r.queue.canTry(in) && r.queue.canTry(out)
+	switch {
+	case manner == 0 && both > 1 && !closes:
+		r.planPairs(dice, both, total)
+	case manner < 3 && canRelay && (manner == 2 || !canRoam):
+		r.planRelay(dice, sleeper, min(goroutines-1, m.p.overlap(sleeper)), min(total, itemsPerRelay))
+	case manner < 3 && canRoam:
+		r.jitter = 0
+		for range both {
+			r.hire(dice, callsPerRoam/both, in, out).roams = true
+		}
+	default:
+		r.planSides(dice, goroutines, total)
+	}
+	if closes {
+		r.workers[1+dice.Intn(2)*dice.Intn(len(r.workers)-1)].closes = true
+	}
+	return r
+}
+
+// planRelay has one worker serve the others an item, or a slot, just as they go to sleep. It serves no
+// more until that is taken, so no later wake-up covers one that is lost, whatever the capacity.
+func (r *round) planRelay(dice *engine.Rand, sleeper side, sleepers, total int) {
+	r.preload = [...]int{in: r.holds, out: 0}[sleeper]
+	r.heckle = !r.p.NoCancel && dice.OneIn(4)
+	r.hire(dice, total, sleeper.other()).paces = true
+	for range 1 + dice.Intn(2)*dice.Intn(sleepers) {
+		r.hire(dice, math.MaxInt, sleeper).blocking = 4
+	}
+}
+
+// planPairs has each worker push and then pop. It always finds an item, and if the queue has room
+// for all of them it always finds room, so any refusal is wrong and nobody need keep count.
+func (r *round) planPairs(dice *engine.Rand, workers, total int) {
+	r.preload = min(r.preload, max(r.holds-workers, 0))
+	for range workers {
+		w := r.hire(dice, 1+total/workers, in, out)
+		// One that gave up between its two calls could leave another waiting for good.
+		w.persistent = r.queue.canBlock(in) || r.queue.canBlock(out)
+		if !r.p.SpuriousFail {
+			w.sure = [2]bool{in: workers <= r.holds, out: true}
+		}
+	}
+}
+
+// planSides has some workers push and the others pop.
+func (r *round) planSides(dice *engine.Rand, workers, total int) {
+	r.watch = !r.brief && dice.OneIn(2)
+	r.heckle = !r.p.NoCancel && (r.queue.canBlock(in) || r.queue.canBlock(out)) && dice.OneIn(4)
+	producers := min(1+dice.Intn(workers-1), r.p.overlap(in))
+	consumers := min(workers-producers, r.p.overlap(out))
+	producers = min(workers-consumers, r.p.overlap(in))
+	for range producers {
+		r.hire(dice, 1+total/producers, in)
+	}
+	quota := math.MaxInt
+	if r.brief {
+		quota = 1 + total/consumers
+	}
+	for range consumers {
+		r.hire(dice, quota, out)
+	}
+}
+
+func (r *round) hire(dice *engine.Rand, quota int, sides ...side) *worker {
+	w := &worker{round: r, lane: len(r.workers), dice: engine.NewRand(dice.Uint64(), 0), quota: quota, sides: sides}
+	w.blocking = [...]int{0, 2, 4, 4}[dice.Intn(4)]
+	if r.brief {
+		w.log.events = make([]event, 0, min(quota, callsPerRoam/2))
+	}
+	r.workers = append(r.workers, w)
+	return w
+}

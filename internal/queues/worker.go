@@ -1,0 +1,249 @@
+package queues
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/allocheck/allocheck/internal/engine"
+)
+
+// A worker is one goroutine of a round. It reports a violation by panicking with it.
+type worker struct {
+	round      *round
+	lane       int
+	dice       engine.Rand
+	sides      []side  // it makes one call succeed on each, in turn
+	quota      int     // times over
+	roams      bool    // or it makes one Try call on either, whatever comes of it
+	sure       [2]bool // by side: no Try call has a reason to fail
+	alone      bool    // no other is running
+	persistent bool    // it never gives up on a call
+	paces      bool    // it lets the other side catch up before each call
+	blocking   int     // of four calls, how many block if there is a choice
+	closes     bool    // it calls Close when it has finished
+
+	fates      []fate // by push
+	got        []uint64
+	toldClosed bool // a Pop failed because of Close
+	log        log
+	broke      *engine.Violation
+	cancel     atomic.Pointer[context.CancelFunc] // of its call, with heckle
+
+	_      cacheLine
+	passed [2]atomic.Int64 // calls that have succeeded
+	_      cacheLine
+}
+
+// What a worker does after so many failures in a row.
+const (
+	triesToYield = 4
+	triesToBlock = 32
+	triesToQuit  = 512
+	triesIfBrief = 4 // to block, or else to quit: each is one more call for porcupine
+
+	spinsToYield = 1024
+	spinsToQuit  = spinsToYield + 256
+)
+
+func (w *worker) run(ctx context.Context) {
+	r := w.round
+	if w.lane > 0 {
+		r.gate.Pass()
+	}
+	w.work(ctx)
+	if !w.closes {
+		return
+	}
+	if w.paces && w.dice.OneIn(2) {
+		w.keepPace()
+	}
+	w.pause()
+	r.closing.Store(true)
+	w.log.begin(r, nil)
+	err := r.queue.Close()
+	w.log.end(r, nil)
+	if r.shutDown.Store(true); err != nil && !r.env.Ignores(engine.RuleClose) {
+		panic(engine.RuleClose.Broke("%v", err))
+	}
+}
+
+func (w *worker) work(ctx context.Context) {
+	r := w.round
+	for range w.quota {
+		if !w.turn(ctx) || r.failed.Load() || !w.alone && (r.stop.Load() || r.hurry.Load()) {
+			return
+		}
+	}
+}
+
+func (w *worker) turn(ctx context.Context) bool {
+	if w.roams {
+		w.attempt(ctx, w.sides[w.dice.Intn(len(w.sides))], false)
+		return true
+	}
+	if w.paces && !w.keepPace() {
+		return false
+	}
+	for _, s := range w.sides {
+		if !w.pass(ctx, s) {
+			return false
+		}
+	}
+	return true
+}
+
+// keepPace waits until the other side has done all that it can, and so is on its way to sleep. It
+// reports false if that takes long: the round then ends, and shows whether the other side is stuck.
+func (w *worker) keepPace() bool {
+	r := w.round
+	for spins := 0; r.admits(w.sides[0].other(), r.held()); spins++ {
+		if spins >= spinsToQuit || r.stop.Load() {
+			return false
+		}
+		if spins >= spinsToYield {
+			runtime.Gosched()
+		}
+	}
+	return true
+}
+
+// pause shifts this worker's calls against the others', so that they meet at every offset.
+func (w *worker) pause() {
+	if w.round.jitter > 0 {
+		for range w.dice.Intn(w.round.jitter) {
+			w.round.failed.Load()
+		}
+	}
+}
+
+// pass calls the queue until an item has gone through, or there is no more point in it.
+func (w *worker) pass(ctx context.Context, s side) bool {
+	r := w.round
+	toBlock, toQuit := triesToBlock, triesToQuit
+	if r.brief {
+		toBlock, toQuit = triesIfBrief, 2*triesIfBrief
+	}
+	for tries := 0; ; tries++ {
+		blocking := r.queue.canBlock(s)
+		switch {
+		case !r.queue.canTry(s):
+		case w.alone:
+			blocking = blocking && r.shutDown.Load()
+		default:
+			blocking = blocking && (tries >= toBlock || w.dice.Intn(4) < w.blocking)
+		}
+		if w.attempt(ctx, s, blocking) {
+			return true
+		}
+		if w.alone || r.failed.Load() || r.closing.Load() || !w.persistent && (tries >= toQuit || r.stop.Load()) {
+			return false
+		}
+		if tries >= triesToQuit {
+			time.Sleep(time.Millisecond) // which lets a virtual clock run
+		} else if tries >= triesToYield {
+			runtime.Gosched()
+		}
+	}
+}
+
+// attempt makes one call, judges what can be judged at once, and reports whether it succeeded.
+func (w *worker) attempt(ctx context.Context, s side, blocking bool) bool {
+	r, c := w.round, call{side: s, blocking: blocking}
+	if s == in {
+		c.value = r.base + uint64(len(w.fates)*len(r.workers)+w.lane)
+	}
+	if w.pause(); r.heckle && w.lane > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+		w.cancel.Store(&cancel)
+		w.heckle()
+		defer w.heckle()
+	}
+	before, wasClosed := 0, r.shutDown.Load()
+	if r.watch {
+		before = r.total(s.other())
+	}
+	w.log.begin(r, &c)
+	r.queue.perform(ctx, &c)
+	w.log.end(r, &c)
+
+	closing := r.closing.Load()
+	w.book(&c, closing)
+	switch {
+	case c.ok && s == in && wasClosed:
+		w.fail(engine.RuleClosed.Broke("%s succeeded after Close", c.request()).Under("CloseDrains"))
+	case c.ok, blocking && ctx.Err() != nil:
+	case closing:
+		w.toldClosed = w.toldClosed || s == out && blocking
+	case c.err != nil:
+		w.fail(unexpected(c.request(), &c))
+	default:
+		w.judgeRefusal(&c, before)
+	}
+	return c.ok
+}
+
+func (w *worker) book(c *call, closing bool) {
+	switch {
+	case c.side == in && !c.ok:
+		w.fates = append(w.fates, refused)
+	case c.side == in && closing:
+		w.fates = append(w.fates, acceptedLate)
+	case c.side == in:
+		w.fates = append(w.fates, accepted)
+	case c.ok:
+		w.got = append(w.got, c.value)
+	}
+	if c.ok {
+		w.passed[c.side].Add(1)
+	}
+}
+
+// heckle sometimes cancels the call that another worker is in.
+func (w *worker) heckle() {
+	if w.dice.OneIn(4) {
+		other := w.round.workers[w.dice.Intn(len(w.round.workers))]
+		if cancel := other.cancel.Load(); cancel != nil && other != w {
+			(*cancel)()
+		}
+	}
+}
+
+// judgeRefusal judges a Try call that said no. The other side had made at least before calls when
+// it began, and its own side can have made at most those counted now and one more for each worker.
+func (w *worker) judgeRefusal(c *call, before int) {
+	r, s := w.round, c.side
+	truth := [...]string{in: "there was certainly room", out: "there was certainly an item"}[s]
+	if !w.sure[s] {
+		if !r.watch || r.p.SpuriousFail || w.lane == 0 {
+			return
+		}
+		rivals := r.total(s)
+		for _, other := range r.workers[1:] {
+			if other != w && slices.Contains(other.sides, s) {
+				rivals++
+			}
+		}
+		// Once the round is stopping, the usher may be a rival too.
+		if !r.admits(s, (rivals-before)*s.gain()) || r.stop.Load() {
+			return
+		}
+	}
+	v := refusal(c, truth)
+	if !w.alone {
+		v.Advice = spuriousAdvice
+	}
+	w.fail(v)
+}
+
+// fail blames the worker's last call.
+func (w *worker) fail(v *engine.Violation) {
+	w.log.blameLast()
+	v.Message = fmt.Sprintf("in goroutine %d, %s", w.lane, v.Message)
+	panic(v)
+}
