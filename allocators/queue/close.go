@@ -1,0 +1,87 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/allocheck/allocheck/gpu"
+)
+
+// ErrLeased means that Free was called before every lease had ended.
+var ErrLeased = errors.New("a batch is on lease")
+
+// Close wakes every waiter, waits for the copies, and releases every host buffer, even if it returns
+// a device error. From then on pushes fail, and consumers get the batches that are left. A second
+// Close waits for the first, and returns nil.
+func (q *Queue) Close() (err error) {
+	q.closing.Do(func() {
+		q.free.Close()
+		q.pushing.Lock()
+		q.closed = true
+		q.ready.Close()
+		q.pushing.Unlock()
+
+		if err = q.quiesce(); err != nil {
+			err = fmt.Errorf("queue: %w", err)
+		}
+		for i := range q.slots {
+			q.releaseHosts(&q.slots[i])
+		}
+	})
+	return err
+}
+
+// Free closes the queue, drops the batches that are left, waits for the device to finish its work,
+// and gives back the memory, the stream and the events. If a lease has not ended, or the wait fails,
+// it only closes, and can be called again. Once it has got past that, it does nothing more.
+func (q *Queue) Free(ctx context.Context) error {
+	closeErr := q.Close()
+	if err := q.tearDown(ctx); err != nil {
+		return errors.Join(closeErr, fmt.Errorf("queue: %w", err))
+	}
+	return closeErr
+}
+
+func (q *Queue) tearDown(ctx context.Context) error {
+	if ok, err := q.enter(patience{ctx}); !ok {
+		return err
+	}
+	defer q.leave()
+	if q.freed {
+		return nil
+	}
+	if q.leases.Load() > 0 {
+		return ErrLeased
+	}
+	// A kernel may be reading a batch that was never popped, on a stream that the queue has not met.
+	err := q.device.Synchronize(ctx)
+	if err != nil && !errors.Is(err, gpu.ErrLost) {
+		return err
+	}
+	for more := true; more; {
+		more, _ = q.fetch(patience{}) // the last sets q.front to nil
+	}
+	q.freed = true
+	q.length.Store(0)
+	return errors.Join(err, q.dismantle())
+}
+
+// dismantle gives back whatever build has got from the device.
+func (q *Queue) dismantle() error {
+	var errs []error
+	for i := range q.slots {
+		for _, e := range [...]gpu.Event{q.slots[i].copied, q.slots[i].idle} {
+			if e != nil {
+				errs = append(errs, e.Close())
+			}
+		}
+	}
+	if q.stream != nil {
+		errs = append(errs, q.stream.Close())
+	}
+	if q.owned != 0 {
+		errs = append(errs, q.device.Free(q.owned))
+	}
+	return errors.Join(errs...)
+}
