@@ -23,6 +23,7 @@ type Defect struct {
 	Fatal    bool               // it can kill or wedge the process, so it is checked only in isolation
 
 	Allocator *Allocator // the description behind Target, for a plain allocator
+	Queue     *Queue     // the same, for a plain queue
 }
 
 // ShortestFor returns the steps in the shortest script known to break a rule.
@@ -34,6 +35,7 @@ type Base struct {
 	Target props.Target
 
 	Allocator *Allocator // as in a Defect
+	Queue     *Queue
 }
 
 var (

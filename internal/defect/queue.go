@@ -1,0 +1,34 @@
+package defect
+
+import (
+	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/queues"
+	"github.com/allocheck/allocheck/props"
+)
+
+// A Queue is the description of a plain queue.
+type Queue struct {
+	Promises props.QueuePromises
+	Open     func(capacity int) (props.Queue, error)
+}
+
+// target marks the queue as passive, which all of these are: none has a timer or a goroutine. So
+// even on the real clock a waiter that will never wake is known at once, and not after StepTimeout.
+func (q Queue) target() props.Target {
+	t := props.ForQueue(q.Promises, q.Open)
+	handle.Target(t).Unwrap().(*queues.Target).Passive = true
+	return t
+}
+
+func (q Queue) base(name string) Base { return Base{Name: name, Target: q.target(), Queue: &q} }
+
+func (q Queue) defect(name string, shortest int, about string, rules ...props.Rule) Defect {
+	return Defect{Name: name, About: about, Target: q.target(), Queue: &q, Rules: rules, Shortest: shortest}
+}
+
+// racy is defect for one that needs goroutines to collide, which a single step has them do.
+func (q Queue) racy(name, about string, rules ...props.Rule) Defect {
+	d := q.defect(name, 1, about, rules...)
+	d.Racy = true
+	return d
+}
