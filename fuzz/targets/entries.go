@@ -42,9 +42,12 @@ func FuzzDifferential(data []byte) int { return fuzz.Bytes(targetFuzzDifferentia
 var targetFuzzDifferentialBestFit = lookup("differential/best-fit")
 
 // FuzzDifferentialBestFit is the entry of differential/best-fit for go-fuzz and libFuzzer.
-func FuzzDifferentialBestFit(data []byte) int {
-	return fuzz.Bytes(targetFuzzDifferentialBestFit(), data)
-}
+func FuzzDifferentialBestFit(data []byte) int { return fuzz.Bytes(targetFuzzDifferentialBestFit(), data) }
+
+var targetFuzzPool = lookup("pool")
+
+// FuzzPool is the entry of pool for go-fuzz and libFuzzer.
+func FuzzPool(data []byte) int { return fuzz.Bytes(targetFuzzPool(), data) }
 
 var targetFuzzTreap = lookup("treap")
 

@@ -20,6 +20,8 @@ func FuzzDifferential(f *testing.F) { native(f, "differential") }
 
 func FuzzDifferentialBestFit(f *testing.F) { native(f, "differential/best-fit") }
 
+func FuzzPool(f *testing.F) { native(f, "pool") }
+
 func FuzzTreap(f *testing.F) { native(f, "treap") }
 
 func FuzzTreapLocked(f *testing.F) { native(f, "treap/locked") }

@@ -36,7 +36,7 @@ type Program struct {
 func Build(ctx context.Context, engine Engine, p *Package, dir string) (*Program, error) {
 	program := &Program{Engine: engine, Path: filepath.Join(dir, string(engine)+"-"+strings.ReplaceAll(p.ImportPath, "/", "_"))}
 	if engine == Native {
-		_, err := Output(ctx, p.Dir, "go", "test", "-c", "-vet=off", "-fuzz=.", "-o", program.Path)
+		_, err := Output(ctx, p.Dir, "go", append([]string{"test", "-c", "-vet=off", "-o", program.Path}, nativeFlags(p)...)...)
 		return program, err
 	}
 	builder, err := tool(ctx, p, "go-fuzz-build")
@@ -69,15 +69,36 @@ func tool(ctx context.Context, p *Package, name string) (string, error) {
 	return strings.TrimSpace(string(path)), err
 }
 
-// uninstrumented lists the packages whose branches would only be noise: the standard library, what
-// the harness imports, and the parts of the harness that hold no model.
+// noise lists the packages, beside the standard library, whose branches would tell a fuzzer nothing
+// of a target: the parts of the harness that hold no model, and what they import.
+var noise = []string{
+	harness + "internal/engine", harness + "internal/script", harness + "internal/wire", harness + "internal/report",
+	harness + "internal/isolate", harness + "internal/trace", "golang.org/x/text", "golang.org/x/sys", "github.com/ebitengine/purego",
+	"pgregory.net/rapid", "github.com/leanovate/gopter",
+}
+
+// nativeFlags returns the flags that instrument a test binary. -fuzz instruments nearly everything,
+// and Go scans every counter after every input. So for a target, the compiler is given the flag that
+// -fuzz would give it, for all but the noise.
+func nativeFlags(p *Package) []string {
+	if !p.Harness {
+		return []string{"-fuzz=."}
+	}
+	flags := []string{"-gcflags=all=-d=libfuzzer", "-gcflags=std="}
+	for _, path := range noise {
+		flags = append(flags, "-gcflags="+path+"/...=")
+	}
+	return flags
+}
+
+// uninstrumented lists the standard library and the noise, as go-fuzz-build wants them.
 func uninstrumented(ctx context.Context, p *Package) (string, error) {
 	out, err := Output(ctx, p.Dir, "go", "list", "-tags=gofuzz", "-deps", "-f", "{{.Standard}} {{.ImportPath}}")
-	const harness = "github.com/allocheck/allocheck/"
-	paths := []string{harness + "internal/engine", harness + "internal/script", harness + "internal/wire", harness + "internal/report", "reflect"}
+	paths := []string{"reflect"} // libFuzzer's entry adds it
 	for line := range strings.Lines(string(out)) {
 		standard, path, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if standard == "true" || slices.ContainsFunc([]string{"golang.org/x/", "github.com/ebitengine/purego"}, func(prefix string) bool { return strings.HasPrefix(path, prefix) }) {
+		isNoise := func(root string) bool { return strings.HasPrefix(path+"/", root+"/") }
+		if standard == "true" || p.Harness && slices.ContainsFunc(noise, isNoise) {
 			paths = append(paths, path)
 		}
 	}

@@ -19,13 +19,16 @@ import (
 // A Package is one that has fuzz functions.
 type Package struct {
 	ImportPath, Dir string
-	Imports         []string
 	Module          struct{ Path, Dir string }
 
 	Native []string // func FuzzX(*testing.F), in its tests
 	Bare   []string // func FuzzX([]byte) int, for go-fuzz and libFuzzer
 	Tests  []string // test functions that call props.Check, rapidprop.Property or gopterprop.Property
+
+	Harness bool // it or its tests import allocheck's package fuzz
 }
+
+const harness = "github.com/allocheck/allocheck/"
 
 // skipDirective, in a function's comment, hides it from Discover.
 const skipDirective = "//nightly:skip"
@@ -43,6 +46,7 @@ func Discover(ctx context.Context, patterns ...string) ([]*Package, error) {
 			Package
 			Name                                         string
 			GoFiles, CgoFiles, TestGoFiles, XTestGoFiles []string
+			Imports, TestImports, XTestImports           []string
 		}
 		if err := listing.Decode(&p); err != nil {
 			return nil, err
@@ -52,6 +56,7 @@ func Discover(ctx context.Context, patterns ...string) ([]*Package, error) {
 				return nil, err
 			}
 		}
+		p.Harness = slices.Contains(slices.Concat(p.Imports, p.TestImports, p.XTestImports), harness+"fuzz")
 		if p.Name == "main" {
 			p.Bare = nil // go-fuzz cannot import it
 		}

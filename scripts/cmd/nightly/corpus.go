@@ -85,7 +85,7 @@ func bare(j job, files [][]byte) ([][]byte, error) {
 			inputs = append(inputs, input)
 		}
 	}
-	if !slices.Contains(j.pkg.Imports, "github.com/allocheck/allocheck/fuzz") {
+	if !j.pkg.Harness {
 		return inputs, nil
 	}
 	for _, file := range corpus.All() {

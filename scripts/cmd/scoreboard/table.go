@@ -89,7 +89,7 @@ Each cell below gives finds / tries, then the median CPU time of a find, then th
 
 - A try ends after %v of CPU. The default engine makes %d tries, each with its own seed, and shrinks every find.
 - The others make as many tries as the time allows, so fewer where they are slow or miss. rapid, gopter and the plain test shrink their first %d finds.
-- The fuzzers (native, go-fuzz, libfuzzer) start from an empty corpus with one worker, and get %v by the clock. Their time includes their start and the shrinking.
+- The fuzzers (native, go-fuzz, libfuzzer) start from an empty corpus with one worker, and get %v by the clock. Their time includes their start and the shrinking. They are built as scripts/nightly builds them, with the standard library uninstrumented.
 - plain-rapid is an ordinary rapid state machine that does without allocheck. It checks length, alignment, bounds, overlap, contents, zeroing, recovery and Validate, or a queue against a slice. It uses one goroutine, and only rapid shrinks it.
 - n/a: the defect can kill the process and only the default engine isolates it, or the plain test does not cover that kind of target.
 
