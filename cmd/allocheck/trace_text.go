@@ -97,7 +97,7 @@ func (c *comparison) printRemarks(w io.Writer, t *compare.Table) {
 	for i := range t.Rows {
 		r := &t.Rows[i]
 		if r.Failure != nil {
-			stops = append(stops, r.Name+" failed at "+r.Failure.Describe(c.Format))
+			stops = append(stops, r.Name+" failed: "+r.Failure.Describe(c.Format))
 		}
 		if r.Refusal != nil {
 			stops = append(stops, r.Name+" refused "+r.Refusal.Describe(c.Format))

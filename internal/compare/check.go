@@ -16,7 +16,9 @@ func (t *trial[H]) check(ctx context.Context) {
 		return
 	}
 	source := &stepSource{steps: t.Steps(), scale: t.scale, progress: t.Progress, left: t.row.Played + 1}
-	if !t.CheckAll {
+	if t.row.Failure != nil {
+		source.left = t.Len // the model can say where it went wrong
+	} else if !t.CheckAll {
 		source.left = min(source.left, CheckedEvents)
 	}
 	runner, err := engine.NewRunner(blocks.ForRanges(blocks.Promises{

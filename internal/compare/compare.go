@@ -80,7 +80,7 @@ func (r *Row) Whole() bool {
 // A Failure is a broken rule.
 type Failure struct {
 	engine.Violation
-	Line int // of the event; 0 if it came after the last
+	Line int // of the event; 0 if no one event is to blame
 }
 
 // A Refusal is the first request that did not fit.
@@ -128,7 +128,7 @@ func (r *Refusal) Describe(f trace.Format) string {
 // Describe puts the failure in words.
 func (f *Failure) Describe(format trace.Format) string {
 	if f.Line == 0 {
-		return "after the last event: " + f.String()
+		return f.String()
 	}
 	return fmt.Sprintf("%s %d: %s", format.Unit(), f.Line, f.String())
 }
