@@ -57,17 +57,26 @@ func (*noCopy) Unlock() {}
 
 // Alloc returns size zero bytes, aligned to 8. A size of 0 gives nil. The error is ErrSize for a
 // negative or absurd size, ErrNoSpace at the limit, or ErrClosed.
-func (a *Arena) Alloc(size int) ([]byte, error) {
-	top := a.raw.top
-	at := len(top)
-	// Unsigned, so that 0 and negative sizes miss too. The room is whole words, so rounding fits.
-	if uint(size-1) < uint(cap(top)-at) {
-		a.raw.top = a.raw.top[:at+roundUp(size)]
-		a.blocks++
-		return top[at : at+size : at+size], nil
-	}
-	return a.AllocAligned(size, word)
+func (a *Arena) Alloc(size int) (b []byte, err error) {
+	b, err = a.carve(size, allocSlowly)
+	return
 }
+
+// carve is the fast path. It and Alloc are worded to just fit the compiler's budget for inlining,
+// which charges far less for calling a parameter than a method. Check with -gcflags=-m after a change.
+func (a *Arena) carve(size int, miss func(*Arena, int) ([]byte, error)) (b []byte, err error) {
+	b = a.raw.top[len(a.raw.top):]
+	// Unsigned, so that 0 and negative sizes miss too. The room is whole words, so rounding fits.
+	if uint(size-1) >= uint(cap(b)) {
+		b, err = miss(a, size)
+		return
+	}
+	a.raw.top = a.raw.top[:len(a.raw.top)+(size+(word-1))&^(word-1)]
+	a.blocks++
+	return b[:size:size], nil
+}
+
+func allocSlowly(a *Arena, size int) ([]byte, error) { return a.AllocAligned(size, word) }
 
 // AllocAligned is Alloc at an address that is a multiple of align, which must be a power of two.
 func (a *Arena) AllocAligned(size, align int) ([]byte, error) {
