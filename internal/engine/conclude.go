@@ -88,7 +88,10 @@ func (s *shrinker) conclude(found *Finding, budget time.Duration) *Failure {
 	if s.best.Script.Equal(found.Script) {
 		s.recall(found)
 	}
-	if s.calibrate(3); s.retries > 1 {
+	if tries, failed := s.calibrate(3); tries == mostRetries && failed == 0 {
+		return s.measure() // what cannot be seen again cannot be shrunk
+	}
+	if s.retries > 1 {
 		s.tried = nil
 		s.keepLast()
 	}
@@ -104,7 +107,8 @@ func (s *shrinker) conclude(found *Finding, budget time.Duration) *Failure {
 		return f
 	}
 	if !s.executor.Restart() {
-		f.Lingers = s.lingers(found)
+		// A script that fails only sometimes is reported as that, and would fool lingers.
+		f.Lingers = f.Replayed == f.Replays && s.lingers(found)
 		return f
 	}
 	// The tries shared a process, and may have leant on what earlier ones left there.
@@ -113,7 +117,7 @@ func (s *shrinker) conclude(found *Finding, budget time.Duration) *Failure {
 		return f
 	}
 	if _, ok := s.fails(Job{Script: found.Script}, max(s.retries, 3)); !ok {
-		f.Lingers = f.Replayed == f.Replays || s.lingers(found)
+		f.Lingers = f.Replayed == f.Replays
 		return f
 	}
 	s.best, s.deadline, s.tried = found.Result, time.Now().Add(budget), nil
@@ -177,7 +181,6 @@ func (s *shrinker) measure() *Failure {
 
 // lingers reports whether steps that passed before the failure now fail every time.
 func (s *shrinker) lingers(found *Finding) bool {
-	s.fresh = false
 	// Chance alone would not have it fail in the same run each time.
 	alwaysFails := func(job Job, before int) bool {
 		var runs int64

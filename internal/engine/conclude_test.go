@@ -1,0 +1,68 @@
+package engine_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+func TestAFlakyFailureIsShrunkAndCounted(t *testing.T) {
+	for seed := range uint64(10) {
+		dice := engine.NewRand(seed, 0)
+		f := toyFailure(t, toyThat(func() *engine.Violation {
+			if dice.OneIn(4) {
+				return toyOverlap()
+			}
+			return nil
+		}), engine.Config{}, engine.RuleOverlap)
+		if f.Replays < 20 || f.Replayed == 0 || f.Replayed > f.Replays*3/4 || f.Lingers {
+			t.Errorf("seed %d: one try in four fails, and it says %d of %d; lingers: %v", seed, f.Replayed, f.Replays, f.Lingers)
+		}
+	}
+}
+
+func TestWithoutAShrinkBudgetAFailureStaysAsFound(t *testing.T) {
+	f := toySearch(t.Context(), t, toyThat(toyOverlap), engine.Config{ShrinkBudget: -1}).Failure
+	if f == nil || len(f.Script.Steps) != f.ShrunkFrom || f.Replayed == 0 {
+		t.Errorf("%+v", f)
+	}
+}
+
+func TestStateThatSurvivesAnInstanceIsPointedOut(t *testing.T) {
+	// Each says whether the nth call to the target, over all instances, goes wrong.
+	for name, wrong := range map[string]func(n int) bool{
+		"for good, in the first run": func(n int) bool { return n >= 3 },
+		"for good, in a later run":   func(n int) bool { return n >= 3000 },
+		"once":                       func(n int) bool { return n == 3000 },
+		"now and then":               func(n int) bool { return n%3000 == 0 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			calls := 0
+			f := toySearch(t.Context(), t, &toy{step: func(*toyMachine, script.Step) *engine.Violation {
+				if calls++; wrong(calls) {
+					return toyOverlap()
+				}
+				return nil
+			}}, engine.Config{ShrinkBudget: 200 * time.Millisecond}).Failure
+			if f == nil || !f.Lingers && f.Replayed == f.Replays {
+				t.Errorf("the script would pass in a new process, and nothing says so: %+v", f)
+			}
+		})
+	}
+}
+
+func TestAPoolThatOneRunSpoilsForTheNextIsPointedOut(t *testing.T) {
+	spoilt := false
+	f := toySearch(t.Context(), t, &toy{step: func(m *toyMachine, s script.Step) *engine.Violation {
+		if spoilt && len(m.live) == 0 && s.Args[0] >= 10 {
+			return engine.RuleZeroed.Broke("a dirty buffer")
+		}
+		spoilt = spoilt || len(m.live) == 8
+		return nil
+	}}, engine.Config{}).Failure
+	if f == nil || !f.Lingers {
+		t.Errorf("%+v", f)
+	}
+}
