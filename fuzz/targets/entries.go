@@ -49,6 +49,26 @@ var targetFuzzPool = lookup("pool")
 // FuzzPool is the entry of pool for go-fuzz and libFuzzer.
 func FuzzPool(data []byte) int { return fuzz.Bytes(targetFuzzPool(), data) }
 
+var targetFuzzQueue = lookup("queue")
+
+// FuzzQueue is the entry of queue for go-fuzz and libFuzzer.
+func FuzzQueue(data []byte) int { return fuzz.Bytes(targetFuzzQueue(), data) }
+
+var targetFuzzQueueConcurrent = lookup("queue/concurrent")
+
+// FuzzQueueConcurrent is the entry of queue/concurrent for go-fuzz and libFuzzer.
+func FuzzQueueConcurrent(data []byte) int { return fuzz.Bytes(targetFuzzQueueConcurrent(), data) }
+
+var targetFuzzQueueDifferential = lookup("queue/differential")
+
+// FuzzQueueDifferential is the entry of queue/differential for go-fuzz and libFuzzer.
+func FuzzQueueDifferential(data []byte) int { return fuzz.Bytes(targetFuzzQueueDifferential(), data) }
+
+var targetFuzzQueueRing = lookup("queue/ring")
+
+// FuzzQueueRing is the entry of queue/ring for go-fuzz and libFuzzer.
+func FuzzQueueRing(data []byte) int { return fuzz.Bytes(targetFuzzQueueRing(), data) }
+
 var targetFuzzTreap = lookup("treap")
 
 // FuzzTreap is the entry of treap for go-fuzz and libFuzzer.

@@ -22,6 +22,14 @@ func FuzzDifferentialBestFit(f *testing.F) { native(f, "differential/best-fit") 
 
 func FuzzPool(f *testing.F) { native(f, "pool") }
 
+func FuzzQueue(f *testing.F) { native(f, "queue") }
+
+func FuzzQueueConcurrent(f *testing.F) { native(f, "queue/concurrent") }
+
+func FuzzQueueDifferential(f *testing.F) { native(f, "queue/differential") }
+
+func FuzzQueueRing(f *testing.F) { native(f, "queue/ring") }
+
 func FuzzTreap(f *testing.F) { native(f, "treap") }
 
 func FuzzTreapLocked(f *testing.F) { native(f, "treap/locked") }
