@@ -1,6 +1,7 @@
 package queues
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -22,13 +23,13 @@ func (m *machine) judge() *engine.Violation {
 			passed[c.side] = append(passed[c.side], c)
 		}
 	}
-	m.tie(passed[in])
+	tie := m.tie(passed[in])
 	for len(passed[in])+len(passed[out]) > 0 {
 		var v *engine.Violation
 		if len(passed[in]) == 0 || len(passed[out]) > 0 && m.model.Len() > 0 {
 			passed[out], v = m.judgePops(passed[out])
 		} else {
-			passed[in], v = passed[in][1:], m.judgePush(passed[in][0])
+			passed[in], v = passed[in][1:], m.judgePush(passed[in][0], tie)
 		}
 		if v != nil {
 			return v
@@ -46,17 +47,20 @@ func (m *machine) judge() *engine.Violation {
 	return nil
 }
 
-// tie notes that some pushes overlapped, so that their items may come out in any order.
-func (m *machine) tie(pushes []*scripted) {
+// tie returns the one key of some pushes that overlapped, whose items may come out in any order. If
+// they did not overlap it returns 0.
+func (m *machine) tie(pushes []*scripted) uint64 {
 	if len(pushes) < 2 || !slices.ContainsFunc(pushes, func(c *scripted) bool { return c.parked }) {
-		return
+		return 0
 	}
 	if m.tied == nil {
 		m.tied = map[uint64]uint64{}
 	}
+	key := pushes[0].value | tieBit
 	for _, c := range pushes {
-		m.tied[c.value] = pushes[0].value | tieBit
+		m.tied[c.value] = key
 	}
+	return key
 }
 
 const tieBit = 1 << 63
@@ -87,8 +91,8 @@ func (m *machine) spell(key uint64) string {
 	return fmt.Sprint("one of ", values)
 }
 
-func (m *machine) judgePush(c *scripted) *engine.Violation {
-	switch ok, err := m.model.TryPush(m.key(c.value)); {
+func (m *machine) judgePush(c *scripted, tie uint64) *engine.Violation {
+	switch ok, err := m.model.TryPush(cmp.Or(tie, c.value)); {
 	case err != nil:
 		return m.blame(c, engine.RuleClosed.Broke("%s succeeded after Close", c.title()).Under("CloseDrains"))
 	case !ok:
@@ -187,7 +191,7 @@ func (m *machine) load(n int) string {
 	if m.p.Unbounded {
 		return items(n)
 	}
-	return fmt.Sprintf("%d of its %s", n, items(m.holds))
+	return fmt.Sprintf("%d of %d", n, m.holds)
 }
 
 func items(n int) string {
