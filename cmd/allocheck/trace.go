@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -76,6 +77,10 @@ func (f *traceFlags) trace(cmd *cobra.Command, args []string) error {
 	}
 	if err := f.Check(); err != nil {
 		return err
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		// Millions of live blocks make large tables, and by default as much garbage would lie beside them.
+		defer debug.SetMemoryLimit(debug.SetMemoryLimit(512 << 20))
 	}
 	c := &comparison{file: args[0], capacity: f.Capacity}
 	if err := c.read(cmd); err != nil {

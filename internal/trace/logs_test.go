@@ -38,6 +38,7 @@ var mtraceSamples = []sample{
 		name: "two recordings", text: "= Start\n+ 0x10 0x8\n= End\n= Start\n+ 0x10 0x4\n",
 		want: "cpu (recording 1) 1/0/0 peak 8: +0:8 | cpu (recording 2) 1/0/0 peak 4: +0:4", warnings: []string{"line 4: another recording"},
 	},
+	{name: "behind other output", text: "= Start\nwait...@ a:[0x1] + 0x10 0x8\n", want: "cpu 1/0/0 peak 8: +0:8", warnings: []string{`line 2: skipped "wait..."`}},
 	{name: "cut in the caller", text: "+ 0x10 0x8\n@ ./a:[0", want: "cpu 1/0/0 peak 8: +0:8", warnings: []string{"line 2: the last line is cut off"}},
 	{name: "cut in a free", text: "+ 0x10 0x8\n- 0x1", want: "cpu 1/0/0 peak 8: +0:8", warnings: []string{"line 2: the last line is cut off"}},
 	{name: "perhaps cut", text: "+ 0x10 0x8\n- 0x10", want: "cpu 1/1/0 peak 8: +0:8 -0", warnings: []string{"line 2: the last line has no line end"}},

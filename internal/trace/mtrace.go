@@ -57,6 +57,13 @@ func (m *mtraceReader) endRecording() {
 
 func (m *mtraceReader) read(text []byte) error {
 	record, err := parseMtrace(text)
+	if err != nil && text[0] != '@' {
+		// Output that has no line end of its own leaves the next record behind it.
+		if at := bytes.Index(text, []byte("@ ")); at > 0 && looksLikeMtrace(text[at:]) && isMtrace(text[at:]) {
+			m.foreign(text[:at])
+			return m.read(text[at:])
+		}
+	}
 	switch {
 	case err == nil:
 		return m.apply(record)

@@ -81,7 +81,7 @@ func (p *profileReader) add(e *profileEvent, failed bool) error {
 }
 
 func (p *profileReader) heapOf(e *profileEvent) (_ *profileHeap, err error) {
-	key := profileKey{pid: fmt.Sprintf("%.40s", unquoted(e.Pid))}
+	key := profileKey{pid: unquoted(e.Pid)}
 	if key.kind, err = wholeField("Device Type", e.Args.Type); err != nil {
 		return nil, err
 	}
@@ -164,7 +164,7 @@ func (p *profileReader) play() error {
 	for _, key := range slices.SortedFunc(maps.Keys(p.heaps), func(a, b profileKey) int {
 		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.id, b.id), cmp.Compare(a.pid, b.pid))
 	}) {
-		l, err := p.newLedger(key.name(), "pid "+key.pid)
+		l, err := p.newLedger(key.name(), "pid "+strings.Trim(fmt.Sprintf("%.40q", key.pid), `"`))
 		if err != nil {
 			return err
 		}
