@@ -38,7 +38,7 @@ func (f *libraryFlags) add(cmd *cobra.Command) {
 
 	flags.Var((*sizeValue)(&p.Align), "align", "promise of --lib: every block is aligned to this (default for malloc: as C requires)")
 	flags.Var((*sizeValue)(&p.MaxSize), "max-size", "promise of --lib: no larger request is made")
-	flags.Var((*sizeValue)(&p.MaxAlign), "max-align", "promise of --lib: no larger alignment is asked for (default 4096)")
+	flags.Var((*sizeValue)(&p.MaxAlign), "max-align", "promise of --lib: no larger alignment is asked for (default 64KiB, or 4096 in a region)")
 	flags.IntVar(&p.MaxBlocks, "max-blocks", 0, "promise of --lib: no more than `N` blocks are live at once")
 	flags.BoolVar(&p.NoZeroSize, "no-zero-size", false, "promise of --lib: no request for 0 bytes is made")
 	flags.Var(choiceValue[blocks.Order]{&p.FreeOrder, orderNames}, "free-order", "promise of --lib: which block may be freed next")

@@ -16,7 +16,7 @@ import (
 
 const (
 	defaultMaxSize  = 1 << 20
-	defaultMaxAlign = 4096
+	defaultMaxAlign = 1 << 16 // past a page, where a block straight from mmap is no longer aligned enough
 	// A request above MaxSize is huge. If it is granted, the machine for heaps is shown only a window
 	// at the start of the block, which is then given back at once.
 	hugeWindow = 4096

@@ -30,7 +30,7 @@ func (m *mallocMachine) Aim(s script.Step, i int, c engine.Choice) uint64 {
 // aimHuge returns a size that wraps when a header or padding is added, that a narrower or a signed
 // type cannot hold, or that takes the path for the largest blocks.
 func (m *mallocMachine) aimHuge(dice *engine.Rand) uint64 {
-	small := dice.Spread(0, 2*m.p.MaxAlign)
+	small := dice.Spread(0, 1<<13)
 	switch dice.Intn(8) {
 	case 0, 1, 2:
 		return math.MaxUint - small

@@ -80,7 +80,7 @@ func newRegionTarget(lib *library, o *Options) (engine.Target, error) {
 	})
 	spec, err := target.Spec()
 	if err == nil {
-		a, err = newArena(lib, spec.Params[script.Capacity].Max, max(p.MaxAlign, p.Align, defaultMaxAlign))
+		a, err = newArena(lib, spec.Params[script.Capacity].Max, max(p.MaxAlign, p.Align))
 	}
 	return target, err
 }
