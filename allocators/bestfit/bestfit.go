@@ -169,7 +169,7 @@ func (a *Allocator) Reset() {
 		a.locked.do((*Allocator).Reset)
 		return
 	}
-	a.bins.reset(a.base, a.capacity)
+	a.reset(a.base, a.capacity)
 	a.blocks = append(a.blocks[:0], block{stamp: a.stamper.stamp(), prev: -a.loose, next: -a.loose})
 	a.spare, a.used, a.dropped = head, 0, a.allocs-a.frees
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/bits"
 	"testing"
+
+	"github.com/allocheck/allocheck/internal/racebuild"
 )
 
 func TestClassesRiseWithSize(t *testing.T) {
@@ -57,6 +59,9 @@ func (b *bins) height(at int) int {
 func TestWorkGrowsWithTheLogarithm(t *testing.T) {
 	const least = 1 << 40
 	for _, c := range []struct{ count, fall uint64 }{{1000, 0}, {1000, 1}, {100_000, 1}, {1_000_000, 0}} {
+		if racebuild.Enabled && c.count > 1000 {
+			continue // one goroutine has no races, and the detector makes it slow
+		}
 		a := mustNew(t, math.MaxUint64)
 		blocks := make([]Block, 0, c.count/2)
 		for i := range c.count {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/allocheck/allocheck/allocators"
+	"github.com/allocheck/allocheck/internal/racebuild"
 )
 
 func height(n *hole) int {
@@ -32,6 +33,9 @@ func checkerboard(t *testing.T, count, size int) (*Heap, [][]byte) {
 // A call walks a fixed number of paths in the tree, so its height bounds the work.
 func TestWorkGrowsWithTheLogarithm(t *testing.T) {
 	for _, count := range []int{1000, 1_000_000} {
+		if racebuild.Enabled && count > 1000 {
+			continue // one goroutine has no races, and the detector makes it slow
+		}
 		h, live := checkerboard(t, count, 32)
 		limit := 3 * bits.Len(uint(count))
 		check := func(when string) {
