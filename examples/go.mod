@@ -3,6 +3,7 @@ module github.com/allocheck/allocheck/examples
 go 1.26.0
 
 require (
+	github.com/Workiva/go-datastructures v1.1.7
 	github.com/apache/arrow-go/v18 v18.4.0
 	github.com/bytedance/gopkg v0.1.4
 	github.com/allocheck/allocheck v0.0.0
@@ -11,7 +12,6 @@ require (
 )
 
 require (
-	github.com/Workiva/go-datastructures v1.1.7 // indirect
 	github.com/anishathalye/porcupine v1.3.1 // indirect
 	github.com/edsrzf/mmap-go v1.2.0 // indirect
 	github.com/remyoudompheng/bigfft v0.0.0-20230129092748-24d4a6f8daec // indirect

@@ -146,6 +146,17 @@ func stepHistory(b *browser) {
 	// Each call that overlaps the one before it in time, and no other, does so on the page.
 	b.holds(`[...document.querySelectorAll(".call rect")].map((r) => r.getBBox())
 		.map((box, i, all) => i > 0 && box.x < all[i - 1].x + all[i - 1].width).join() === "false,false,true,true,false"`)
+
+	f := history(b.t)
+	f.Picture.Calls = []engine.Call{{Lane: 1, Start: 0, End: 1000, Text: "slow"}}
+	for i := range int64(100) {
+		f.Picture.Calls = append(f.Picture.Calls, engine.Call{Start: 2*i + 1, End: 2*i + 2, Text: "quick", Blamed: i == 50})
+	}
+	b.open(Run([]Target{failed("long", f)}))
+	b.holds(`[".call text", ".call.blamed"].every((selector) => {
+		const [box, view] = [selector, ".lanes .scrolls"].map((s) => document.querySelector(s).getBoundingClientRect());
+		return view.left <= box.left && box.right <= view.right;
+	})`)
 }
 
 func stepPlain(b *browser) {
