@@ -1,34 +1,59 @@
 package corpus_test
 
 import (
+	"errors"
+	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/allocheck/allocheck/corpus"
 	"github.com/allocheck/allocheck/internal/catalog"
-	"github.com/allocheck/allocheck/props"
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/script"
 )
 
 func TestEveryScriptPassesOnItsTarget(t *testing.T) {
-	targets := map[string]props.Target{}
+	targets := map[string]engine.Target{}
 	for _, e := range catalog.Production() {
-		targets[e.Name] = e.Target
+		targets[e.Name] = e.Engine()
 	}
 	for _, s := range corpus.All() {
-		target, ok := targets[s.Target]
-		if !ok {
+		if targets[s.Target] == nil {
 			t.Errorf("%s: there is no production target %q", s.Path, s.Target)
-			continue
-		}
-		switch r, err := props.Replay(t.Context(), target, s.Text); {
-		case err != nil:
+		} else if err := replay(t, targets[s.Target], s); err != nil {
 			t.Errorf("%s: %v", s.Path, err)
-		case r.Failure != nil:
-			t.Errorf("%s: %v", s.Path, r.Failure)
-		case r.Ops == 0:
-			t.Errorf("%s: none of its steps does anything", s.Path)
 		}
 	}
+}
+
+func replay(t *testing.T, target engine.Target, file corpus.Script) error {
+	s, err := script.Parse(file.Path, strings.NewReader(file.Text))
+	if err != nil {
+		return err
+	}
+	config := engine.Config{Bubble: func(f func()) { synctest.Test(t, func(*testing.T) { f() }) }}
+	if strings.HasPrefix(file.Path, "regressions/") { // on the real clock too, and a race many times
+		if r, err := engine.Replay(t.Context(), target, engine.Config{}, s, false); err != nil {
+			return err
+		} else if r.Failure != nil {
+			return errors.New(report.Failure(r.Failure))
+		}
+	}
+	runner, err := engine.NewRunner(target, config)
+	if err != nil {
+		return err
+	}
+	switch r, err := runner.Execute(t.Context(), engine.Job{Script: s}); {
+	case err != nil:
+		return err
+	case r.Violation != nil:
+		return fmt.Errorf("step %d: %v", len(r.Script.Steps), r.Violation)
+	case r.Given == 0:
+		return errors.New("none of its steps does anything")
+	}
+	return nil
 }
 
 func TestEveryTargetHasSeedsAndAllAreSmall(t *testing.T) {

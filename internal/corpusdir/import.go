@@ -102,7 +102,7 @@ type importer struct {
 func byproduct(path string) bool {
 	return filepath.Base(filepath.Dir(path)) == "suppressions" ||
 		slices.Contains([]string{"coverprofile", "sonarprofile"}, filepath.Base(path)) ||
-		slices.Contains([]string{".output", ".quoted", ".log", ".md", ".xml", ".json", ".zip"}, filepath.Ext(path))
+		slices.Contains([]string{".output", ".quoted", ".log", ".html", ".md", ".xml", ".json", ".zip"}, filepath.Ext(path))
 }
 
 func (m *importer) read(source, path string) error {

@@ -42,7 +42,9 @@ var savedFolder = filepath.Join("testdata", "allocheck")
 // savedScripts lists the scripts under a package's testdata/allocheck, relative to that.
 func savedScripts(dir string) (paths []string, err error) {
 	err = walkFiles(filepath.Join(dir, savedFolder), func(path string, _ fs.FileInfo) error {
-		paths = append(paths, path)
+		if filepath.Ext(path) == ".ops" {
+			paths = append(paths, path)
+		}
 		return nil
 	})
 	return paths, err
@@ -76,6 +78,10 @@ func (n *night) keepFailures(j job, o *fuzzers.Outcome, dir string, before []str
 			f.Rule = match[1]
 		}
 		keep(&f, filepath.Base(path), text)
+		picture := strings.TrimSuffix(path, ".ops") + ".html"
+		if page, missing := os.ReadFile(filepath.Join(dir, savedFolder, picture)); missing == nil {
+			keep(&f, filepath.Base(picture), page)
+		}
 		all, err = append(all, f), errors.Join(err, readErr)
 	}
 	if len(all) == 0 {

@@ -15,8 +15,11 @@ import (
 
 // plainTest returns the test for a defect, or nil. It counts its calls to the target.
 func plainTest(d defect.Defect) func(t *rapid.T, calls *int) {
-	if d.Allocator != nil {
+	switch {
+	case d.Allocator != nil:
 		return func(t *rapid.T, calls *int) { plainAllocator(t, d.Allocator, calls) }
+	case d.Queue != nil:
+		return func(t *rapid.T, calls *int) { plainQueue(t, d.Queue, calls) }
 	}
 	return nil
 }

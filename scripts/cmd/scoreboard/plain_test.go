@@ -17,7 +17,7 @@ func TestThePlainTestPassesTheBases(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, base := range defect.Bases() {
-		if test := plainTest(defect.Defect{Allocator: base.Allocator}); test != nil {
+		if test := plainTest(defect.Defect{Allocator: base.Allocator, Queue: base.Queue}); test != nil {
 			t.Run(base.Name, rapid.MakeCheck(func(t *rapid.T) { test(t, new(int)) }))
 		}
 	}
