@@ -91,10 +91,12 @@ func TestCorpusImportKeepsAFailure(t *testing.T) {
 func TestCorpusBadInputChangesNothing(t *testing.T) {
 	inCorpusFolder(t, map[string]string{
 		"good/FuzzTreap/1": goInput("\xc0"), "cut/FuzzTreap/1": goInput("\xc0")[:24],
-		"newer/a.ops": "allocheck 2\n", "misnamed/treap/a.txt": "allocheck 1\n",
+		"spoilt/FuzzTreap/1": "\ufeff" + goInput("\xc0"),
+		"newer/a.ops":        "allocheck 2\n", "misnamed/treap/a.txt": "allocheck 1\n",
 	})
 	for line, pattern := range map[string]string{
 		"import --into c good cut":            `FuzzTreap.1: an input of fuzz.Native is one line`,
+		"import --into c good spoilt":         `the first line is`,
 		"merge --into c good newer":           `a.ops:1: format version 2 is newer`,
 		"import --into c good misnamed":       `must end in .ops`,
 		"import --into c good missing":        `missing`,

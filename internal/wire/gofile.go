@@ -14,8 +14,12 @@ import (
 // store inputs bare.
 const goHeader = "go test fuzz v"
 
-// IsGoFile reports whether a file is in the format of `go test -fuzz`.
-func IsGoFile(file []byte) bool { return bytes.HasPrefix(file, []byte(goHeader)) }
+// IsGoFile reports whether a file is meant to be in the format of `go test -fuzz`. Any bytes are a
+// bare input, so one whose first line an editor has spoilt would otherwise pass for that.
+func IsGoFile(file []byte) bool {
+	_, second, _ := bytes.Cut(file, []byte("\n"))
+	return bytes.HasPrefix(file, []byte(goHeader)) || bytes.HasPrefix(second, []byte(`[]byte("`))
+}
 
 // FromGoFile returns the input in a file of `go test -fuzz`, which must hold one []byte.
 func FromGoFile(file []byte) ([]byte, error) {
