@@ -23,10 +23,13 @@ func TestDefectsAreFoundAndShrunk(t *testing.T) {
 			if d.Fatal || d.Racy && racebuild.Enabled {
 				t.Skip("it would end this process")
 			}
-			if !d.Racy {
+			shrinking := racebuild.Patience
+			if d.Racy {
+				shrinking = 0 // how far a race shrinks is a matter of chance
+			} else {
 				t.Parallel()
 			}
-			r, err := props.Run(t.Context(), d.Target, props.Seed(1), props.MaxOps(20_000_000), props.ShrinkBudget(racebuild.Patience))
+			r, err := props.Run(t.Context(), d.Target, props.Seed(1), props.MaxOps(20_000_000), props.ShrinkBudget(shrinking))
 			if err != nil {
 				t.Fatal(err)
 			}

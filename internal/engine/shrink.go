@@ -35,6 +35,9 @@ type shrinker struct {
 	work  int64 // steps made in tries, and a few more for each try
 }
 
+// workPerStep is about what an everyday step costs, in the units of Env.Spend.
+const workPerStep = 512
+
 func (s *shrinker) spent() bool {
 	return s.exhausted || s.ctx.Err() != nil || time.Now().After(s.deadline)
 }
@@ -47,7 +50,7 @@ func (s *shrinker) fails(job Job, tries int) (Result, bool) {
 			s.executor.Restart()
 		}
 		r, err := s.executor.Execute(s.ctx, job)
-		s.work += r.Tally.Ops + 8*r.Tally.Runs
+		s.work += r.Tally.Ops + 8*r.Tally.Runs + min(r.Tally.Work/workPerStep, 8*r.Tally.Ops)
 		if r.Verbs != nil {
 			s.verbs = r.Verbs
 		}
@@ -96,17 +99,6 @@ func (s *shrinker) try(job Job) bool {
 	return true
 }
 
-// costly reports whether a script has a step that runs goroutines, and so may not repeat.
-func (s *shrinker) costly(c script.Script) bool {
-	if s.verbs == nil && s.rule != RuleHang {
-		s.verbs = []Verb{}
-		s.fails(Job{Script: script.Script{Params: c.Params}, Explain: true}, 1)
-	}
-	return slices.ContainsFunc(s.verbs, func(v Verb) bool {
-		return v.Costly && slices.ContainsFunc(c.Steps, func(step script.Step) bool { return step.Op == v.Op })
-	})
-}
-
 // fingerprint is the same for scripts that differ only in their names, or in steps on no name: most
 // cuts of a long, regular script come to the same.
 func fingerprint(c script.Script) uint64 {
@@ -149,15 +141,6 @@ func (s *shrinker) attempt(c script.Script) bool {
 	}
 	s.tried[digest] = struct{}{}
 	return s.try(Job{Script: c})
-}
-
-// fullEffort raises every effort in c.
-func fullEffort(c script.Script) {
-	for i := range c.Steps {
-		for arg, effort := range c.Steps[i].Op.Shape().Effort {
-			c.Steps[i].Args[arg] = max(c.Steps[i].Args[arg], effort)
-		}
-	}
 }
 
 // steps returns the steps that the passes edit, which they must not change in place.
@@ -203,22 +186,13 @@ func (s *shrinker) shrink() {
 	if s.rule == RuleHang {
 		s.keepLast()
 	}
+	if s.retries > 4 && s.rule != RuleHang {
+		s.adoptRace()
+	}
 	s.raiseEffort()
 	s.settle()
 	for s.rule != RuleHang && s.retries == 1 && !s.fresh && !s.costly(s.best.Script) && s.explore() {
 		s.settle()
-	}
-}
-
-// raiseEffort makes the steps that run goroutines try for longer, so that they fail more surely.
-func (s *shrinker) raiseEffort() {
-	c := s.best.Script.Clone()
-	fullEffort(c)
-	if s.rule == RuleHang || s.spent() || c.Equal(s.best.Script) {
-		return
-	}
-	if r, ok := s.fails(Job{Script: c}, 8); ok {
-		s.best, s.retries, s.raised = r, min(s.retries, 2), true
 	}
 }
 

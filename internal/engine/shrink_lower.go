@@ -19,6 +19,9 @@ func (s *shrinker) lower(value uint64, try func(uint64) bool) {
 			return
 		}
 	}
+	if s.raised { // tries are dear, and one that passes says little
+		return
+	}
 	// Failures are seldom monotonic in a number, but they gather around powers of two.
 	for shift := 2; shift < bits.Len64(value) && !s.spent(); shift++ {
 		if power := uint64(1) << shift; power < value && try(power) {

@@ -68,6 +68,7 @@ func (s *shrinker) explore() bool {
 		return false
 	}
 	var x mix
+	before := s.best
 	for until := s.work + exploreWork; s.work < until && !s.spent(); {
 		if length < 32 {
 			s.tryNew(length)
@@ -82,6 +83,9 @@ func (s *shrinker) explore() bool {
 		if len(s.best.Script.Steps) < length {
 			return true
 		}
+	}
+	if compareResults(&s.best, &before) < 0 {
+		s.settle()
 	}
 	return false
 }

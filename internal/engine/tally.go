@@ -22,6 +22,7 @@ type Tally struct {
 	Ops     int64 // steps made
 	Skipped int64 // steps that did nothing
 	Dropped int64 // runs cut short by an ignored rule
+	Work    int64 // booked with Env.Spend
 	Steps   [script.NumOps]int64
 	Offered [script.NumOps]bool
 	Marks   [MaxMarks]int64
@@ -33,6 +34,7 @@ func (t *Tally) Add(spec *Spec, u *Tally) {
 	t.Ops += u.Ops
 	t.Skipped += u.Skipped
 	t.Dropped += u.Dropped
+	t.Work += u.Work
 	for op := range t.Steps {
 		t.Steps[op] += u.Steps[op]
 		t.Offered[op] = t.Offered[op] || u.Offered[op]
