@@ -108,9 +108,10 @@ func number(name string, value json.RawMessage) (*big.Rat, error) {
 	}
 	// ParseFloat turns down the exponents that would take big.Rat a long time.
 	if f, err := strconv.ParseFloat(text, 64); err == nil && len(text) <= longest {
-		if n, ok := new(big.Rat), true; f == 0 {
-			return n, nil
-		} else if _, ok = n.SetString(text); ok {
+		if f == 0 {
+			return new(big.Rat), nil
+		}
+		if n, ok := new(big.Rat).SetString(text); ok {
 			return n, nil
 		}
 	}

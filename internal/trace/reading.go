@@ -19,7 +19,7 @@ func ReadFile(ctx context.Context, path string) (*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
+	defer func() { _ = f.Close() }() // it was only read
 	return Read(ctx, path, f)
 }
 

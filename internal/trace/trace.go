@@ -127,7 +127,10 @@ type Event struct {
 func (d *Device) Events() iter.Seq[Event] {
 	return func(yield func(Event) bool) {
 		c := d.Cursor()
-		for e, ok := c.Next(); ok && yield(e); e, ok = c.Next() {
+		for e, ok := c.Next(); ok; e, ok = c.Next() {
+			if !yield(e) {
+				return
+			}
 		}
 	}
 }
