@@ -1,6 +1,7 @@
 package queues
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -97,7 +98,27 @@ func (r *round) draw() {
 		calls = append(calls, c)
 	}
 	r.env.Sketch.Note("")
-	r.env.Sketch.History(calls)
+	r.env.Sketch.History(excerpt(calls))
+}
+
+const mostDrawn = 2000
+
+// excerpt cuts a long history down to the calls at fault, and those around the last of them.
+func excerpt(calls []engine.Call) (kept []engine.Call) {
+	slices.SortStableFunc(calls, func(a, b engine.Call) int { return cmp.Compare(a.Start, b.Start) })
+	centre := len(calls)
+	for i, c := range calls {
+		if c.Blamed {
+			centre = i
+		}
+	}
+	from := max(min(centre-mostDrawn*3/4, len(calls)-mostDrawn), 0)
+	for i, c := range calls {
+		if c.Blamed || i >= from && i < from+mostDrawn {
+			kept = append(kept, c)
+		}
+	}
+	return kept
 }
 
 // checkHistory looks for an order of a brief round's calls that the model agrees with.

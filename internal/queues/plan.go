@@ -14,6 +14,8 @@ const (
 	itemsPerBurst  = 1024 // in a round
 	itemsPerRelay  = 128
 	callsPerRoam   = 96
+	napsPerAmbush  = 12
+	callsPerAmbush = 1 << 17 // at most; the naps are over sooner unless their thread is starved
 	itemsPerRace   = 12
 	mostPreloaded  = 64
 
@@ -29,7 +31,7 @@ func timeFor(s script.Step) time.Duration {
 	if s.Op == script.Burst {
 		round *= 8
 	}
-	return 15*time.Millisecond + time.Duration(s.Args[1])*round
+	return 60*time.Millisecond + time.Duration(s.Args[1])*round
 }
 
 // runFree makes a race, a burst or a close-race. Each round begins and ends with an empty queue.
@@ -95,6 +97,8 @@ func (m *machine) plan(op script.Op, goroutines int, dice *engine.Rand) *round {
 	canRelay := r.queue.canBlock(sleeper) && (sleeper == out || m.holds == room)
 	canRoam := both > 1 && !closes && r.brief && r.queue.canTry(in) && r.queue.canTry(out)
 	switch {
+	case !r.brief && dice.OneIn(3) && (both > 1 || r.queue.canTry(in) && r.queue.canTry(out)):
+		r.planAmbush(dice, both > 1, sleeper)
 	case manner == 0 && both > 1 && !closes:
 		r.planPairs(dice, both, total)
 	case manner < 3 && canRelay && (manner == 2 || !canRoam):
@@ -111,6 +115,27 @@ func (m *machine) plan(op script.Op, goroutines int, dice *engine.Rand) *round {
 		r.workers[1+dice.Intn(2)*dice.Intn(len(r.workers)-1)].closes = true
 	}
 	return r
+}
+
+// planAmbush has one worker call without a break, and another wake from nap after nap to make a few
+// calls. A thread that wakes is let in ahead of others, so the first is caught at an arbitrary point
+// in a call even where the two share a core, as on a loaded machine they mostly do.
+func (r *round) planAmbush(dice *engine.Rand, bothSides bool, s side) {
+	r.ambush, r.jitter = true, 0
+	switch {
+	case !bothSides:
+		r.hire(dice, callsPerAmbush, s).roams = true
+		r.hire(dice, callsPerAmbush, s.other()).roams = true
+	case r.queue.canTry(in) && r.queue.canTry(out) && !dice.OneIn(3):
+		r.hire(dice, callsPerAmbush, in, out).roams = true
+		r.hire(dice, callsPerAmbush, in, out).roams = true
+	default:
+		r.planPairs(dice, 2, callsPerAmbush)
+	}
+	r.watch = r.workers[1].roams && dice.OneIn(4)
+	napper := r.workers[2]
+	napper.napsEvery = [...]int{3, 8, 8, 64}[dice.Intn(4)]
+	napper.quota = napsPerAmbush * napper.napsEvery
 }
 
 // planRelay has one worker serve the others an item, or a slot, just as they go to sleep. It serves no

@@ -25,6 +25,7 @@ type round struct {
 	brief   bool // short enough for porcupine
 	record  bool // keep every call
 	watch   bool // read the other workers' counts around each call
+	ambush  bool // it needs no second core, and ends with its first worker
 	heckle  bool // workers cancel each other's calls
 
 	exits   chan *worker

@@ -24,6 +24,7 @@ type worker struct {
 	persistent bool    // it never gives up on a call
 	paces      bool    // it lets the other side catch up before each call
 	blocking   int     // of four calls, how many block if there is a choice
+	napsEvery  int     // turns, on average, or 0 for never
 	closes     bool    // it calls Close when it has finished
 
 	fates      []fate // by push
@@ -51,10 +52,12 @@ const (
 
 func (w *worker) run(ctx context.Context) {
 	r := w.round
-	if w.lane > 0 {
+	if w.lane > 0 && !r.ambush {
 		r.gate.Pass()
 	}
-	w.work(ctx)
+	if w.work(ctx); w.lane > 0 && r.ambush {
+		r.stop.Store(true)
+	}
 	if !w.closes {
 		return
 	}
@@ -81,6 +84,9 @@ func (w *worker) work(ctx context.Context) {
 }
 
 func (w *worker) turn(ctx context.Context) bool {
+	if w.napsEvery > 0 && w.dice.OneIn(w.napsEvery) {
+		nap()
+	}
 	if w.roams {
 		w.attempt(ctx, w.sides[w.dice.Intn(len(w.sides))], false)
 		return true
