@@ -33,6 +33,9 @@ func openLibrary(ctx context.Context, o clib.Options) (*library, error) {
 // run checks and times the library in child processes.
 func (l *library) run(ctx context.Context, w *workload) Row {
 	row := Row{Name: filepath.Base(l.Path)}
+	if row.Interrupted = ctx.Err() != nil; row.Interrupted {
+		return row
+	}
 	if w.PeakLive > mostLibraryBytes {
 		row.NotRun = fmt.Errorf("a C allocator needs real memory, so the live bytes may peak at %d GiB at most", mostLibraryBytes>>30)
 		return row

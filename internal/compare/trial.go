@@ -40,6 +40,9 @@ func (t *trial[H]) ownCapacity() uint64 {
 }
 
 func (t *trial[H]) measure(ctx context.Context) {
+	if t.row.Interrupted = ctx.Err() != nil; t.row.Interrupted {
+		return
+	}
 	t.demand = t.scale.measure(t.Device)
 	if t.inMemory {
 		t.reduce()
