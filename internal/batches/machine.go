@@ -240,7 +240,7 @@ func (m *machine) Abort() {
 	_ = m.device.Close()
 }
 
-//nolint:revive // any, because the arguments are those of fmt.Sprintf
+// note takes any, because its arguments are those of fmt.Sprintf.
 func (m *machine) note(format string, args ...any) {
 	if m.env.Sketch != nil {
 		m.env.Sketch.Note(fmt.Sprintf(format, args...))

@@ -1,8 +1,6 @@
 package queues
 
 import (
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/allocheck/allocheck/internal/engine"
@@ -83,20 +81,6 @@ func (b *bubble) run(extra time.Duration, f func()) *engine.Violation {
 	v := engine.RuleHang.Broke("a call neither returned nor went to sleep within %v", b.env.Timeout)
 	v.Advice, v.Stack = realTimeAdvice, restlessStack()
 	return v
-}
-
-// restlessStack returns the stack of the newest goroutine that keeps a bubble's clock from running.
-func restlessStack() (newest string) {
-	highest := 0
-	for _, stack := range goroutines() {
-		header, frames, _ := strings.Cut(stack, "\n")
-		var id int
-		if _, err := fmt.Sscanf(header, "goroutine %d", &id); err == nil && id > highest &&
-			strings.Contains(header, "synctest bubble") && !strings.Contains(header, "(durable)") {
-			highest, newest = id, frames
-		}
-	}
-	return newest
 }
 
 // end lets the bubble go, and waits for it unless something in it keeps running.

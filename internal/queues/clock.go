@@ -3,7 +3,6 @@ package queues
 import (
 	"runtime"
 	"runtime/metrics"
-	"strings"
 	"testing/synctest"
 	"time"
 
@@ -134,33 +133,4 @@ func idle(limit time.Duration) bool {
 		}
 	}
 	return false
-}
-
-// asleep reports whether every goroutine that this one has started is blocked, and so is any that
-// a context or a timer has started, perhaps on their behalf. It stops the world to find out.
-func asleep() bool {
-	all := goroutines()
-	mine := " in goroutine " + strings.Fields(all[0])[1] + "\n"
-	for _, stack := range all[1:] {
-		_, creator, _ := strings.Cut(stack, "\ncreated by ")
-		if !blocked(stack) && (strings.Contains(creator, mine) || strings.HasPrefix(creator, "context.") || strings.HasPrefix(creator, "time.")) {
-			return false
-		}
-	}
-	return true
-}
-
-func blocked(stack string) bool {
-	_, state, _ := strings.Cut(stack, "[")
-	return strings.HasPrefix(state, "chan ") || strings.HasPrefix(state, "select") || strings.HasPrefix(state, "sync.")
-}
-
-// goroutines returns the stack of each goroutine, this one first.
-func goroutines() []string {
-	for size := 1 << 16; ; size *= 4 {
-		dump := make([]byte, size)
-		if n := runtime.Stack(dump, true); n < size {
-			return strings.Split(string(dump[:n]), "\n\n")
-		}
-	}
 }

@@ -194,9 +194,7 @@ func linearize(history []event, holds, limit int) (porcupine.CheckResult, event)
 }
 
 // fifoModel is model.Queue for porcupine. Once it has used up *left it agrees with nothing, which
-// ends the search.
-//
-//nolint:revive // any, because porcupine asks for it
+// ends the search. It uses any because porcupine does.
 func fifoModel(holds int, left *int) porcupine.Model {
 	type fifo = *model.Queue[uint64]
 	return porcupine.Model{

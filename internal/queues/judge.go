@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/allocheck/allocheck/internal/engine"
 )
@@ -137,7 +138,10 @@ func (m *machine) judgePops(pops []*scripted) ([]*scripted, *engine.Violation) {
 // judgeFailure judges a call that moved no item.
 func (m *machine) judgeFailure(c *scripted) *engine.Violation {
 	switch {
-	case c.ok, c.cancelled:
+	case c.ok:
+		m.balked = 0
+		return nil
+	case c.cancelled, c.contended && c.err == nil && m.p.SpuriousFail && (c.excused || m.mayBalk()):
 		return nil
 	case m.closed:
 		// TryPop may just say that the queue is closed, if there is a Pop to give what is left.
@@ -147,16 +151,29 @@ func (m *machine) judgeFailure(c *scripted) *engine.Violation {
 		return engine.RuleClosed.Broke("%s gave %s after Close, with %s left", c.title(), c.result(), items(m.model.Len())).Under("CloseDrains")
 	case c.err != nil:
 		return unexpected(c.title(), &c.call)
-	case c.excused, c.contended && m.p.SpuriousFail:
+	case c.excused:
 		return nil
 	}
 	v := refusal(&c.call, "the queue holds "+m.load(m.model.Len()))
-	if c.contended {
+	switch {
+	case c.contended && m.p.SpuriousFail:
+		v.Message += "; it has said so for longer than StepTimeout"
+	case c.contended:
 		v.Advice = spuriousAdvice
-	} else if c.side == in {
+	case c.side == in:
 		v.Advice = holdsAdvice
 	}
 	return v
+}
+
+// mayBalk allows one more spurious failure beside a waiter. There is an end to them, or a run whose
+// waiter can only be served by a Try call would have none.
+func (m *machine) mayBalk() bool {
+	const free, pause = 64, 10 * time.Millisecond
+	if m.balked++; m.balked > free {
+		time.Sleep(pause)
+	}
+	return time.Duration(m.balked-free)*pause < max(m.env.Timeout, leastPatience)
 }
 
 // refusal is the violation of a Try call that had no reason to fail.

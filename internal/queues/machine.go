@@ -29,6 +29,7 @@ type machine struct {
 	queued   []script.Step  // to be made with the next step
 	made     []*scripted    // the calls that have ended in this step
 	tries    [mostQueued + 1]scripted
+	balked   int // spurious failures in a row
 	rests    int
 	parked   bool // on the real clock, every waiter has been seen asleep
 	picture  picture

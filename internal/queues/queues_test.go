@@ -299,3 +299,20 @@ func TestOverlappingWaitersMayGoInAnyOrder(t *testing.T) {
 		}
 	})
 }
+
+func TestSpuriousFailuresBesideAWaiterHaveAnEnd(t *testing.T) {
+	for failures, want := range map[int]engine.Rule{100: "", 1 << 30: engine.RuleFull} {
+		target := changed(props.QueuePromises{Concurrent: true, SpuriousFail: true}, func(q *props.Queue) {
+			tryPush := q.TryPush
+			q.Push, q.TryPush = nil, func(v uint64) (bool, error) {
+				if failures--; failures >= 0 {
+					return false, nil
+				}
+				return tryPush(v)
+			}
+		})
+		if f := play(t, target, true, 0, "a = pop").Failure; (f == nil) != (want == "") || f != nil && f.Rule != want {
+			t.Errorf("want %q, got %v", want, f)
+		}
+	}
+}

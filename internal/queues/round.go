@@ -162,7 +162,7 @@ func (r *round) stranded() (side, bool) {
 	}
 	// In this order: a worker whose call is not counted yet will see that it is to stop.
 	r.stop.Store(true)
-	return s, !r.shutDown.Load() && !r.admits(s, r.held())
+	return s, !r.closing.Load() && !r.admits(s, r.held())
 }
 
 // awaitExit waits for a worker to leave, at a time when at least one has no reason to stay for good.

@@ -1,0 +1,33 @@
+package queues
+
+import (
+	"runtime"
+	"sync/atomic"
+	"testing"
+)
+
+func TestAGrandchildThatRunsIsNotAsleep(t *testing.T) {
+	var spinning atomic.Bool
+	started, end := make(chan bool), make(chan bool)
+	defer close(end)
+	spinning.Store(true)
+	go func() {
+		go func() {
+			close(started)
+			for spinning.Load() {
+				runtime.Gosched()
+			}
+			<-end
+		}()
+		<-end
+	}()
+	<-started
+	for range 10 {
+		if runtime.Gosched(); asleep() {
+			t.Error("it is taken for asleep")
+		}
+	}
+	for spinning.Store(false); !asleep(); { // or the test hangs
+		runtime.Gosched()
+	}
+}
