@@ -30,7 +30,8 @@ func faultOnAnotherGoroutine() {
 }
 
 func hoardMemory() {
-	for hoard := [][]byte{}; ; hoard = append(hoard, []byte(strings.Repeat("x", 1<<20))) { //nolint:staticcheck // that is the bug
+	for hoard := map[int]string{}; ; {
+		hoard[len(hoard)] = strings.Repeat("x", 1<<20)
 	}
 }
 
@@ -43,7 +44,7 @@ func TestIsolateSurvivesTheTarget(t *testing.T) {
 	}{
 		{name: "fault", wrong: faultOnAnotherGoroutine, want: []string{"crash: fatal error: fault", "faultOnAnotherGoroutine"}},
 		{name: "fatal", wrong: func() { new(sync.Mutex).Unlock() }, want: []string{"crash: fatal error: sync: unlock of unlocked mutex", `isolate_test\.go`}},
-		{name: "stack", wrong: func() { recurseForEver(0) }, want: []string{"crash: fatal error: stack overflow", "recurseForEver"}},
+		{name: "stack", wrong: func() { fmt.Println(recurseForEver(0)) }, want: []string{"crash: fatal error: stack overflow", "recurseForEver"}},
 		{name: "exit", wrong: func() { fmt.Println("panic: not really"); os.Exit(3) }, want: []string{`crash: the process exited with status 3, in "c = alloc 1"`, "not really"}},
 		{name: "success", wrong: func() { os.Exit(0) }, want: []string{"crash: the process exited with status 0"}},
 		{name: "killed", wrong: func() { _ = syscall.Kill(os.Getpid(), syscall.SIGKILL); select {} }, want: []string{"crash: the process was ended by a signal: killed"}},

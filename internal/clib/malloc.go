@@ -175,9 +175,10 @@ func isRisky(size uint64) bool { return size > mostFilled && size < impossible }
 // race makes the step count for several. Threads collide less often through the cost of a call into
 // C, and each try at a script has paid for a new process.
 func (m *mallocMachine) race(s script.Step) (engine.Outcome, *engine.Violation) {
-	const times = 8
+	const mostTimes, enoughRounds = 8, 128
+	times := min(mostTimes, enoughRounds/max(s.Args[1], 1))
 	outcome, v := m.Machine.Apply(s)
-	for again := 1; again < times && v == nil; again++ {
+	for again := uint64(1); again < times && v == nil; again++ {
 		s.Args[2]++ // the seed
 		_, v = m.Machine.Apply(s)
 	}

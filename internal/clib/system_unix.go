@@ -22,6 +22,8 @@ func openShared(path string) (own func(name string) function, err error) {
 		const deepBind = 0x8
 		mode, noLoad = mode|deepBind, 0x4
 	}
+	runtime.LockOSThread() // the loader keeps its error by thread
+	defer runtime.UnlockOSThread()
 	handle, err := purego.Dlopen(path, mode)
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the library: %w", err)
@@ -69,7 +71,7 @@ func isMapped(at, size uintptr) bool {
 	if at+size < at || size > 1<<(8*unsafe.Sizeof(at)-1)-1-lead {
 		return false
 	}
-	_, _, errno := unix.Syscall(unix.SYS_MSYNC, at-lead, size+lead, unix.MS_ASYNC) //nolint:staticcheck // no slice may span what is not mapped
+	_, _, errno := unix.Syscall(unix.SYS_MSYNC, at-lead, size+lead, unix.MS_ASYNC) // unix.Msync wants a slice, which none may be that spans a gap
 	return errno != unix.ENOMEM
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"github.com/allocheck/allocheck/internal/script"
@@ -74,8 +75,14 @@ func (l *lane) play(p script.Params, source Source, thorough bool) bool {
 		}
 	}
 	l.cursor.machine = nil
-	l.tally.addMarks(l.spec, &l.env.marks)
+	l.book(&l.tally)
 	return true
+}
+
+// book adds to t what the machine has counted in this run.
+func (l *lane) book(t *Tally) {
+	t.addMarks(l.spec, &l.env.marks)
+	t.Work += int64(l.env.work)
 }
 
 func (l *lane) open(p script.Params, thorough bool) bool {
@@ -110,6 +117,9 @@ func (l *lane) apply(s script.Step, given bool) bool {
 	}
 	if l.forget {
 		l.log.Steps = l.log.Steps[:0]
+	}
+	if n := len(l.log.Steps); n == cap(l.log.Steps) {
+		l.log.Steps = slices.Grow(l.log.Steps, n) // append alone grows a long log by only a quarter
 	}
 	l.log.Steps = append(l.log.Steps, s)
 	if given {

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/allocheck/allocheck/internal/script"
@@ -39,8 +40,17 @@ func (r *Runner) Spec() *Spec { return &r.spec }
 // Restart reports false: a process cannot forget.
 func (r *Runner) Restart() bool { return false }
 
-// Close does nothing.
-func (r *Runner) Close() error { return nil }
+// spareLogs holds the logs of closed runners, which a long run makes megabytes long.
+var spareLogs = sync.Pool{New: func() any { return new([]script.Step) }}
+
+// Close leaves the runner's buffers to another.
+func (r *Runner) Close() error {
+	if r.lane != nil {
+		spareLogs.Put(new(r.lane.log.Steps))
+		r.lane = nil
+	}
+	return nil
+}
 
 // Execute runs a job.
 func (r *Runner) Execute(ctx context.Context, job Job) (Result, error) {
@@ -116,9 +126,7 @@ func (r *Runner) execute(ctx context.Context, job Job, body func(*lane)) (Result
 		stopAfter = job.Batch.Stop
 	}
 	intact := l.guard(ctx, l.env.Timeout, stopAfter, job.Explain || job.Batch != nil, func() { body(l) })
-	if r.last = l; stopAfter > 0 {
-		l.stop.Store(true) // its timer may yet fire, so the lane is not used again
-	}
+	r.last = l
 
 	result := Result{Violation: l.violation, Given: l.given, Tally: l.tally}
 	if l.violation != nil || job.Explain {
@@ -131,7 +139,7 @@ func (r *Runner) execute(ctx context.Context, job Job, body func(*lane)) (Result
 		v.Advice = ""
 	}
 	if intact && l.cursor.machine != nil {
-		result.Tally.addMarks(&r.spec, &l.env.marks)
+		l.book(&result.Tally)
 	}
 	return result, l.err
 }
@@ -146,9 +154,7 @@ func (r *Runner) Tidy() bool {
 	if l.calls.Load() < 0 || l.cursor.machine != nil && !r.abort(l) {
 		return false
 	}
-	if !l.stop.Load() {
-		r.lane = l
-	}
+	r.lane = l
 	return true
 }
 
@@ -156,9 +162,11 @@ func (r *Runner) freshLane(job Job) *lane {
 	l := r.lane
 	if r.lane = nil; l == nil {
 		l = &lane{target: r.target, spec: &r.spec}
+		l.log.Steps = *spareLogs.Get().(*[]script.Step)
 		l.env.ignored, l.env.Bubble = r.config.Ignore, r.config.Bubble
 	}
 	l.journal, l.forget = r.Journal, false
+	l.stop.Store(false)
 	l.tally, l.violation, l.err, l.cursor = Tally{}, nil, nil, Cursor{}
 	l.env.Sketch, l.env.Timeout = nil, r.config.stepTimeout()
 	if job.Explain {

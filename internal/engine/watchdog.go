@@ -29,20 +29,23 @@ func (l *lane) guard(ctx context.Context, timeout, stopAfter time.Duration, stac
 
 	ticker := time.NewTicker(max(timeout/ticksToHang, time.Microsecond))
 	defer ticker.Stop()
-	if stopAfter > 0 {
-		defer time.AfterFunc(stopAfter, func() { l.stop.Store(true) }).Stop()
-	}
 	var (
 		cancelled = ctx.Done()
+		timeUp    <-chan time.Time
 		giveUp    <-chan time.Time
 		lastCalls int64
 		lastBeats uint64
 		still     int
 	)
+	if stopAfter > 0 {
+		timeUp = time.After(stopAfter)
+	}
 	for {
 		select {
 		case <-l.done:
 			return true
+		case <-timeUp:
+			l.stop.Store(true)
 		case <-cancelled:
 			l.stop.Store(true)
 			cancelled, giveUp = nil, time.After(cancelGrace)

@@ -31,7 +31,7 @@ func adopt() string {
 // Asked returns the Argument of the Command, if this process is a child of the given kind.
 func Asked(kind string) (argument string, ok bool) { return strings.CutPrefix(request, kind+" ") }
 
-// Register, called from an init function, makes the program serve as a child of the given kind. In
+// Register makes the program serve as a child of the given kind. It is for an init function, and in
 // such a child it does not return.
 func Register(kind string, open func(argument string) (engine.Target, error)) {
 	argument, ok := Asked(kind)
