@@ -116,6 +116,25 @@ func TestErrorsChangeNothing(t *testing.T) {
 	}
 }
 
+// A byte more than 127 is in a class that the allocator does not have.
+func TestJustPastTheCapacity(t *testing.T) {
+	a := mustNew(t, 127)
+	_, plain := a.Alloc(128)
+	_, aligned := a.AllocAligned(128, 2)
+	if !errors.Is(plain, allocators.ErrNoSpace) || !errors.Is(aligned, allocators.ErrNoSpace) {
+		t.Errorf("got %v and %v", plain, aligned)
+	}
+}
+
+func TestNewAllocatorsShareNoStamp(t *testing.T) {
+	a, twin := mustNew(t, 8), mustNew(t, 8)
+	for size := range uint64(3) {
+		if own := mustAlloc(t, a, size); twin.Free(own) == nil || a.Free(mustAlloc(t, twin, size)) == nil {
+			t.Errorf("a foreign block of %d bytes was freed", size)
+		}
+	}
+}
+
 func TestStaleHoweverOftenItsSlotIsReused(t *testing.T) {
 	a, other := mustNew(t, 8), mustNew(t, 8)
 	stale, foreign := mustAlloc(t, a, 8), mustAlloc(t, other, 8)
