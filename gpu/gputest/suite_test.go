@@ -20,11 +20,11 @@ type flawed struct {
 }
 
 func (d flawed) Close() error {
-	again := errors.Is(d.Device.Close(), gpu.ErrClosed)
-	if again {
-		return gpu.ErrClosed
+	err := d.Device.Close()
+	if !errors.Is(err, gpu.ErrClosed) {
+		err = nil
 	}
-	return nil
+	return err
 }
 
 func (d flawed) NewStream() (gpu.Stream, error) {
