@@ -51,7 +51,7 @@ func (s flawedStream) Done() (bool, error) {
 
 func (s flawedStream) Synchronize(ctx context.Context) error {
 	if s.flaw == "Synchronize" && ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // that is the flaw
 	}
 	return s.Stream.Synchronize(ctx)
 }
