@@ -73,7 +73,7 @@ func (s *swarm) schedule(index, seed uint64) {
 		s.plan, s.size = crowd, [...]int{600, 1100, 300, 2100, 600, 4200, 300, 1100}[turn/64%8]
 	case turn%32 == 13 && due:
 		s.plan, s.size = laps, [...]int{270, 270, 530, 270, 1050, 270, 270, 4200}[turn/32%8]
-	case turn%16 == 9 && turn > 16 && due:
+	case turn%16 == 9 && due:
 		s.plan, s.class = herd, sizeClass((turn/16*13+seed)%numClasses)
 		s.size = min(max(66<<10/int(s.class), 66), 1030) + r.Intn(8)
 	default:
