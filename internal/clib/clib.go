@@ -120,25 +120,6 @@ func (s *Subject) Isolate(ctx context.Context, c *engine.Config) {
 		if err != nil || !s.command.OneInstance {
 			return x, err
 		}
-		return mallocExecutor{x}, nil
+		return &mallocExecutor{Executor: x}, nil
 	}
-}
-
-// A mallocExecutor runs jobs on a heap that only a new process can renew.
-type mallocExecutor struct{ engine.Executor }
-
-func (x mallocExecutor) Execute(ctx context.Context, job engine.Job) (engine.Result, error) {
-	// Some bugs need an old heap and some a new one, and a heap that never reuses memory soon has none.
-	if b := job.Batch; b != nil && b.MaxRuns == 0 {
-		dice, limited := engine.NewRand(b.Seed, ^b.First), *b
-		limited.MaxRuns = [...]int64{2, 8, 32, 128, 512}[dice.Intn(5)]
-		job.Batch = &limited
-	}
-	r, err := x.Executor.Execute(ctx, job)
-	// A library that has reserved gigabytes may grant them and fill them, as debugging ones do.
-	slow := r.OutOfMemory || r.Violation != nil && r.Violation.Rule == engine.RuleHang
-	if steps := r.Script.Steps; slow && len(steps) > 0 && isRisky(total(steps[len(steps)-1])) {
-		return engine.Result{Tally: r.Tally}, err
-	}
-	return r, err
 }

@@ -43,7 +43,7 @@ func (t *tail) String() string {
 }
 
 // autopsy turns a child that has died or wedged into a result.
-func (p *process) autopsy(f fate, timeout time.Duration, symbols bool) engine.Result {
+func (p *process) autopsy(f fate, timeout time.Duration) engine.Result {
 	if f == wedged {
 		askForStacks(p.cmd.Process)
 	}
@@ -59,10 +59,8 @@ func (p *process) autopsy(f fate, timeout time.Duration, symbols bool) engine.Re
 		r.Violation.Stack = stackOf(output, "/internal/engine.Catch(")
 	default:
 		d := readDeath(output, howItEnded(p.cmd.ProcessState))
-		if symbols && d.pc != 0 {
-			if place := symbolize(p.greeting.Code, d.pc); place != "" {
-				d.stack = place // the Go frames only lead into C
-			}
+		if place := symbolize(p.greeting.Code, d.pc); place != "" {
+			d.stack = place // the Go frames only lead into C
 		}
 		r.Violation = engine.RuleCrash.Broke("%s, in %s", d.cause, doing)
 		if r.Violation.Stack = d.stack; d.words != "" {

@@ -175,7 +175,7 @@ func (p *process) execute(ctx context.Context, job engine.Job) (_ engine.Result,
 		p.kill()
 		return engine.Result{Tally: p.journal.result().Tally}, false, nil
 	case died, wedged:
-		return p.autopsy(fate, timeout, job.Explain || job.Batch != nil), false, nil
+		return p.autopsy(fate, timeout), false, nil
 	}
 	fit = !r.Worn && r.Err == ""
 	if fit && (r.Result.Violation != nil || r.Result.Ignored != "") {

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 )
 
 // A mapping is a stretch of a file that a process runs as code.
@@ -36,22 +38,39 @@ func codeMappings() []mapping {
 	return all
 }
 
+// A spot is a place in a library's file.
+type spot struct {
+	path   string
+	offset uint64
+}
+
+// described maps spots to their descriptions, since shrinking meets the same crash many times.
+var described sync.Map
+
 // symbolize names the function and line at pc as far as its library's symbols tell, or returns "".
 func symbolize(code []mapping, pc uint64) string {
-	for _, m := range code {
-		if pc < m.Start || pc >= m.End {
-			continue
-		}
-		offset, library := pc-m.Start+m.Offset, filepath.Base(m.Path)
-		file, err := elf.Open(m.Path)
-		if err != nil {
-			return fmt.Sprintf("in %s+%#x", library, offset)
-		}
-		defer file.Close() //nolint:errcheck // only read
-		address := linkedAddress(file, offset)
-		return fmt.Sprintf("in %s%s+%#x%s", functionAt(file, address), library, address, lineAt(file, address))
+	i := slices.IndexFunc(code, func(m mapping) bool { return m.Start <= pc && pc < m.End })
+	if i < 0 {
+		return ""
 	}
-	return ""
+	at := spot{code[i].Path, pc - code[i].Start + code[i].Offset}
+	text, ok := described.Load(at)
+	if !ok {
+		text = at.describe()
+		described.Store(at, text)
+	}
+	return text.(string)
+}
+
+func (at spot) describe() string {
+	library := filepath.Base(at.path)
+	file, err := elf.Open(at.path)
+	if err != nil {
+		return fmt.Sprintf("in %s+%#x", library, at.offset)
+	}
+	defer file.Close() //nolint:errcheck // only read
+	address := linkedAddress(file, at.offset)
+	return fmt.Sprintf("in %s%s+%#x%s", functionAt(file, address), library, address, lineAt(file, address))
 }
 
 func linkedAddress(file *elf.File, offset uint64) uint64 {

@@ -1,0 +1,42 @@
+package clib
+
+import (
+	"context"
+
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// A mallocExecutor runs jobs on a heap that only a new process can renew.
+type mallocExecutor struct {
+	engine.Executor
+	concurrent bool // a run has offered races
+}
+
+// allot decides what one process of a search does with its life.
+func (x *mallocExecutor) allot(b engine.Batch) engine.Job {
+	dice := engine.NewRand(b.Seed, ^b.First)
+	// Runs are dear here, and the few that draw a race would leave threads barely tried.
+	if x.concurrent && dice.OneIn(4) {
+		const rounds = 16
+		race := script.Step{Op: script.Race, Args: [script.MaxArgs]uint64{2 + dice.Below(3), rounds, dice.Below(1 << 20)}}
+		return engine.Job{Script: script.Script{Steps: []script.Step{race}}, Explain: true}
+	}
+	// Some bugs need an old heap and some a new one, and a heap that never reuses memory soon has none.
+	b.MaxRuns = [...]int64{2, 8, 32, 128, 512}[dice.Intn(5)]
+	return engine.Job{Batch: &b}
+}
+
+func (x *mallocExecutor) Execute(ctx context.Context, job engine.Job) (engine.Result, error) {
+	if job.Batch != nil && job.Batch.MaxRuns == 0 {
+		job = x.allot(*job.Batch)
+	}
+	r, err := x.Executor.Execute(ctx, job)
+	x.concurrent = x.concurrent || r.Tally.Offered[script.Race]
+	// A library that has reserved gigabytes may grant them and fill them, as debugging ones do.
+	slow := r.OutOfMemory || r.Violation != nil && r.Violation.Rule == engine.RuleHang
+	if steps := r.Script.Steps; slow && len(steps) > 0 && isRisky(total(steps[len(steps)-1])) {
+		return engine.Result{Tally: r.Tally}, err
+	}
+	return r, err
+}
