@@ -147,9 +147,9 @@ func (r *round) checkHistory() *engine.Violation {
 // near a Close, nor beside a call that may have claimed a slot and then been cancelled.
 func (r *round) telling(all []event) (kept []event) {
 	closeAt := slices.IndexFunc(all, func(e event) bool { return e.closes })
+	excuses := slices.DeleteFunc(slices.Clone(all), func(e event) bool { return e.err == nil && !r.p.SpuriousFail })
 	for _, e := range all {
-		excused := func(other event) bool { return e.overlaps(other) && (r.p.SpuriousFail || other.err != nil) }
-		if e.ok || !e.closes && e.err == nil && (closeAt < 0 || e.end < all[closeAt].start) && !slices.ContainsFunc(all, excused) {
+		if e.ok || !e.closes && e.err == nil && (closeAt < 0 || e.end < all[closeAt].start) && !slices.ContainsFunc(excuses, e.overlaps) {
 			kept = append(kept, e)
 		}
 	}

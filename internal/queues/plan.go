@@ -2,89 +2,32 @@ package queues
 
 import (
 	"math"
-	"time"
 
 	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
+// The sizes of a round.
 const (
-	mostGoroutines = 8
-	mostRounds     = 4096
-	itemsPerBurst  = 1024 // in a round
+	itemsPerRace   = 12
+	itemsPerBurst  = 1024
 	itemsPerRelay  = 128
 	callsPerRoam   = 96
 	napsPerAmbush  = 12
 	callsPerAmbush = 1 << 17 // at most; the naps are over sooner unless their thread is starved
-	itemsPerRace   = 12
+	callsIfJudged  = 1 << 11 // the same, for porcupine
 	mostPreloaded  = 64
-
-	// How long the goroutines may wait for a second core.
-	spinsPerStep  = 1 << 19
-	spinsPerRound = 1 << 15
+	mostFilled     = 1 << 14 // a burst may begin with a full queue of this size
 )
-
-// timeFor returns how long a free-running step goes on. It is more than a step needs, unless the
-// queue is slow or the machine is short of cores, where one whose waiters spin might take minutes.
-func timeFor(s script.Step) time.Duration {
-	round := 250 * time.Microsecond
-	if s.Op == script.Burst {
-		round *= 8
-	}
-	return 60*time.Millisecond + time.Duration(s.Args[1])*round
-}
-
-// runFree makes a race, a burst or a close-race. Each round begins and ends with an empty queue.
-func (m *machine) runFree(s script.Step) *engine.Violation {
-	for m.model.Len() > 0 {
-		if _, v := m.step(m.plainStep(out)); v != nil {
-			return v
-		}
-		m.env.Beat()
-	}
-	work := uint64(workOfRace)
-	if s.Op == script.Burst {
-		work = workOfBurst
-	}
-	m.env.Spend(work * s.Args[1])
-	dice := engine.NewRand(s.Args[2], 0)
-	m.gate.Allow(spinsPerStep)
-	for i := uint64(0); i < s.Args[1] && (i == 0 || !m.hurry.Load()); i++ {
-		m.gate.Allow(spinsPerRound)
-		if v := m.plan(s.Op, int(s.Args[0]), &dice).play(); v != nil {
-			if v.Advice == "" {
-				v.Under("Concurrent")
-			}
-			return v
-		}
-		if v := m.reopen(); v != nil {
-			return v
-		}
-		m.env.Beat()
-	}
-	return nil
-}
-
-// reopen puts a fresh instance in the place of one that a round has closed.
-func (m *machine) reopen() *engine.Violation {
-	if !m.closed {
-		return nil
-	}
-	if v := m.finish(); v != nil {
-		return v
-	}
-	if err := m.open(); err != nil {
-		return engine.RuleError.Broke("after a Close, %v", err)
-	}
-	return nil
-}
 
 // plan draws a round: who does what, and in which manner.
 func (m *machine) plan(op script.Op, goroutines int, dice *engine.Rand) *round {
 	r := &round{machine: m, queue: m.queue, base: m.issued + 1, brief: op != script.Burst}
-	r.record = r.brief || m.env.Sketch != nil
 	r.jitter = [...]int{0, 0, 32, 256}[dice.Intn(4)]
 	room := min(m.holds, mostPreloaded)
+	if !r.brief && m.holds <= mostFilled {
+		room = m.holds
+	}
 	r.preload = [...]int{0, room, room - 1, dice.Intn(room + 1)}[dice.Intn(4)]
 	total := itemsPerBurst
 	if r.brief {
@@ -99,6 +42,8 @@ func (m *machine) plan(op script.Op, goroutines int, dice *engine.Rand) *round {
 	switch {
 	case !r.brief && dice.OneIn(3) && (both > 1 || r.queue.canTry(in) && r.queue.canTry(out)):
 		r.planAmbush(dice, both > 1, sleeper)
+	case canRoam && !m.p.SpuriousFail && dice.OneIn(16):
+		r.planAmbush(dice, true, sleeper)
 	case manner == 0 && both > 1 && !closes:
 		r.planPairs(dice, both, total)
 	case manner < 3 && canRelay && (manner == 2 || !canRoam):
@@ -123,6 +68,9 @@ func (m *machine) plan(op script.Op, goroutines int, dice *engine.Rand) *round {
 func (r *round) planAmbush(dice *engine.Rand, bothSides bool, s side) {
 	r.ambush, r.jitter = true, 0
 	switch {
+	case r.brief:
+		r.hire(dice, callsIfJudged, in, out).roams = true
+		r.hire(dice, callsIfJudged, in, out).roams = true
 	case !bothSides:
 		r.hire(dice, callsPerAmbush, s).roams = true
 		r.hire(dice, callsPerAmbush, s.other()).roams = true
@@ -132,7 +80,7 @@ func (r *round) planAmbush(dice *engine.Rand, bothSides bool, s side) {
 	default:
 		r.planPairs(dice, 2, callsPerAmbush)
 	}
-	r.watch = r.workers[1].roams && dice.OneIn(4)
+	r.watch = !r.brief && r.workers[1].roams && dice.OneIn(4)
 	napper := r.workers[2]
 	napper.napsEvery = [...]int{3, 8, 8, 64}[dice.Intn(4)]
 	napper.quota = napsPerAmbush * napper.napsEvery

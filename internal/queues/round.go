@@ -35,6 +35,7 @@ type round struct {
 
 	clock    atomic.Int64
 	_        cacheLine
+	napping  atomic.Bool // in an ambush, the second thread has started
 	stop     atomic.Bool
 	failed   atomic.Bool
 	closing  atomic.Bool // Close has been called
