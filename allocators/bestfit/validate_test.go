@@ -52,7 +52,7 @@ func TestValidateFindsCorruption(t *testing.T) {
 		"no room for the block": {func(p patient) { p.second.offset -= 8 }, "does not fit"},
 		"before the region":     {func(p patient) { p.first.offset -= 4 }, "does not fit"},
 		"starts at the end":     {func(p patient) { p.holes[p.loose].offset = 64 + 1024 }, "does not fit"},
-		"ends past the region":  {func(p patient) { p.holes[p.loose].size += 4 }, "does not fit"},
+		"ends past the region":  {func(p patient) { p.granule, p.holes[p.loose].size = 1, p.holes[p.loose].size+1 }, "does not fit"},
 		"empty hole":            {func(p patient) { p.first.size = 0 }, "does not fit"},
 		"part of a granule":     {func(p patient) { p.first.size-- }, "does not fit"},
 		"count of blocks":       {func(p patient) { p.frees++ }, "16 blocks, and 17 holes of 896 bytes, but the counts say 15, 17 and 896"},

@@ -85,10 +85,10 @@ func (h *Heap) grantNothing(size int) ([]byte, error) {
 	switch {
 	case h.memory == nil:
 		return nil, allocators.ErrClosed
-	case size == 0:
-		return []byte{}, nil
 	case size < 0:
 		return nil, fmt.Errorf("treap: %w: %d is negative", allocators.ErrSize, size)
+	case size == 0:
+		return []byte{}, nil
 	case h.room(size) < 0:
 		return nil, fmt.Errorf("treap: %w: %d overflows with its header", allocators.ErrSize, size)
 	}

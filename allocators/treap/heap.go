@@ -50,7 +50,7 @@ func New(memory []byte, opts ...Option) (*Heap, error) {
 // Map returns a heap over size bytes that it maps outside the Go heap. A page takes real memory only
 // once it has been touched. The caller must Close the heap to give them back.
 func Map(size int, opts ...Option) (*Heap, error) {
-	if size <= Overhead {
+	if size <= 0 {
 		return nil, fmt.Errorf("treap: %w: %d bytes hold no block", allocators.ErrOption, size)
 	}
 	mapping, err := mapPages(size)

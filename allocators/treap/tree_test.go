@@ -69,7 +69,7 @@ func TestFingersSpareTheSearch(t *testing.T) {
 	h, live := checkerboard(t, 1000, fingerSpan/2-Overhead)
 	h.holes.last.child[low] = nil
 	for _, b := range live {
-		if offset, before, err := h.locate(b); err != nil || before.end() != offset {
+		if offset, before, err := h.locate(b); err != nil || before.end() != offset || h.holes.before(before.offset) != before {
 			t.Fatalf("the block at %d: %v", offset, err)
 		}
 	}
