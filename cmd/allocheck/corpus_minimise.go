@@ -50,7 +50,7 @@ func (f *minimiseFlags) run(cmd *cobra.Command, root string) error {
 	if err != nil {
 		return err
 	}
-	results, err := corpusdir.Minimise(cmd.Context(), files, targets, int(min(limit, math.MaxInt32)))
+	results, err := corpusdir.Minimise(cmd.Context(), root, files, targets, int(min(limit, math.MaxInt32)))
 	if err != nil {
 		return err
 	}

@@ -69,9 +69,12 @@ func TestCorpusImportReadsEveryEngine(t *testing.T) {
 		"work/crashers/2.output":    "panic",
 		"work/crashers/2.quoted":    `"\xc0\x02"`,
 		"work/suppressions/3":       "panic",
+		"queue/project/5":           "\xc0",
 		"lib/treap/locked/4":        "\xc0\x09",
 	})
 	callCorpus(t, "import --into c cache lib", 0, "added 3, duplicates 1, without a step 1, failures 0\nleft out 1 ")
+	callCorpus(t, "import --into c lib/treap/locked", 0, "added 0, duplicates 1")
+	callCorpus(t, "import --into c queue/project", 2, "name one with --target")
 	callCorpus(t, "import --into c work", 2, "name one with --target")
 	callCorpus(t, "import --into c --target bestfit work", 0, "added 2, duplicates 0")
 	callCorpus(t, "import --into c --target bestfit work", 0, "added 0, duplicates 2")

@@ -17,6 +17,7 @@ type Action struct {
 type mix struct {
 	verbs   []engine.Verb
 	depth   int
+	heavy   bool
 	chosen  []int // verbs, each as often as its weight in this run
 	aims    []engine.Aim
 	picks   []engine.Aim
@@ -30,7 +31,7 @@ type mix struct {
 // DrawActions draws a run's mix, and returns the actions that it has. A common action is listed
 // several times, since engines choose evenly. verbs is not empty.
 func DrawActions(d Dice, plan Plan, verbs []engine.Verb) []Action {
-	x := &mix{verbs: verbs, depth: plan.Depth}
+	x := &mix{verbs: verbs, depth: plan.Depth, heavy: plan.Heavy}
 	x.drawVerbs(d)
 	x.drawNumbers(d)
 	var actions []Action
@@ -91,6 +92,10 @@ func (x *mix) drawNumbers(d Dice) {
 	}
 	if x.scale = 3 + d(10); d(2) == 1 {
 		x.scale, x.drop = 64, d(8)
+	}
+	if x.heavy {
+		x.scale, x.drop = 64, 0
+		x.aims = append(x.aims, engine.AimShare, engine.AimShare)
 	}
 	x.zeros = d(3) == 2
 	if d(2) == 1 {

@@ -37,7 +37,8 @@ const (
 // seconds after which fuzzers call it a hang, without consulting a clock.
 const (
 	drawnWork   = 4 << 20 // of moves that an engine made up, and of every lap but the first
-	workPerStep = 1 << 10 // allowed on top of that
+	heavyWork   = 128 << 20
+	workPerStep = 1 << 10 // allowed on top of either
 	exactWork   = 1 << 29
 	mostCostly  = 3 // made-up steps that are Costly
 )
@@ -48,6 +49,8 @@ type Player struct {
 	Feed func(verbs []engine.Verb) (Passage, bool)
 	// Repeats is how many steps the laps after each passage's first may add to the run.
 	Repeats int
+	// Heavy lets the run write enough to fill the largest heap, which is too slow for most runs.
+	Heavy bool
 	// MaxOps, if not 0, ends the run after that many steps.
 	MaxOps int64
 
@@ -105,7 +108,11 @@ func (p *Player) over() bool {
 }
 
 func (p *Player) affords(c *engine.Cursor, m *engine.Move) bool {
-	if c.Spent() > drawnWork+workPerStep*uint64(c.Made) {
+	allowed := uint64(drawnWork)
+	if p.Heavy {
+		allowed = heavyWork
+	}
+	if c.Spent() > allowed+workPerStep*uint64(c.Made) {
 		return false
 	}
 	op := m.Op

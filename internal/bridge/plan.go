@@ -63,6 +63,7 @@ type Plan struct {
 	Params script.Params
 	Depth  int  // 0, or how many laps or live things a deep run aims at
 	Fast   bool // check contents less closely
+	Heavy  bool // see Player
 }
 
 // DrawPlan draws a plan. One in 16 is deep, and passes the limits of 8-bit counters and the round
@@ -76,11 +77,12 @@ func DrawPlan(d Dice, spec *engine.Spec) Plan {
 		}
 	}
 	p.Fast = d(2) == 1 || p.Depth > 10_000
+	p.Heavy = p.Depth == 0 && d.rarely(8)
 
 	span := spec.Params[script.Capacity]
 	capacity := span.Min
 	switch roll := d(8); {
-	case p.Depth > 0 && roll > 0, roll == 7:
+	case p.Depth > 0 && roll > 0, p.Heavy, roll == 7:
 		capacity = span.Max
 	case roll > 4:
 		capacity = d.spread(span.Min, span.Max)

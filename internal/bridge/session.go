@@ -31,7 +31,7 @@ func (c *Checker) Open(ctx context.Context, plan Plan) *Session {
 	}
 	go func() {
 		defer close(s.turn)
-		s.result, s.err = c.Play(ctx, plan.Params, &Player{Feed: feed, Repeats: plan.repeats()}, engine.PlayMode{Fast: plan.Fast})
+		s.result, s.err = c.Play(ctx, plan.Params, &Player{Feed: feed, Repeats: plan.repeats(), Heavy: plan.Heavy}, engine.PlayMode{Fast: plan.Fast})
 	}()
 	s.wait()
 	return s

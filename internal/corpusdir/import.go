@@ -28,17 +28,22 @@ type Targets struct {
 	Forced string // if set, every file is this target's
 }
 
-// owner names the target of a file, by the nearest part of its path that names one or is the name
-// of a fuzz function. For a function that is no built-in target's, it reports foreign.
-func (t Targets) owner(path string) (name string, foreign bool) {
+// owner names the target of a file under root, by the nearest part of its path that names one or is
+// the name of a fuzz function. For a function that is no built-in target's, it reports foreign.
+// The folders above root say nothing, or all under ~/queue would be the queue's.
+func (t Targets) owner(root, path string) (name string, foreign bool) {
 	if t.Forced != "" {
 		return t.Forced, false
+	}
+	depth := 2 // the file and root
+	if folder := folderOf(root, path); folder != "." {
+		depth += 1 + strings.Count(folder, "/")
 	}
 	if abs, err := filepath.Abs(path); err == nil {
 		path = abs
 	}
 	parts := strings.Split(filepath.ToSlash(path), "/")
-	for end := len(parts); end > 0; end-- {
+	for end := len(parts); end > max(len(parts)-depth, 0); end-- {
 		function, _, _ := strings.Cut(parts[end-1], "-")
 		tail := "/" + strings.Join(parts[:end], "/")
 		for candidate := range t.ByName {
@@ -109,7 +114,7 @@ func (m *importer) read(source, path string) error {
 	if byproduct(path) {
 		return nil
 	}
-	folder, foreign := m.targets.owner(path)
+	folder, foreign := m.targets.owner(source, path)
 	in := input{path: path, folder: folder}
 	var err error
 	switch {

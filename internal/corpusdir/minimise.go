@@ -19,13 +19,13 @@ type Minimised struct {
 	Features, Covered int      // of all the scripts, and of those kept
 }
 
-// Minimise runs each script on its target, and picks a few cheap ones that reach all that the whole
+// Minimise runs each of a corpus's scripts on its target, and picks a few cheap ones that reach all that the whole
 // lot reach. If most is not 0, it stops picking at that cost for each target. A script's cost is
 // its bytes, and more if it is slow. Scripts that are no known target's are left out of the answer.
-func Minimise(ctx context.Context, files []File, targets Targets, most int) ([]Minimised, error) {
+func Minimise(ctx context.Context, root string, files []File, targets Targets, most int) ([]Minimised, error) {
 	groups, names := map[string][]File{}, []string{}
 	for _, f := range files {
-		if name, _ := targets.owner(f.Path); name != "" {
+		if name, _ := targets.owner(root, f.Path); name != "" {
 			groups[name], names = append(groups[name], f), append(names, name)
 		}
 	}

@@ -18,7 +18,8 @@ const (
 // Decode returns the constructor's arguments in data, and the player of its steps.
 func Decode(data []byte, spec *engine.Spec) (script.Params, *bridge.Player) {
 	d := &decoder{data: data}
-	return params(data, spec), &bridge.Player{Feed: d.next, Repeats: mostRepeats}
+	d.player = bridge.Player{Feed: d.next, Repeats: mostRepeats}
+	return params(data, spec), &d.player
 }
 
 // params reads the arguments, wherever they stand. The last of each counts.
@@ -54,6 +55,7 @@ func magnitude(operand uint64) uint64 {
 }
 
 type decoder struct {
+	player bridge.Player
 	data   []byte
 	recent []engine.Move // the last few, oldest first
 	store  [longestLoop]engine.Move
@@ -76,7 +78,7 @@ func (d *decoder) next(verbs []engine.Verb) (bridge.Passage, bool) {
 				count = 1 + count%61
 			}
 			if r.next() == radix-1 {
-				count *= 64
+				count, d.player.Heavy = 64*count, true
 			}
 			return bridge.Passage{Moves: d.last(periods[r.head-headAgain]), Laps: count}, true
 		case r.head == headUntil:

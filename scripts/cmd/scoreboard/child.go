@@ -32,6 +32,9 @@ const (
 	answerMark   = "scoreboard answer: "
 	isolatedKind = "scoreboard"
 	testName     = "gopter" // where gopterprop saves a script outside a test
+
+	// A hang, and a waiter that is never woken, are known only by waiting this long.
+	stepTimeout = 250 * time.Millisecond
 )
 
 func init() {
@@ -62,12 +65,12 @@ func serveTry(text string) {
 	case engineDefault:
 		a.search(target, d.Fatal)
 	case engineRapid:
-		runRapid(rapidprop.Property(props.Target(handle.Wrap(target))), 0)
+		runRapid(rapidprop.Property(props.Target(handle.Wrap(target)), props.StepTimeout(stepTimeout)), 0)
 		check(a.result.readSaved(report.TestDir(testName)))
 	case engineGopter:
 		parameters := gopter.DefaultTestParametersWithSeed(int64(a.Seed))
 		parameters.MaxShrinkCount = 0 // it would come before the find is timed
-		for property := gopterprop.Property(props.Target(handle.Wrap(target))); property.Check(parameters).Passed(); {
+		for property := gopterprop.Property(props.Target(handle.Wrap(target)), props.StepTimeout(stepTimeout)); property.Check(parameters).Passed(); {
 			continue
 		}
 		check(a.result.readSaved(report.TestDir(testName)))
@@ -118,9 +121,8 @@ func (a *attempt) watch() {
 
 func (a *attempt) search(target engine.Target, fatal bool) {
 	ctx := context.Background()
-	c := engine.Config{Seed: a.Seed, Budget: 10 * a.Limit}
+	c := engine.Config{Seed: a.Seed, Budget: 10 * a.Limit, StepTimeout: stepTimeout}
 	if fatal {
-		c.StepTimeout = 250 * time.Millisecond
 		c.Spawn = isolate.Command{Kind: isolatedKind, Argument: "defect/" + a.Defect}.Spawner(ctx, target, c)
 	}
 	r, err := engine.Search(ctx, target, c)

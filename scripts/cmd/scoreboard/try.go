@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,6 +56,9 @@ func (b *board) try(ctx context.Context, c *cell) error {
 	}
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // an interrupted try does not count
+	}
+	if r.Rule != "" && !slices.Contains(c.defect.Rules, r.Rule) {
+		fmt.Fprintf(os.Stderr, "%s caught %s by the rule %s, which is not among %v\n", c.engine, c.defect.Name, r.Rule, c.defect.Rules)
 	}
 	c.tries, c.spent = append(c.tries, r), c.spent+time.Since(start)
 	if err = errors.Join(err, os.RemoveAll(dir)); err != nil {
