@@ -50,6 +50,8 @@ func (n *night) runJob(ctx context.Context, j job, limit time.Duration) (r resul
 		r.Status = statusFailed
 		r.Failures, keepErr = n.keepFailures(j, &o, dir, before)
 		err = errors.Join(err, keepErr)
+	} else if r.Execs == 0 && r.NewInputs == 0 {
+		r.Note = "its time was too short for it to report on any input beyond its corpus"
 	}
 	return r, err
 }

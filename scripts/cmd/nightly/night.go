@@ -54,13 +54,12 @@ func fuzz(ctx context.Context, o *options) (r *report, err error) {
 		return nil, err
 	}
 	jobs := n.build(ctx, o.jobs(packages))
-	now, later := afford(jobs, o.budget, int(time.Now().Unix()/(24*60*60)))
-	later = append(later, n.spend(ctx, now)...)
+	done, later := n.spend(ctx, jobs)
 	for _, j := range later {
 		n.record(j, result{Status: statusSkipped, Note: "no time was left for it"})
 	}
 	if o.cover && ctx.Err() == nil {
-		n.measureCoverage(ctx, now)
+		n.measureCoverage(ctx, done)
 	}
 	n.report.Corpus, err = trimCorpus(o.corpus)
 	return &n.report, err
@@ -100,10 +99,11 @@ func (n *night) buildTests(ctx context.Context, p *fuzzers.Package, flags ...str
 	return program, err
 }
 
-// spend runs the jobs in turn, and returns those that an interrupt has left.
-func (n *night) spend(ctx context.Context, jobs []job) []job {
+// spend runs jobs in turn, until the budget is spent or an interrupt comes.
+func (n *night) spend(ctx context.Context, jobs []job) (done, later []job) {
 	deadline := time.Now().Add(n.budget)
-	for ; len(jobs) > 0 && ctx.Err() == nil; jobs = jobs[1:] {
+	jobs, later = afford(jobs, n.budget, int(time.Now().Unix()/(24*60*60)))
+	for len(jobs) > 0 && ctx.Err() == nil {
 		j, start := jobs[0], time.Now()
 		r, err := n.runJob(ctx, j, slice(jobs, time.Until(deadline)))
 		if r.Seconds = time.Since(start).Seconds(); err != nil {
@@ -113,8 +113,11 @@ func (n *night) spend(ctx context.Context, jobs []job) []job {
 		}
 		n.record(j, r)
 		fmt.Fprintf(os.Stderr, "%s, %s: %s after %.0f s\n", j.function, j.engine, r.Status, r.Seconds)
+		if done, jobs = append(done, j), jobs[1:]; len(later) > 0 && time.Until(deadline) > leastSlice*time.Duration(len(jobs)+1) {
+			jobs, later = append(slices.Clip(jobs), later[0]), later[1:] // a failure has left time for one more
+		}
 	}
-	return jobs
+	return done, slices.Concat(jobs, later)
 }
 
 func (n *night) record(j job, r result) {
