@@ -28,7 +28,7 @@ func (h *Heap) Realloc(b []byte, size int) ([]byte, error) {
 		return nil, err
 	}
 	have, need := h.room(cap(b)), h.room(size)
-	if size < 0 || need < 0 {
+	if min(size, need) < 0 { // negative, or overflowed
 		return h.grantNothing(size)
 	}
 	to, ok := h.resize(before, from, have, need)
@@ -56,9 +56,9 @@ func (h *Heap) resize(before *hole, offset, have, need int) (int, bool) {
 		ahead = after.size
 	}
 	switch {
-	case need == have:
 	case need < have:
 		h.holes.release(before, offset+need, have-need)
+	case need == have:
 	case need <= have+ahead:
 		h.holes.cut(after, need-have)
 	case need <= behind+have+ahead:
