@@ -34,7 +34,7 @@ func TestRulesAtTheirEdges(t *testing.T) {
 		none    = props.Promises{}
 		bounded = props.Promises{Bounded: true}
 		keeps   = props.Promises{ReallocKeepsAlign: true}
-		mends = props.Promises{Bounded: true, Recovers: true}
+		mends   = props.Promises{Bounded: true, Recovers: true}
 		fit     = func(f props.Fit) props.Promises { return props.Promises{Bounded: true, Fit: f} }
 		headed  = props.Promises{Bounded: true, Fit: props.AnyFit, Granule: 16, Overhead: 8}
 		slivers = props.Promises{Bounded: true, Fit: props.AnyFit, MinHole: 8}

@@ -67,9 +67,7 @@ type Violation struct {
 	Stack   string
 }
 
-// Broke returns a violation of the rule.
-//
-//nolint:revive // any, because the arguments are those of fmt.Sprintf
+// Broke returns a violation of the rule. It takes any, as fmt.Sprintf does.
 func (r Rule) Broke(format string, args ...any) *Violation {
 	return &Violation{Rule: r, Message: fmt.Sprintf(format, args...)}
 }

@@ -199,7 +199,7 @@ func Replay(ctx context.Context, t Target, c Config, s script.Script, shrink boo
 	start := time.Now()
 	r, err := x.Execute(ctx, Job{Script: s, Explain: !shrink})
 	// A race seldom goes wrong at the first attempt, and a script that found one must find it again.
-	for try := 1; try < raceReplays && err == nil && r.Violation == nil && hasCostly(&r) && ctx.Err() == nil; try++ {
+	for try := 1; try < raceReplays && err == nil && r.Violation == nil && chancy(&r) && ctx.Err() == nil; try++ {
 		r, err = x.Execute(ctx, Job{Script: s, Explain: true})
 	}
 	if err = errors.Join(err, x.Close()); err != nil {
@@ -218,10 +218,10 @@ func Replay(ctx context.Context, t Target, c Config, s script.Script, shrink boo
 
 const raceReplays = 20
 
-// hasCostly reports whether an explained run made a costly step, as those that run goroutines are.
-func hasCostly(r *Result) bool {
+// chancy reports whether an explained run made a step whose result depends on the scheduler.
+func chancy(r *Result) bool {
 	for i := range r.Verbs {
-		if r.Verbs[i].Costly && r.Tally.Steps[r.Verbs[i].Op] > 0 {
+		if v := &r.Verbs[i]; (v.Costly || v.Op.Shape().Chancy) && r.Tally.Steps[v.Op] > 0 {
 			return true
 		}
 	}

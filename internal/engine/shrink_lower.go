@@ -161,8 +161,8 @@ func (s *shrinker) simplifyOps() {
 			})
 		}
 		simplify(-1)
-		for i := 0; i < min(len(s.steps()), longScript); i++ {
-			if s.steps()[i].Op == op {
+		for i := range longScript {
+			if i < len(s.steps()) && s.steps()[i].Op == op {
 				simplify(i)
 			}
 		}

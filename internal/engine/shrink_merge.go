@@ -56,6 +56,21 @@ func (s *shrinker) mergePair(i, j int) bool {
 	return false
 }
 
+// dropWithCapacity drops a step together with the room that it filled.
+func (s *shrinker) dropWithCapacity() {
+	span := s.spec.Params[script.Capacity]
+	for i := min(len(s.steps()), longScript/4) - 1; i >= 0; i-- {
+		c := s.draft()
+		if i >= len(c.Steps) || c.Params[script.Capacity] == span.Min {
+			continue
+		}
+		room := max(c.Steps[i].Args[0], span.Step, 1)
+		c.Params[script.Capacity] -= min(room, c.Params[script.Capacity]-span.Min)
+		c.Steps = slices.Delete(c.Steps, i, i+1)
+		s.attempt(c)
+	}
+}
+
 // exploreWork is how many steps explore makes before it gives up.
 const exploreWork = 150_000
 
