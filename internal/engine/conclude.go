@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/allocheck/allocheck/internal/script"
@@ -193,7 +194,7 @@ func (s *shrinker) lingers(found *Finding) bool {
 		}
 		return true
 	}
-	if s.ctx.Err() != nil || s.costly(found.Script) {
+	if s.ctx.Err() != nil || s.costly(found.Script) || slices.ContainsFunc(found.Script.Steps, isChancy) {
 		return false
 	}
 	if found.Passed != nil && alwaysFails(*found.Passed, script.MaxSteps) {

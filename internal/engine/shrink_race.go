@@ -19,6 +19,8 @@ func (s *shrinker) costly(c script.Script) bool {
 	})
 }
 
+func isChancy(step script.Step) bool { return step.Op.Shape().Chancy }
+
 // fullEffort raises every effort in c.
 func fullEffort(c script.Script) {
 	for i := range c.Steps {
