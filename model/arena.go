@@ -29,14 +29,12 @@ func (a *Arena) AllocAligned(size, align uint64) (uint64, error) {
 	if size == 0 {
 		return 0, allocators.ErrSize
 	}
-	start := a.used()
-	if past := (a.Base + start) % align; past != 0 {
-		start += align - past
-	}
-	if start > a.Capacity || size > a.Capacity-start {
+	room, padding := a.Capacity-a.used(), (align-(a.Base+a.used())%align)%align
+	if padding > room || size > room-padding {
 		a.counts.Refusals++
 		return 0, allocators.ErrNoSpace
 	}
+	start := a.used() + padding
 	a.ends = append(a.ends, start+size+(8-size%8)%8)
 	a.counts.Allocs++
 	a.counts.Peak = max(a.counts.Peak, a.used())

@@ -1,8 +1,12 @@
 package model_test
 
 import (
+	"errors"
 	"fmt"
+	"math"
+	"testing"
 
+	"github.com/allocheck/allocheck/allocators"
 	"github.com/allocheck/allocheck/model"
 )
 
@@ -20,4 +24,14 @@ func ExampleArena() {
 	// 0 no space
 	// <nil> not a live block
 	// 16 <nil>
+}
+
+func TestArenaPaddingDoesNotWrap(t *testing.T) {
+	a := model.Arena{Capacity: math.MaxUint64 - 7}
+	if _, err := a.Alloc(1<<63 + 8); err != nil {
+		t.Fatal(err)
+	}
+	if offset, err := a.AllocAligned(8, 1<<63); !errors.Is(err, allocators.ErrNoSpace) {
+		t.Errorf("got offset %d and error %v, where the next aligned offset is past 64 bits", offset, err)
+	}
 }
