@@ -105,6 +105,9 @@ func assignHomes(tensors []*tensor) {
 // homeOf returns the tensor whose buffer can stand for all of a group. Among several that cannot
 // be an input, since the run would write over the caller's data.
 func homeOf(group []*tensor, end gpu.Ptr) *tensor {
+	if end != group[0].address { // an empty member shares no byte, and must not cost the rest a copy
+		group = slices.DeleteFunc(slices.Clone(group), func(t *tensor) bool { return t.size == 0 })
+	}
 	if slices.ContainsFunc(group, func(t *tensor) bool { return t.fixed }) {
 		return nil
 	}
