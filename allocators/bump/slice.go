@@ -26,7 +26,7 @@ type Slice[T any] struct {
 	items  []T
 	arena  *Arena
 	lease  lease
-	shared bool // it is a part of another, so it must move before it changes its length
+	shared bool // it is a part of another, so it must move before it is edited
 }
 
 // NewSlice returns a Slice that holds a copy of values. It panics where TryNewSlice fails.
@@ -97,8 +97,8 @@ func (s Slice[T]) Last() T { return s.At(-1) }
 // Set changes element i.
 func (s Slice[T]) Set(i int, v T) { s.live()[s.index(i)] = v }
 
-// Sub returns the elements from i up to j. The result shares them with s until its own length is
-// changed, and is good until that of s is.
+// Sub returns the elements from i up to j. The result shares them with s until it is edited other
+// than by Set, and is good until s changes its length.
 func (s Slice[T]) Sub(i, j int) Slice[T] {
 	s.items, s.shared = slices.Clip(s.View()[s.index(i):s.index(j)]), true
 	return s
