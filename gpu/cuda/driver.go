@@ -40,64 +40,51 @@ const (
 	cuModuleGetFunction
 	cuModuleUnload
 	cuLaunchKernel
-
-	// The rest came with CUDA 11.2 and 12.4, so a driver may lack them.
-	cuMemAllocAsync
-	cuMemFreeAsync
-	cuDeviceGetDefaultMemPool
-	cuMemPoolSetAttribute
-	cuFuncGetParamInfo
+	cuFuncGetParamInfo // came with CUDA 12.4, so a driver may lack it
 	numFunctions
-
-	firstOptional = cuMemAllocAsync
 )
 
 // symbols are the names that cuda.h gives the functions. A name that lacks its _v2 resolves as well,
 // to an older function: the stand-in driver of the tests exports only the right ones.
 var symbols = [numFunctions]string{
-	cuInit:                    "cuInit",
-	cuDeviceGetCount:          "cuDeviceGetCount",
-	cuDeviceGet:               "cuDeviceGet",
-	cuDeviceGetName:           "cuDeviceGetName",
-	cuDevicePrimaryCtxRetain:  "cuDevicePrimaryCtxRetain",
-	cuCtxSetCurrent:           "cuCtxSetCurrent",
-	cuCtxSynchronize:          "cuCtxSynchronize",
-	cuMemAlloc:                "cuMemAlloc_v2",
-	cuMemFree:                 "cuMemFree_v2",
-	cuMemHostAlloc:            "cuMemHostAlloc",
-	cuMemFreeHost:             "cuMemFreeHost",
-	cuMemcpyHtoDAsync:         "cuMemcpyHtoDAsync_v2",
-	cuMemcpyDtoHAsync:         "cuMemcpyDtoHAsync_v2",
-	cuMemcpyDtoDAsync:         "cuMemcpyDtoDAsync_v2",
-	cuMemsetD8Async:           "cuMemsetD8Async",
-	cuStreamCreate:            "cuStreamCreate",
-	cuStreamDestroy:           "cuStreamDestroy_v2",
-	cuStreamQuery:             "cuStreamQuery",
-	cuStreamSynchronize:       "cuStreamSynchronize",
-	cuStreamWaitEvent:         "cuStreamWaitEvent",
-	cuEventCreate:             "cuEventCreate",
-	cuEventDestroy:            "cuEventDestroy_v2",
-	cuEventQuery:              "cuEventQuery",
-	cuEventRecord:             "cuEventRecord",
-	cuEventSynchronize:        "cuEventSynchronize",
-	cuModuleLoadDataEx:        "cuModuleLoadDataEx",
-	cuModuleGetFunction:       "cuModuleGetFunction",
-	cuModuleUnload:            "cuModuleUnload",
-	cuLaunchKernel:            "cuLaunchKernel",
-	cuMemAllocAsync:           "cuMemAllocAsync",
-	cuMemFreeAsync:            "cuMemFreeAsync",
-	cuDeviceGetDefaultMemPool: "cuDeviceGetDefaultMemPool",
-	cuMemPoolSetAttribute:     "cuMemPoolSetAttribute",
-	cuFuncGetParamInfo:        "cuFuncGetParamInfo",
+	cuInit:                   "cuInit",
+	cuDeviceGetCount:         "cuDeviceGetCount",
+	cuDeviceGet:              "cuDeviceGet",
+	cuDeviceGetName:          "cuDeviceGetName",
+	cuDevicePrimaryCtxRetain: "cuDevicePrimaryCtxRetain",
+	cuCtxSetCurrent:          "cuCtxSetCurrent",
+	cuCtxSynchronize:         "cuCtxSynchronize",
+	cuMemAlloc:               "cuMemAlloc_v2",
+	cuMemFree:                "cuMemFree_v2",
+	cuMemHostAlloc:           "cuMemHostAlloc",
+	cuMemFreeHost:            "cuMemFreeHost",
+	cuMemcpyHtoDAsync:        "cuMemcpyHtoDAsync_v2",
+	cuMemcpyDtoHAsync:        "cuMemcpyDtoHAsync_v2",
+	cuMemcpyDtoDAsync:        "cuMemcpyDtoDAsync_v2",
+	cuMemsetD8Async:          "cuMemsetD8Async",
+	cuStreamCreate:           "cuStreamCreate",
+	cuStreamDestroy:          "cuStreamDestroy_v2",
+	cuStreamQuery:            "cuStreamQuery",
+	cuStreamSynchronize:      "cuStreamSynchronize",
+	cuStreamWaitEvent:        "cuStreamWaitEvent",
+	cuEventCreate:            "cuEventCreate",
+	cuEventDestroy:           "cuEventDestroy_v2",
+	cuEventQuery:             "cuEventQuery",
+	cuEventRecord:            "cuEventRecord",
+	cuEventSynchronize:       "cuEventSynchronize",
+	cuModuleLoadDataEx:       "cuModuleLoadDataEx",
+	cuModuleGetFunction:      "cuModuleGetFunction",
+	cuModuleUnload:           "cuModuleUnload",
+	cuLaunchKernel:           "cuLaunchKernel",
+	cuFuncGetParamInfo:       "cuFuncGetParamInfo",
 }
 
 // Constants of cuda.h.
 const (
-	streamNonBlocking    = 1 // without it a stream is ordered with the default stream, which hides races
-	eventDisableTiming   = 2
-	jitErrorLog          = 5
-	jitErrorLogSize      = 6
-	poolReleaseThreshold = 4
+	streamNonBlocking  = 1 // without it a stream is ordered with the default stream, which hides races
+	eventDisableTiming = 2
+	jitErrorLog        = 5
+	jitErrorLogSize    = 6
 )
 
 const library = "libcuda.so.1"
@@ -111,7 +98,7 @@ var load = sync.OnceValue(func() error {
 		return fmt.Errorf("cuda: %w: cannot load NVIDIA's driver: %w", gpu.ErrNoDevice, err)
 	}
 	for f, name := range symbols {
-		if entries[f] = lookup(name); entries[f] == 0 && function(f) < firstOptional {
+		if entries[f] = lookup(name); entries[f] == 0 && function(f) != cuFuncGetParamInfo {
 			return fmt.Errorf("cuda: %w: %s lacks %s", gpu.ErrNoDevice, library, name)
 		}
 	}

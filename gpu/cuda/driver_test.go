@@ -91,21 +91,9 @@ func TestDriverKeepsDevicesApart(t *testing.T) {
 	fails(t, s.Record(must(b.NewEvent())), gpu.ErrInvalid)
 	fails(t, s.CopyToDevice(p, must(b.AllocPinned(8))), gpu.ErrInvalid)
 	fails(t, b.Free(p), gpu.ErrInvalid)
-	fails(t, b.FreeAsync(p, s), gpu.ErrInvalid)
 	check(t, b.Close(), s.Memset(p, 0, 8), a.Close())
 	fails(t, s.Memset(p, 0, 8), gpu.ErrClosed)
 	fails(t, a.Free(p), gpu.ErrClosed)
-}
-
-func TestDriverAllocatesAsync(t *testing.T) {
-	d := open(t, 0)
-	s, host := must(d.NewStream()), must(d.AllocPinned(2))
-	check(t, d.KeepAsync(1<<20))
-	p := must(d.AllocAsync(2, s))
-	check(t, s.Memset(p, 'x', 2), s.CopyToHost(host, p), d.FreeAsync(p, s), s.Synchronize(t.Context()))
-	if got := string(host.Readable()); got != "xx" {
-		t.Errorf("got %q", got)
-	}
 }
 
 func TestDriverPanicsOnFreedPinnedMemory(t *testing.T) {

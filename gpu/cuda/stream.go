@@ -20,14 +20,6 @@ func (d *Device) NewStream() (gpu.Stream, error) {
 	return s, nil
 }
 
-func (d *Device) stream(s gpu.Stream) (*stream, error) {
-	own, ok := s.(*stream)
-	if !ok || own.device != d {
-		return nil, invalid("the stream is not this device's")
-	}
-	return own, nil
-}
-
 // nothing is the result of work on 0 bytes.
 func (s *stream) nothing() error {
 	if err := s.acquire(); err != nil {

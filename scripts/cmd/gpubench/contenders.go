@@ -1,9 +1,10 @@
+//go:build linux && (amd64 || arm64)
+
 package main
 
 import (
 	"context"
 	"errors"
-	"math"
 
 	"github.com/allocheck/allocheck/allocators/pool"
 	"github.com/allocheck/allocheck/allocators/queue"
@@ -57,8 +58,8 @@ func throughQueue(d *cuda.Device, size int) (func(int) error, error) {
 	}, errors.Join(err1, err2, err3)
 }
 
-// churn takes depth blocks and frees them, until it has taken n.
-func churn[B any](s gpu.Stream, alloc func() (B, error), free func(B) error) func(int) error {
+// churn takes depth blocks and frees them, until it has taken n, and then waits for the device.
+func churn[B any](d *cuda.Device, alloc func() (B, error), free func(B) error) func(int) error {
 	return func(n int) (err error) {
 		var live [depth]B
 		for range n / depth {
@@ -73,25 +74,17 @@ func churn[B any](s gpu.Stream, alloc func() (B, error), free func(B) error) fun
 				}
 			}
 		}
-		return s.Synchronize(context.Background())
+		return d.Synchronize(context.Background())
 	}
 }
 
 func fromPool(d *cuda.Device, size int) (func(int) error, error) {
 	s, err1 := d.NewStream()
 	p, err2 := pool.New(d)
-	return churn(s, func() (pool.Block, error) { return p.Alloc(size, s) }, func(b pool.Block) error { return p.Free(b, s) }),
+	return churn(d, func() (pool.Block, error) { return p.Alloc(size, s) }, func(b pool.Block) error { return p.Free(b, s) }),
 		errors.Join(err1, err2)
 }
 
-// fromAsync lets the driver's pool keep its memory, as ours does.
-func fromAsync(d *cuda.Device, size int) (func(int) error, error) {
-	s, err := d.NewStream()
-	return churn(s, func() (gpu.Ptr, error) { return d.AllocAsync(size, s) }, func(p gpu.Ptr) error { return d.FreeAsync(p, s) }),
-		errors.Join(err, d.KeepAsync(math.MaxUint64))
-}
-
 func fromDriver(d *cuda.Device, size int) (func(int) error, error) {
-	s, err := d.NewStream()
-	return churn(s, func() (gpu.Ptr, error) { return d.Alloc(size) }, d.Free), err
+	return churn(d, func() (gpu.Ptr, error) { return d.Alloc(size) }, d.Free), nil
 }

@@ -1,3 +1,5 @@
+//go:build linux && (amd64 || arm64)
+
 // Gpubench measures the queue's bandwidth against a bare pinned copy, and the pool's latency against
 // the driver's own allocators, on GPU 0. scripts/gpu-check builds it.
 package main
@@ -32,6 +34,9 @@ func main() {
 }
 
 func run(out io.Writer, each time.Duration) error {
+	if err := loadDriver(); err != nil {
+		return err
+	}
 	d, err := cuda.Open(0)
 	if err != nil {
 		return err
