@@ -1,7 +1,8 @@
 // Package allocators holds what the allocators below it share: their errors and their statistics.
 //
-// Every error that an allocator returns wraps one of these, for [errors.Is], and leaves the
-// allocator as it was.
+// Bad input and exhaustion leave an allocator as it was, and give an error that wraps one of these,
+// or one of the allocator's own package, for [errors.Is]. The errors of a device or a context are
+// passed on.
 package allocators
 
 import "errors"

@@ -1,12 +1,16 @@
 package defect
 
 import (
+	"flag"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/allocheck/allocheck/internal/racebuild"
 	"github.com/allocheck/allocheck/props"
 )
+
+var shrink = flag.Bool("shrink", false, "also shrink each defect, and hold it to its shortest known script")
 
 func TestBasesPass(t *testing.T) {
 	for _, base := range Bases() {
@@ -17,17 +21,18 @@ func TestBasesPass(t *testing.T) {
 	}
 }
 
-func TestDefectsAreFoundAndShrunk(t *testing.T) {
+func TestDefectsAreFound(t *testing.T) {
 	for _, d := range All() {
 		t.Run(d.Name, func(t *testing.T) {
 			if d.Fatal || d.Racy && racebuild.Enabled {
 				t.Skip("it would end this process")
 			}
-			shrinking := racebuild.Patience
-			if d.Racy {
-				shrinking = 0 // how far a race shrinks is a matter of chance
-			} else {
+			var shrinking time.Duration
+			if !d.Racy { // how far a race shrinks is a matter of chance
 				t.Parallel()
+				if *shrink {
+					shrinking = racebuild.Patience
+				}
 			}
 			r, err := props.Run(t.Context(), d.Target, props.Seed(1), props.MaxOps(20_000_000), props.ShrinkBudget(shrinking))
 			if err != nil {
@@ -40,7 +45,7 @@ func TestDefectsAreFoundAndShrunk(t *testing.T) {
 			if !slices.Contains(d.Rules, f.Rule) {
 				t.Fatalf("want one of the rules %v, got\n%v", d.Rules, f)
 			}
-			if d.Racy {
+			if shrinking == 0 {
 				return
 			}
 			if shortest := d.ShortestFor(f.Rule); 4*f.Steps > 5*shortest {
