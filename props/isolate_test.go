@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -98,6 +100,35 @@ func TestIsolateReportsAFindingThoughCloseCrashes(t *testing.T) {
 			},
 		}, nil
 	}), props.Isolate(), props.Seed(1), props.ShrinkBudget(0))
+}
+
+func TestAnEnumerationInAChildIsTheSame(t *testing.T) {
+	role := victimRole()
+	if role == "" {
+		counts := regexp.MustCompile(`no failure in .* runs|steps: .*|runs cut short.*`)
+		for _, ignore := range []string{"", " ignoring"} {
+			here := counts.FindAllString(runVictim(t, true, t.TempDir(), "here"+ignore), -1)
+			if there := counts.FindAllString(runVictim(t, true, t.TempDir(), "child"+ignore), -1); len(here) < 2 || !slices.Equal(here, there) {
+				t.Errorf("in one process: %q; with a child: %q", here, there)
+			}
+		}
+		dir := t.TempDir()
+		wantInOutput(t, runVictim(t, false, dir, "child crashing"), "exited with status 3")
+		if saved := savedScripts(t, dir); len(saved) != 1 || saved[0] != threeBlocks {
+			t.Errorf("saved %q", saved)
+		}
+		return
+	}
+	opts, wrong := []props.Option{props.Exhaustive(4)}, func() {}
+	if strings.HasPrefix(role, "child") {
+		opts = append(opts, props.Isolate())
+	}
+	if strings.HasSuffix(role, "ignoring") {
+		opts, wrong = append(opts, props.Ignore("panic")), func() { panic("boom") }
+	} else if strings.HasSuffix(role, "crashing") {
+		wrong = func() { os.Exit(3) }
+	}
+	props.Check(t, wrongAtThird(wrong), opts...)
 }
 
 func TestIsolatePointsOutStateThatSurvives(t *testing.T) {

@@ -43,14 +43,26 @@ type traceSource struct {
 }
 
 func (s *traceSource) read(ctx context.Context) (*trace.Trace, error) {
-	s.once.Do(func() {
-		name := "the trace"
-		if file, ok := s.Reader.(interface{ Name() string }); ok {
-			name = file.Name()
-		}
-		s.trace, s.err = trace.Read(ctx, name, s.Reader)
-	})
+	s.once.Do(func() { s.trace, s.err = trace.Read(ctx, s.name(), s.Reader) })
 	return s.trace, s.err
+}
+
+func (s *traceSource) name() string {
+	if file, ok := s.Reader.(interface{ Name() string }); ok {
+		return file.Name()
+	}
+	return "the trace"
+}
+
+// originOf says where the steps of a search come from. Only sampling has a seed that means anything.
+func originOf(s *handle.Settings) string {
+	if source, ok := s.Trace.(*traceSource); ok {
+		return "played from " + source.name()
+	}
+	if s.Exhaustive > 0 {
+		return "by enumeration"
+	}
+	return fmt.Sprint("seed ", s.Seed)
 }
 
 func playTrace(ctx context.Context, t engine.Target, c engine.Config, source *traceSource) (engine.Report, error) {

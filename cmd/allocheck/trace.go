@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -99,7 +100,7 @@ func (f *traceFlags) trace(cmd *cobra.Command, args []string) error {
 	return f.tell(cmd, c)
 }
 
-func (c *comparison) read(cmd *cobra.Command) (err error) {
+func (c *comparison) read(cmd *cobra.Command) error {
 	from := cmd.InOrStdin()
 	if c.file == "-" {
 		c.file = "standard input"
@@ -114,8 +115,19 @@ func (c *comparison) read(cmd *cobra.Command) (err error) {
 	progress := startProgress(cmd.ErrOrStderr(), "bytes")
 	defer progress.stop()
 	progress.begin("reading")
-	c.Trace, err = trace.Read(cmd.Context(), c.file, countedReader{from, progress})
-	return err
+	// A read from a terminal or a silent pipe does not end with the context.
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		c.Trace, err = trace.Read(cmd.Context(), c.file, countedReader{from, progress})
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-cmd.Context().Done():
+		return fmt.Errorf("%s: %w", c.file, context.Cause(cmd.Context()))
+	}
 }
 
 type countedReader struct {

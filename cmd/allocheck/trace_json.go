@@ -20,6 +20,7 @@ type (
 		UnmatchedReallocs int64     `json:"unmatched_reallocs"`
 		FailedRequests    int64     `json:"failed_requests"`
 		PeakLiveBytes     uint64    `json:"peak_live_bytes"`
+		PeakRoundedBytes  uint64    `json:"peak_rounded_bytes"`
 		Granule           uint64    `json:"granule"`
 		Allocators        []rowJSON `json:"allocators"`
 	}
@@ -28,6 +29,7 @@ type (
 		Result         string          `json:"result"`
 		HighWaterBytes uint64          `json:"high_water_bytes"`
 		Ratio          float64         `json:"ratio"`
+		RatioRounded   float64         `json:"ratio_rounded"`
 		NsPerOp        float64         `json:"ns_per_op"`
 		Events         int             `json:"events"`
 		CheckedEvents  int             `json:"checked_events"`
@@ -55,7 +57,8 @@ func (c *comparison) json() traceJSON {
 	for _, t := range c.tables {
 		d := deviceJSON{
 			Name: t.Name, Allocs: t.Allocs, Frees: t.Frees, Reallocs: t.Reallocs, UnmatchedFrees: t.UnmatchedFrees,
-			UnmatchedReallocs: t.UnmatchedReallocs, FailedRequests: t.Failed, PeakLiveBytes: t.PeakLive, Granule: t.Granule,
+			UnmatchedReallocs: t.UnmatchedReallocs, FailedRequests: t.Failed, PeakLiveBytes: t.PeakLive,
+			PeakRoundedBytes: t.PeakRounded, Granule: t.Granule,
 		}
 		for _, r := range t.Rows {
 			d.Allocators = append(d.Allocators, newRowJSON(&t, &r))
@@ -67,8 +70,8 @@ func (c *comparison) json() traceJSON {
 
 func newRowJSON(t *compare.Table, r *compare.Row) rowJSON {
 	out := rowJSON{
-		Name: r.Name, Result: rowResult(r), HighWaterBytes: r.HighWater, Ratio: t.Ratio(r), NsPerOp: r.NsPerOp,
-		Events: r.Played, CheckedEvents: r.Checked, Notes: rowNotes(r),
+		Name: r.Name, Result: rowResult(r), HighWaterBytes: r.HighWater, Ratio: r.Over(t.PeakLive), RatioRounded: r.Over(t.PeakRounded),
+		NsPerOp: r.NsPerOp, Events: r.Played, CheckedEvents: r.Checked, Notes: rowNotes(r),
 	}
 	if f := r.Failure; f != nil {
 		out.Failure = &rowFailureJSON{Rule: string(f.Rule), Message: f.Message, Line: f.Line}

@@ -1,12 +1,18 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/allocheck/allocheck/internal/compare"
+	"github.com/allocheck/allocheck/internal/trace"
 )
 
 // In a region of 300 bytes, d finds 200 free, in two holes.
@@ -51,12 +57,43 @@ func TestTraceNamesTheFirstRefusal(t *testing.T) {
 func TestTraceJSONKeepsItsFields(t *testing.T) {
 	r := runCommand(t.Context(), splitHoles, "trace", "--json", "-")
 	for _, field := range []string{
-		`"name":"cpu","allocs":4,"frees":4,"reallocs":0,"unmatched_frees":0,`, `"peak_live_bytes":300,`, `"allocators":[{"name":"treap",`,
+		`"name":"cpu","allocs":4,"frees":4,"reallocs":0,"unmatched_frees":0,`, `"peak_live_bytes":300,"peak_rounded_bytes":300,`, `"allocators":[{"name":"treap",`,
 		`{"name":"bestfit","result":"ok","high_water_bytes":400,`,
 	} {
 		if !strings.Contains(strings.Join(strings.Fields(r.stdout), ""), field) {
 			t.Errorf("no %s in %+v", field, r)
 		}
+	}
+}
+
+func TestTraceEndsThoughItsInputIsSilent(t *testing.T) {
+	silent, writer := io.Pipe()
+	defer writer.Close() //nolint:errcheck // it only releases the reader
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		_, _ = writer.Write([]byte("= Start\n"))
+		cancel()
+	}()
+	cmd := newTraceCommand()
+	cmd.SetArgs([]string{"-"})
+	cmd.SetIn(silent)
+	cmd.SetOut(io.Discard)
+	cmd.SetErr(io.Discard)
+	if err := cmd.ExecuteContext(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestThePageCallsNoUnfinishedRowAPass(t *testing.T) {
+	rows := []compare.Row{{Name: "one", Interrupted: true}, {Name: "two", NotRun: errors.New("too large")}}
+	c := comparison{Trace: new(trace.Trace), tables: []compare.Table{{Device: new(trace.Device), Rows: rows}}}
+	path := filepath.Join(t.TempDir(), "report.html")
+	if err := c.writeHTML(path); err != nil {
+		t.Fatal(err)
+	}
+	page, err := os.ReadFile(path)
+	if err != nil || !strings.Contains(string(page), "bytes; interrupted") || !strings.Contains(string(page), `"unfinished":"not run"`) {
+		t.Errorf("the page does not say what became of the rows: %v", err)
 	}
 }
 

@@ -17,7 +17,8 @@ func (c *comparison) print(w io.Writer) {
 	fmt.Fprintf(w, "%s: %s\n", c.file, c.Format)
 	for i := range c.tables {
 		t := &c.tables[i]
-		fmt.Fprintf(w, "\n== %s\n%s\npeak %s live bytes; granule %d", t.Name, callCounts(t), report.Number(t.PeakLive), t.Granule)
+		fmt.Fprintf(w, "\n== %s\n%s\npeak %s live bytes; %s rounded to the granule of %d",
+			t.Name, callCounts(t), report.Number(t.PeakLive), report.Number(t.PeakRounded), t.Granule)
 		if c.capacity != 0 {
 			fmt.Fprintf(w, "; capacity %s", report.Number(c.capacity))
 		}
@@ -50,7 +51,7 @@ func printRows(w io.Writer, t *compare.Table) {
 		return fmt.Sprintf(format, value)
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ALLOCATOR\tRESULT\tHIGH WATER\tOVER PEAK\tNS/OP")
+	fmt.Fprintln(table, "ALLOCATOR\tRESULT\tHIGH WATER\tOVER PEAK\tOVER ROUNDED\tNS/OP")
 	for i := range t.Rows {
 		r := &t.Rows[i]
 		result := rowResult(r)
@@ -59,7 +60,8 @@ func printRows(w io.Writer, t *compare.Table) {
 		} else if r.Refusal != nil {
 			result += " (" + string(r.Refusal.Cause) + ")"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", r.Name, result, report.Number(r.HighWater), figure("%.3f", t.Ratio(r)), figure("%.0f", r.NsPerOp))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", r.Name, result, report.Number(r.HighWater),
+			figure("%.3f", r.Over(t.PeakLive)), figure("%.3f", r.Over(t.PeakRounded)), figure("%.0f", r.NsPerOp))
 	}
 	_ = table.Flush() // w keeps the error
 }
@@ -118,10 +120,13 @@ func (c *comparison) writeHTML(path string) error {
 	for _, t := range c.tables {
 		d := page.Device{
 			Name: t.Name, Allocs: t.Allocs, Frees: t.Frees, Reallocs: t.Reallocs, UnmatchedFrees: t.UnmatchedFrees,
-			PeakLive: t.PeakLive, Capacity: c.capacity,
+			PeakLive: t.PeakLive, PeakRounded: t.PeakRounded, Granule: t.Granule, Capacity: c.capacity,
 		}
 		for _, r := range t.Rows {
 			a := page.Allocator{Name: r.Name, Note: strings.Join(rowNotes(&r), "; "), HighWater: r.HighWater, NsPerOp: r.NsPerOp, Map: r.Map}
+			if r.Interrupted || r.NotRun != nil {
+				a.Unfinished = rowResult(&r)
+			}
 			if r.Failure != nil {
 				a.Failure = r.Failure.Describe(c.Format)
 			}

@@ -202,8 +202,10 @@ func TestALibraryThatCannotBeCheckedIsAnError(t *testing.T) {
 func TestMeasure(t *testing.T) {
 	const steps = "a = alloc 100; b = aligned 5000 64; c = alloc 0; realloc b 9000; free c; d = alloc 8000; free b; free a"
 	measure := func(source string, capacity uint64, more ...string) (m Measurement, placed []int) {
-		m, err := Measure(t.Context(), Options{Path: build(t, source, more...)}, capacity, slices.Values(parse(t, steps).Steps),
-			func(step int, _ uint64) { placed = append(placed, step) })
+		m, err := Measure(t.Context(), Options{Path: build(t, source, more...)}, Course{
+			Steps: slices.Values(parse(t, steps).Steps), Capacity: capacity, Timed: true,
+			Placed: func(step int, _ uint64) { placed = append(placed, step) },
+		})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -225,5 +227,14 @@ func TestMeasure(t *testing.T) {
 	}
 	if m, _ := measure(include("heap.h")+"void free(void *block) { __builtin_trap(); }", 0, "testdata/heap.c"); m.Violation == nil || m.Violation.Rule != engine.RuleCrash || m.Step != 3 {
 		t.Errorf("a free that crashes: %+v", m)
+	}
+	for rule, source := range map[engine.Rule]string{
+		engine.RuleValidate:  include("example.c") + "int allocheck_validate(void *heap) { return stack.newest != NULL; }",
+		engine.RuleBounds:    include("example.c") + "void *allocheck_aligned(void *heap, size_t size, size_t align) { *stack.end = 0; stack.next += 24; return allocheck_alloc(heap, size); }",
+		engine.RuleAlignment: "_Alignas(16) char pool[1 << 16]; void *malloc(unsigned long size) { static char *next = pool + 8; return (next += size) - size; }",
+	} {
+		if m, _ := measure(source, 1<<20); m.Violation == nil || m.Violation.Rule != rule {
+			t.Errorf("want %s, got %+v", rule, m.Violation)
+		}
 	}
 }

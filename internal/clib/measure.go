@@ -20,7 +20,7 @@ import (
 // or refused.
 type Measurement struct {
 	Violation *engine.Violation
-	Step      int // the index of the step that broke the rule
+	Step      int // the index of the step that broke the rule, or their number if that showed after the last
 	Refused   int // the index of the step that it refused, or -1
 	// HighWater is the highest end of a block in a region, and for a malloc family, the size of all
 	// the pages that ever held a block.
@@ -45,23 +45,30 @@ const recordSize = int(unsafe.Sizeof(record{}))
 // bytes is sound because a record holds no pointers. Only this same program reads the spool.
 func (r *record) bytes() []byte { return (*[recordSize]byte)(unsafe.Pointer(r))[:] }
 
-// Measure runs steps through a library: checked in one child, and timed in another. They are those
-// of a heap, under small names. capacity is the size of the region, for a library that needs one.
-// placed, if not nil, is then called for each block that was granted, with its address or offset.
-func Measure(ctx context.Context, o Options, capacity uint64, steps iter.Seq[script.Step], placed func(step int, address uint64)) (_ Measurement, err error) {
+// A Course is what a library is measured on.
+type Course struct {
+	Steps    iter.Seq[script.Step] // those of a heap, under small names
+	Capacity uint64                // of the region, for a library that needs one
+	Timed    bool
+	// Placed, if not nil, is called afterwards for each block that was granted, with its address or offset.
+	Placed func(step int, address uint64)
+}
+
+// Measure runs a course through a library: checked in one child, and timed in another.
+func Measure(ctx context.Context, o Options, c Course) (_ Measurement, err error) {
 	file, err := os.CreateTemp("", "allocheck-steps-")
 	if err != nil {
 		return Measurement{}, err
 	}
 	defer func() { err = errors.Join(err, file.Close(), os.Remove(file.Name())) }()
-	if err := spool(file, steps); err != nil {
+	if err := spool(file, c.Steps); err != nil {
 		return Measurement{}, err
 	}
-	v, err := runMeter(ctx, order{Options: o, Spool: file.Name(), Capacity: capacity})
+	v, err := runMeter(ctx, order{Options: o, Spool: file.Name(), Capacity: c.Capacity}, c.Timed)
 	if err != nil {
 		return Measurement{}, err
 	}
-	return unspool(io.NewSectionReader(file, 0, math.MaxInt64), v, placed)
+	return unspool(io.NewSectionReader(file, 0, math.MaxInt64), v, c.Placed)
 }
 
 func spool(file io.Writer, steps iter.Seq[script.Step]) error {
@@ -76,7 +83,7 @@ func spool(file io.Writer, steps iter.Seq[script.Step]) error {
 	return w.Flush()
 }
 
-func runMeter(ctx context.Context, o order) (*engine.Violation, error) {
+func runMeter(ctx context.Context, o order, timed bool) (*engine.Violation, error) {
 	command, err := o.command()
 	if err != nil {
 		return nil, err
@@ -96,7 +103,7 @@ func runMeter(ctx context.Context, o order) (*engine.Violation, error) {
 		if r, err = x.Execute(ctx, engine.Job{Script: script.Script{Steps: []script.Step{step}}, Explain: true}); r.Violation != nil {
 			r.Violation.Message = strings.ReplaceAll(r.Violation.Message, engine.Doing([]script.Step{step}), "the call")
 		}
-		if err != nil || r.Violation != nil {
+		if err != nil || r.Violation != nil || !timed {
 			break
 		}
 		x.Restart()

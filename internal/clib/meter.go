@@ -97,7 +97,12 @@ func (m *meter) check() *engine.Violation {
 	ranges, offset := p.ranges(), uint64(0)
 	// Blocks are located as they are granted, and again in sweeps, so the calls themselves are watched.
 	watch := func(b block, err error) (block, error) {
-		offset = ranges.Offset(b)
+		if offset = ranges.Offset(b); m.arena == nil && b.size > 0 {
+			if v := judgeAlignment("it", b.at, b.size); v != nil {
+				v.Advice = "" // a trace takes no promises
+				panic(v)
+			}
+		}
 		return b, err
 	}
 	watched := ranges
@@ -119,11 +124,29 @@ func (m *meter) check() *engine.Violation {
 		m.first.address = uint64(i)
 		m.env.Beat()
 		outcome, v := apply(machine, p, r)
-		if r.address, r.refused = offset, outcome != engine.Done && r.op != script.Free && r.size > 0; v != nil || r.refused {
+		if r.address, r.refused = offset, outcome != engine.Done && r.op != script.Free && r.size > 0; v != nil {
 			return v
 		}
+		if r.refused {
+			return m.conclude(machine, p)
+		}
 	}
-	return machine.Audit()
+	m.first.address = uint64(len(m.steps))
+	return m.conclude(machine, p)
+}
+
+// conclude looks for damage that no step has shown.
+func (m *meter) conclude(machine engine.Machine, p *plain) *engine.Violation {
+	if v := machine.Audit(); v != nil || m.arena == nil {
+		return v
+	}
+	m.arena.checkMargin(m.capacity)
+	if p.validate != nil {
+		if err := p.validate(); err != nil {
+			return engine.RuleValidate.Broke("%v", err)
+		}
+	}
+	return nil
 }
 
 // apply makes a step, with the nearest that the library has.

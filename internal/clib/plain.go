@@ -1,6 +1,7 @@
 package clib
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/allocheck/allocheck/internal/blocks"
@@ -10,11 +11,12 @@ import (
 // A plain is an open allocator of either kind, as calls on addresses. A nil call is one that it
 // lacks. None but alloc is given NULL or a size of 0.
 type plain struct {
-	alloc   func(size uintptr) uintptr
-	aligned func(size, align uintptr) uintptr
-	realloc func(at, size uintptr) uintptr
-	free    func(at uintptr)
-	memory  []byte // its region, if it has one
+	alloc    func(size uintptr) uintptr
+	aligned  func(size, align uintptr) uintptr
+	realloc  func(at, size uintptr) uintptr
+	free     func(at uintptr)
+	validate func() error
+	memory   []byte // its region, if it has one
 }
 
 // A block is the handle of a range.
@@ -25,10 +27,11 @@ type block struct{ at, size uintptr }
 func (p *plain) ranges() blocks.Ranges[block] {
 	base := addressOf(p.memory)
 	r := blocks.Ranges[block]{
-		Alloc:  func(size uint64) (block, error) { return p.admit(p.alloc(uintptr(size)), size) },
-		Offset: func(b block) uint64 { return uint64(b.at - base) },
-		Bytes:  func(b block) []byte { return bytesAt(b.at, b.size, b.size) },
-		Size:   uint64(len(p.memory)),
+		Alloc:    func(size uint64) (block, error) { return p.admit(p.alloc(uintptr(size)), size) },
+		Offset:   func(b block) uint64 { return uint64(b.at - base) },
+		Bytes:    func(b block) []byte { return bytesAt(b.at, b.size, b.size) },
+		Size:     uint64(len(p.memory)),
+		Validate: p.validate,
 	}
 	if p.memory == nil {
 		r.Size = math.MaxUint
@@ -113,6 +116,14 @@ func (l *library) plainRegion(heap uintptr, memory []byte) *plain {
 	}
 	if f.free != 0 {
 		p.free = func(at uintptr) { f.free.call(heap, at) }
+	}
+	if f.validate != 0 {
+		p.validate = func() error {
+			if code := int32(f.validate.call(heap)); code != 0 {
+				return fmt.Errorf("allocheck_validate returned %d", code)
+			}
+			return nil
+		}
 	}
 	return p
 }

@@ -95,14 +95,6 @@ func (a *arena) ranges(capacity int) (heap uintptr, r blocks.Ranges[block]) {
 	if f.reset != 0 {
 		r.Reset = func() { f.reset.call(heap) }
 	}
-	if f.validate != 0 {
-		r.Validate = func() error {
-			if code := int32(f.validate.call(heap)); code != 0 {
-				return fmt.Errorf("allocheck_validate returned %d", code)
-			}
-			return nil
-		}
-	}
 	r.Close = func() error {
 		if f.close != 0 {
 			f.close.call(heap)

@@ -25,7 +25,8 @@ func (w *workload) contenders() []contender {
 func (w *workload) bestfit() *trial[bestfit.Block] {
 	t := &trial[bestfit.Block]{workload: w, row: Row{Name: "bestfit"}, fit: blocks.BestFit, scale: scale{granule: w.Granule, unit: 1}}
 	if w.Reallocs > 0 {
-		t.note("it has no Realloc, so a realloc is an Alloc and then a Free")
+		// It keeps nothing in its region, so a block's bytes outlast its Free and can be moved.
+		t.row.note("it has no Realloc, so a realloc is a Free and then an Alloc")
 	}
 	t.open = func(capacity uint64) (instance[bestfit.Block], error) {
 		a, err := bestfit.New(capacity, bestfit.Granule(w.Granule))

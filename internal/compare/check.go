@@ -15,7 +15,7 @@ func (t *trial[H]) check(ctx context.Context) {
 	if t.row.NotRun != nil || t.row.Interrupted || t.tooSmall() {
 		return
 	}
-	source := &stepSource{steps: t.Steps(), scale: t.scale, progress: t.Progress, left: t.row.Played + 1}
+	source := &stepSource{cursor: t.Cursor(), scale: t.scale, progress: t.Progress, left: t.row.Played + 1}
 	if t.row.Failure != nil {
 		source.left = t.Len // the model can say where it went wrong
 	} else if !t.CheckAll {
@@ -26,7 +26,7 @@ func (t *trial[H]) check(ctx context.Context) {
 		Granule: granule, Overhead: t.scale.overhead, Align: granule, AnyMemory: true,
 	}, func(capacity uint64) (blocks.Ranges[H], error) {
 		in, err := t.open(capacity)
-		source.steps.NoRealloc = in.Realloc == nil
+		source.noRealloc = in.Realloc == nil
 		return in.Ranges, err
 	}), engine.Config{})
 	if t.row.NotRun = err; err != nil {
@@ -40,7 +40,7 @@ func (t *trial[H]) check(ctx context.Context) {
 	case r.Violation != nil:
 		t.row.Refusal, t.row.Failure = nil, &Failure{Violation: *r.Violation}
 		if !source.over {
-			t.row.Failure.Line = source.steps.Event.Line
+			t.row.Failure.Line = source.event.Line
 		}
 	case !source.over:
 		t.row.Refusal, t.row.Interrupted = nil, true
@@ -49,27 +49,30 @@ func (t *trial[H]) check(ctx context.Context) {
 
 // A stepSource gives the runner the steps of some events, in the allocator's own bytes.
 type stepSource struct {
-	steps      *trace.Steps
+	cursor     *trace.Cursor
 	scale      scale
 	progress   func(events int64)
-	left, made int // events
+	noRealloc  bool
+	left, made int         // events
+	event      trace.Event // the one behind the last step
+	freed      bool        // that step was the first half of a realloc
 	over       bool
 }
 
 func (s *stepSource) Next(c *engine.Cursor) (script.Step, bool) {
-	step, ok := s.steps.Next()
-	begins := step.Op != script.Free || s.steps.Event.Kind == trace.Free // and is not the second half of a realloc
-	if s.over = !ok || begins && s.left == 0 || c.Last == engine.Refused; s.over {
-		return step, false
-	}
-	if begins {
+	if !s.freed {
+		if s.over = s.left == 0 || c.Last == engine.Refused || !s.cursor.Next(&s.event); s.over {
+			return script.Step{}, false
+		}
 		if s.left, s.made = s.left-1, s.made+1; s.made%batchEvents == 0 {
 			s.progress(batchEvents)
 		}
 	}
-	step.Args[0], step.Args[1] = s.scale.size(step.Args[0]), s.scale.align(step.Args[1])
-	if step.Op == script.Aligned && step.Args[1] == 0 {
-		step.Op = script.Alloc
+	e := trace.Event{Kind: s.event.Kind, Size: s.scale.size(s.event.Size), Align: s.scale.align(s.event.Align)}
+	if e.Kind == trace.Realloc && s.noRealloc {
+		if e.Kind, s.freed = trace.Alloc, !s.freed; s.freed {
+			e = trace.Event{Kind: trace.Free}
+		}
 	}
-	return step, true
+	return e.Step(script.Name(s.event.Block + 1)), true
 }

@@ -29,8 +29,8 @@ type Options struct {
 	Progress func(events int64) // gets the events played since its last call, from any goroutine
 }
 
-// CheckedEvents is how much of a trace is checked under the model by default. The check takes about
-// ten times as long as the allocator, so the rest is only measured, and then validated.
+// CheckedEvents is how much of a trace is checked under the model by default. The check takes several
+// times as long as the allocator, so the rest is only measured, and then validated.
 const CheckedEvents = 1_000_000
 
 // MaxGranule is the largest granule.
@@ -50,8 +50,9 @@ func (o *Options) Check() error {
 // A Table is the comparison on one device.
 type Table struct {
 	*trace.Device
-	Granule uint64
-	Rows    []Row
+	Granule     uint64
+	PeakRounded uint64 // PeakLive with each block rounded up to the granule, which no placement can beat
+	Rows        []Row
 }
 
 // A Row is what became of one allocator.
@@ -75,6 +76,11 @@ type Row struct {
 // Whole reports whether the allocator got through all of the trace.
 func (r *Row) Whole() bool {
 	return r.Failure == nil && r.Refusal == nil && !r.Interrupted && r.NotRun == nil
+}
+
+// note takes any, as fmt does.
+func (r *Row) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
 // A Failure is a broken rule.
@@ -133,24 +139,18 @@ func (f *Failure) Describe(format trace.Format) string {
 	return fmt.Sprintf("%s %d: %s", format.Unit(), f.Line, f.String())
 }
 
-// Ratio returns a row's high-water mark over the peak of the live bytes, or 0 if that means nothing.
-func (t *Table) Ratio(r *Row) float64 {
-	if !r.Whole() || t.PeakLive == 0 {
+// Over returns the high-water mark over a peak of live bytes, or 0 if that means nothing.
+func (r *Row) Over(peak uint64) float64 {
+	if !r.Whole() || peak == 0 {
 		return 0
 	}
-	return float64(r.HighWater) / float64(t.PeakLive)
+	return float64(r.HighWater) / float64(peak)
 }
 
 // Run compares the allocators on each device. When ctx ends, the rows that are left are Interrupted.
 func Run(ctx context.Context, t *trace.Trace, o Options) ([]Table, error) {
 	if err := o.Check(); err != nil {
 		return nil, err
-	}
-	if o.Begin == nil {
-		o.Begin = func(string) {}
-	}
-	if o.Progress == nil {
-		o.Progress = func(int64) {}
 	}
 	var lib *library
 	if o.Library.Path != "" {
@@ -161,9 +161,8 @@ func Run(ctx context.Context, t *trace.Trace, o Options) ([]Table, error) {
 	}
 	tables := make([]Table, len(t.Devices))
 	for i, d := range t.Devices {
-		w := &workload{Device: d, Options: o}
-		w.Granule = cmp.Or(o.Granule, usualGranule(t.Format, d))
-		tables[i] = Table{Device: d, Granule: w.Granule, Rows: w.compare(ctx, w.contenders())}
+		w := newWorkload(t.Format, d, o)
+		tables[i] = Table{Device: d, Granule: w.Granule, PeakRounded: w.survey.at(scale{granule: w.Granule, unit: 1}).peak, Rows: w.compare(ctx, w.contenders())}
 		if lib != nil {
 			tables[i].Rows = append(tables[i].Rows, lib.run(ctx, w))
 		}
@@ -186,6 +185,18 @@ func usualGranule(f trace.Format, d *trace.Device) uint64 {
 type workload struct {
 	*trace.Device
 	Options
+	survey survey
+}
+
+func newWorkload(f trace.Format, d *trace.Device, o Options) *workload {
+	if o.Begin == nil {
+		o.Begin = func(string) {}
+	}
+	if o.Progress == nil {
+		o.Progress = func(int64) {}
+	}
+	o.Granule = cmp.Or(o.Granule, usualGranule(f, d))
+	return &workload{Device: d, Options: o, survey: survey{device: d, known: map[scale]demand{}}}
 }
 
 // A contender is an allocator and policy on its way to being a row.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -72,9 +73,10 @@ func modelMark(d *trace.Device, a model.Allocator) (mark uint64, whole bool) {
 		case e.Kind == trace.Realloc && a.Policy != model.BestFit:
 			offsets[e.Block], err = a.Realloc(old, e.Size)
 		default:
-			if offsets[e.Block], err = a.Alloc(e.Size); err == nil && e.Kind == trace.Realloc {
-				err = a.Free(old)
+			if e.Kind == trace.Realloc && a.Free(old) != nil {
+				return 0, false
 			}
+			offsets[e.Block], err = a.Alloc(e.Size)
 		}
 		if err != nil {
 			return 0, false
@@ -110,7 +112,7 @@ func TestMarksAreThoseOfTheModels(t *testing.T) {
 func TestAHugeTraceIsPlayedSmallAndTrue(t *testing.T) {
 	tr := read(t, churn(1, 40<<30))
 	d := tr.Devices[0]
-	w := &workload{Device: d, Options: Options{Granule: 16, Progress: func(int64) {}}}
+	w := newWorkload(trace.Script, d, Options{})
 	first := w.treap("treap", blocks.FirstFit)
 	first.measure(t.Context())
 	want, _ := modelMark(d, model.Allocator{Policy: model.FirstFit, Capacity: 1 << 50, Granule: 16, Overhead: treap.Overhead})
@@ -123,8 +125,22 @@ func TestSmallBlocksLimitTheScale(t *testing.T) {
 	d := read(t, strings.Repeat("a = alloc 1;", 100)+"b = alloc 100000").Devices[0]
 	s := scale{granule: 16, overhead: treap.Overhead, unit: 1}
 	// At 2 a small block takes 48 bytes in place of 32, and at 4 it takes 80, which adds 4.7%.
-	if got, small := s.reduced(d, s.measure(d), 1<<40); got.unit != 2 || small.peak != 100*48+100016 {
-		t.Errorf("got %+v and %+v", got, small)
+	w := newWorkload(trace.Script, d, Options{})
+	if got := w.survey.reduce(t.Context(), s, 1<<40); got.unit != 2 || w.survey.at(got).peak != 100*48+100016 {
+		t.Errorf("got %+v and %+v", got, w.survey.at(got))
+	}
+}
+
+func TestAPerfectPlacementMeetsTheRoundedPeak(t *testing.T) {
+	tr := read(t, "a = alloc 1; b = alloc 100; realloc b 200; free a")
+	for _, capacity := range []uint64{0, 224} {
+		tables, err := Run(t.Context(), tr, Options{Capacity: capacity})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if table, best := tables[0], tables[0].Rows[2]; table.PeakLive != 201 || table.PeakRounded != 224 || best.Over(table.PeakRounded) != 1 {
+			t.Errorf("in %d: got %+v", capacity, table)
+		}
 	}
 }
 
@@ -180,7 +196,7 @@ func TestABrokenAllocatorFailsItsRow(t *testing.T) {
 			in.Free = func(bestfit.Block) error { panic("broken") }
 		},
 	} {
-		w := &workload{Device: d, Options: Options{Granule: 16, Begin: func(string) {}, Progress: func(int64) {}}}
+		w := newWorkload(trace.Script, d, Options{})
 		c := w.bestfit()
 		open := c.open
 		c.open = func(capacity uint64) (instance[bestfit.Block], error) {
@@ -224,20 +240,48 @@ func TestACAllocatorGetsARow(t *testing.T) {
 	}
 }
 
+func TestALibraryThatSpreadsIsMarkedByItsSmallestRegion(t *testing.T) {
+	if _, err := exec.LookPath("cc"); runtime.GOOS != "linux" || err != nil && os.Getenv("ALLOCHECK_CI") == "" {
+		t.Skip("it needs Linux and a C compiler")
+	}
+	// It works down from the top, and reuses nothing.
+	const source = `char *low, *next;
+		void *allocheck_open(char *memory, unsigned long size) { next = memory + size; return low = memory; }
+		void *allocheck_alloc(void *heap, unsigned long size) { return size > next - low ? 0 : (next -= size); }`
+	o := Options{Library: clib.Options{Path: filepath.Join(t.TempDir(), "down.so")}}
+	cc := exec.Command("cc", "-shared", "-fPIC", "-o", o.Library.Path, "-xc", "-")
+	cc.Stdin = strings.NewReader(source)
+	if out, err := cc.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	for _, blocks := range []uint64{1, 20} { // the first region is too small for 20
+		r := run(t, read(t, strings.Repeat("a = alloc 100000; free a;", int(blocks))), o)[3]
+		if !r.Whole() || r.HighWater < blocks*100_000 || r.HighWater > blocks*101_100 {
+			t.Errorf("%d blocks: got %+v", blocks, r)
+		}
+	}
+}
+
 func TestRealTracesPass(t *testing.T) {
 	folder := os.Getenv("ALLOCHECK_TRACES")
 	if folder == "" {
 		t.Skip("ALLOCHECK_TRACES does not name a folder of traces")
 	}
-	for _, file := range []string{"recorded/cc1.mtrace.gz", "recorded/python3.mtrace.gz"} {
+	// The marks of an exact best fit over the rounded peak, as a separate program measured them.
+	for file, want := range map[string]string{"recorded/cc1.mtrace.gz": "1.011", "recorded/python3.mtrace.gz": "1.019"} {
 		tr, err := trace.ReadFile(t.Context(), filepath.Join(folder, file))
 		if err != nil {
 			t.Fatal(err)
 		}
 		d := tr.Devices[0]
-		for _, r := range run(t, tr, Options{Capacity: 4 * d.PeakLive}) {
-			if !r.Whole() || r.Checked != d.Len || r.HighWater < d.PeakLive {
-				t.Errorf("%s: got %+v", file, r)
+		tables, err := Run(t.Context(), tr, Options{Capacity: 4 * d.PeakLive})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, r := range tables[0].Rows {
+			ratio := fmt.Sprintf("%.3f", r.Over(tables[0].PeakRounded))
+			if !r.Whole() || r.Checked != d.Len || r.HighWater < d.PeakLive || r.Name == "bestfit" && ratio != want {
+				t.Errorf("%s: got %+v, at %s times the rounded peak", file, r, ratio)
 			}
 		}
 	}

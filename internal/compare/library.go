@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -41,8 +40,37 @@ func (l *library) run(ctx context.Context, w *workload) Row {
 		return row
 	}
 	w.Begin(w.Name + ": " + row.Name)
-	// Enough for any allocator's own records, and for blocks that it rounds up a good deal.
-	region := cmp.Or(w.Capacity, 4*scale{granule: 64, unit: 1}.measure(w.Device).peak+1<<20)
+	switch {
+	case !l.inRegion:
+		if row = l.attempt(ctx, w, 0, true); row.NotRun == nil {
+			row.note("it has no region and no capacity, so its mark is the size of all the pages that ever held a block")
+		}
+		return row
+	case w.Capacity != 0:
+		return l.attempt(ctx, w, w.Capacity, true)
+	}
+	// Enough for most allocators' own records, and for blocks that they round up a good deal.
+	region := 4*w.survey.at(scale{granule: 64, unit: 1}).peak + 1<<20
+	if row = l.attempt(ctx, w, region, true); !row.lacksRoom() && (!row.Whole() || row.HighWater <= region/2) {
+		row.note("it got a region of %s bytes", report.Number(region))
+		return row
+	}
+	search := regionSearch{events: w.Len, step: 1 << 12, most: max(region, mostLibraryBytes), try: func(region uint64) Row {
+		return l.attempt(ctx, w, region, false)
+	}}
+	low := max(w.PeakLive, 1) - 1
+	if row.lacksRoom() {
+		low = region
+	}
+	low, region, _ = search.from(low)
+	row = l.attempt(ctx, w, region, true)
+	row.markLeast(region, low)
+	return row
+}
+
+// attempt plays the trace in a region, if the library takes one. Only a full attempt is timed and mapped.
+func (l *library) attempt(ctx context.Context, w *workload, region uint64, full bool) Row {
+	row := Row{Name: filepath.Base(l.Path)}
 	steps := func(yield func(script.Step) bool) {
 		for e := range w.Events() {
 			if !yield(e.Step(script.Name(e.Block + 1))) {
@@ -50,8 +78,8 @@ func (l *library) run(ctx context.Context, w *workload) Row {
 			}
 		}
 	}
-	f := &follower{cursor: w.Cursor(), tally: w.newTally(&row, w.Maps), inRegion: l.inRegion}
-	m, err := clib.Measure(ctx, l.Options, region, steps, f.placed)
+	f := &follower{cursor: w.Cursor(), tally: newTally(&row, w.Maps && full), inRegion: l.inRegion}
+	m, err := clib.Measure(ctx, l.Options, clib.Course{Steps: steps, Capacity: region, Timed: full, Placed: f.placed})
 	if err != nil {
 		if row.Interrupted = ctx.Err() != nil; !row.Interrupted {
 			row.NotRun = err
@@ -60,22 +88,17 @@ func (l *library) run(ctx context.Context, w *workload) Row {
 	}
 	l.conclude(f, &m, w.Len, region)
 	row.HighWater, row.Checked = m.HighWater, row.Played
-	if !l.inRegion {
-		row.Notes = append(row.Notes, "it has no region and no capacity, so its mark is the size of all the pages that ever held a block")
-	} else if w.Capacity == 0 {
-		row.Notes = append(row.Notes, fmt.Sprintf("it got a region of %s bytes", report.Number(region)))
-	}
 	return row
 }
 
 func (l *library) conclude(f *follower, m *clib.Measurement, events int, region uint64) {
 	switch row := f.tally.row; {
 	case m.Violation != nil:
-		row.Failure = &Failure{Violation: *m.Violation, Line: f.reach(m.Step).Line}
+		row.Failure = &Failure{Violation: *m.Violation, Line: f.reach(m.Step).Line} // 0 past the last event
 	case m.Refused >= 0:
 		e := f.reach(m.Refused)
 		if row.NsPerOp, row.Refusal = m.NsPerOp, (&Refusal{Event: e, Cause: Unknown}); l.inRegion {
-			row.Refusal = newRefusal(e, e.Size, region-min(region, f.tally.live-f.tally.sizes[e.Block]), 0)
+			row.Refusal = newRefusal(e, e.Size, region-min(region, f.tally.live-e.Was), 0)
 		}
 	default:
 		row.NsPerOp = m.NsPerOp
@@ -94,24 +117,24 @@ type follower struct {
 // reach enters the events that take no room, up to the one with this index, which it returns.
 func (f *follower) reach(index int) trace.Event {
 	for {
-		e, ok := f.cursor.Next()
-		if !ok || f.tally.row.Played >= index {
+		var e trace.Event
+		if !f.cursor.Next(&e) || f.tally.row.Played >= index {
 			return e
 		}
-		f.tally.add(e, 0, 0)
+		f.tally.add(&e, 0, 0)
 	}
 }
 
 func (f *follower) placed(index int, address uint64) {
 	e := f.reach(index)
 	if f.inRegion {
-		f.tally.add(e, address, e.Size)
+		f.tally.add(&e, address, e.Size)
 		return
 	}
 	if f.tally.row.Map != nil {
 		f.tally.row.HighWater += f.pages.add(address, e.Size)
 	}
-	f.tally.place(e, address, e.Size)
+	f.tally.place(&e, address, e.Size)
 }
 
 // A pageCount repeats the library's measure event by event, for the chart of a page.

@@ -3,6 +3,8 @@ package compare
 import (
 	"context"
 	"errors"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/allocheck/allocheck/allocators"
@@ -19,9 +21,11 @@ type player[H any] struct {
 	instance[H]
 	held []H // by block
 
+	scale scale
+
 	events  []trace.Event // the batch in hand
-	calls   []trace.Event // the same in the allocator's own bytes
 	granted []H           // for each of them
+	fetched byte          // keeps the reads of fetch from being compiled away
 }
 
 func (t *trial[H]) withPlayer(f func(*player[H])) (err error) {
@@ -30,7 +34,7 @@ func (t *trial[H]) withPlayer(f func(*player[H])) (err error) {
 		return err
 	}
 	n := min(batchEvents, t.Len)
-	p := &player[H]{in, make([]H, t.Blocks), make([]trace.Event, n), make([]trace.Event, n), make([]H, n)}
+	p := &player[H]{in, make([]H, t.Blocks), t.scale, make([]trace.Event, n), make([]H, n), 0}
 	defer func() {
 		clear(p.held) // before the pages go, so that the collector never sees a dangling slice
 		clear(p.granted)
@@ -40,50 +44,68 @@ func (t *trial[H]) withPlayer(f func(*player[H])) (err error) {
 	return nil
 }
 
-// play makes up to most events, and returns the time that the allocator took, and its first error.
-// After each batch it tells seen how many of p.events were granted.
-func (t *trial[H]) play(ctx context.Context, p *player[H], most int, seen func(made int)) (took time.Duration, err error) {
+// play makes up to most events, and returns the allocator's first error.
+// It shows each batch to next, and afterwards tells seen how many of p.events were granted, and
+// in what time.
+func (t *trial[H]) play(ctx context.Context, p *player[H], most int, next func([]trace.Event), seen func(made int, took time.Duration)) (err error) {
 	for cursor := t.Cursor(); most > 0 && err == nil && ctx.Err() == nil; {
-		calls := p.calls[:min(len(p.calls), most)]
-		for i := range calls {
-			e, _ := cursor.Next()
-			p.events[i] = e
-			e.Size, e.Align = t.scale.size(e.Size), t.scale.align(e.Align)
-			calls[i] = e
+		events := p.events[:min(len(p.events), most)]
+		for i := range events {
+			cursor.Next(&events[i])
 		}
+		next(events)
 		var made int
 		start := time.Now()
-		made, err = p.apply(calls)
-		took, most = took+time.Since(start), most-made
-		seen(made)
+		made, err = p.apply(events)
+		seen(made, time.Since(start))
+		most -= made
 		t.Progress(int64(made))
 	}
-	return took, err
+	return err
 }
 
-func (p *player[H]) apply(calls []trace.Event) (made int, err error) {
-	for i := range calls {
+// fetch brings into the cache the blocks that a batch will give back. These reads overlap, where the
+// allocator would wait for each in turn, so it is only for a pass that is not timed.
+func (p *player[H]) fetch(events []trace.Event) {
+	n := 0
+	for i := range events {
+		if p.granted[n] = p.held[events[i].Block]; events[i].Was > 0 {
+			n++
+		}
+	}
+	if p.Bytes == nil {
+		return
+	}
+	for _, h := range p.granted[:n] {
+		if b := p.Bytes(h); len(b) > 0 {
+			p.fetched += b[0]
+		}
+	}
+}
+
+func (p *player[H]) apply(events []trace.Event) (made int, err error) {
+	for i := range events {
 		var h H
-		switch e := &calls[i]; {
+		switch e := &events[i]; {
 		case e.Kind == trace.Free:
 			err = p.Free(p.held[e.Block])
-		case e.Align != 0:
-			h, err = p.AllocAligned(e.Size, e.Align)
+		case e.Align > p.scale.unit:
+			h, err = p.AllocAligned(p.scale.size(e.Size), p.scale.align(e.Align))
 		case e.Kind == trace.Alloc:
-			h, err = p.Alloc(e.Size)
+			h, err = p.Alloc(p.scale.size(e.Size))
 		case p.Realloc != nil:
-			h, err = p.Realloc(p.held[e.Block], e.Size)
+			h, err = p.Realloc(p.held[e.Block], p.scale.size(e.Size))
 		default:
-			if h, err = p.Alloc(e.Size); err == nil {
-				err = p.Free(p.held[e.Block])
+			if err = p.Free(p.held[e.Block]); err == nil {
+				h, err = p.Alloc(p.scale.size(e.Size))
 			}
 		}
 		if err != nil {
 			return i, err
 		}
-		p.held[calls[i].Block], p.granted[i] = h, h
+		p.held[events[i].Block], p.granted[i] = h, h
 	}
-	return len(calls), nil
+	return len(events), nil
 }
 
 // tooSmall reports whether no allocator can even be made in the region.
@@ -92,7 +114,7 @@ func (t *trial[H]) tooSmall() bool { return t.ownCapacity() <= t.scale.overhead 
 // attempt plays the trace in the region, up to the first refusal: the program would not have gone on as it did.
 func (t *trial[H]) attempt(ctx context.Context, mapped bool) Row {
 	row := Row{Name: t.row.Name, Notes: t.row.Notes}
-	tally := t.newTally(&row, mapped)
+	tally := newTally(&row, mapped)
 	if t.tooSmall() {
 		t.refuseAll(tally)
 		return row
@@ -111,9 +133,9 @@ func (t *trial[H]) attempt(ctx context.Context, mapped bool) Row {
 // follow enters what the allocator does in the tally.
 func (t *trial[H]) follow(ctx context.Context, p *player[H], tally *tally) *engine.Violation {
 	stopper := 0
-	_, err := t.play(ctx, p, t.Len, func(made int) {
-		for i, e := range p.events[:made] {
-			var start uint64
+	err := t.play(ctx, p, t.Len, p.fetch, func(made int, _ time.Duration) {
+		for i := range made {
+			e, start := &p.events[i], uint64(0)
 			if e.Size > 0 {
 				start = (p.Offset(p.granted[i]) - p.Base - t.scale.overhead) * t.scale.unit
 			}
@@ -125,11 +147,14 @@ func (t *trial[H]) follow(ctx context.Context, p *player[H], tally *tally) *engi
 		e, stats := p.events[stopper], p.stats()
 		free := stats.Free * t.scale.unit
 		if p.Realloc != nil {
-			free += t.scale.room(tally.sizes[e.Block]) // Realloc may use the block's own room
+			free += t.scale.room(e.Was) // Realloc may use the block's own room
 		}
 		tally.row.Refusal = newRefusal(e, t.scale.room(e.Size), free, stats.LargestHole*t.scale.unit)
 	} else if err != nil {
 		return engine.RuleFree.Broke("a live block was rejected: %v", err)
+	}
+	if ctx.Err() != nil && tally.row.Played < t.Len {
+		return nil
 	}
 	if err := p.Validate(); err != nil {
 		return engine.RuleValidate.Broke("%v", err)
@@ -143,12 +168,12 @@ func (t *trial[H]) refuseAll(tally *tally) {
 			tally.row.Refusal = newRefusal(e, t.scale.room(e.Size), t.region, t.region)
 			return
 		}
-		tally.add(e, 0, 0)
+		tally.add(&e, 0, 0)
 	}
 }
 
-// time takes the best of a few rounds, so that neither the first touch of a page nor another
-// process is held against the allocator. A long trace gets one.
+// time takes each batch at its best in a few rounds, so that neither the first touch of a page nor
+// another process is held against the allocator. A long trace gets one.
 func (t *trial[H]) time(ctx context.Context) {
 	const (
 		enough     = 10 * time.Millisecond
@@ -159,20 +184,27 @@ func (t *trial[H]) time(ctx context.Context) {
 	if events == 0 || t.row.Failure != nil || t.tooSmall() || ctx.Err() != nil {
 		return
 	}
-	best, spent := time.Duration(1<<63-1), time.Duration(0)
+	best, spent := slices.Repeat([]time.Duration{math.MaxInt64}, (events+batchEvents-1)/batchEvents), time.Duration(0)
 	err := t.withPlayer(func(p *player[H]) {
 		for round := 0; round < mostRounds && (spent < enough || round < 3 && events < mostEvents/4); round++ {
-			took, _ := t.play(ctx, p, events, func(int) {}) // these events have been granted before
-			best, spent = min(best, took), spent+took
+			batch := 0
+			// These events have been granted before.
+			_ = t.play(ctx, p, events, func([]trace.Event) {}, func(_ int, took time.Duration) {
+				best[batch], spent = min(best[batch], took), spent+took
+				batch++
+			})
 			p.Reset()
 		}
 	})
 	switch {
 	case err != nil:
-		t.note("not timed: %v", err)
+		t.row.note("not timed: %v", err)
 	case ctx.Err() == nil:
-		if t.row.NsPerOp = float64(best) / float64(events); events < t.row.Played {
-			t.note("timed on the first %s events", report.Number(events))
+		for _, took := range best {
+			t.row.NsPerOp += float64(took) / float64(events)
+		}
+		if events < t.row.Played {
+			t.row.note("timed on the first %s events", report.Number(events))
 		}
 	}
 }

@@ -1,8 +1,10 @@
 package compare
 
 import (
+	"context"
 	"math"
 	"math/bits"
+	"sync"
 
 	"github.com/allocheck/allocheck/internal/trace"
 )
@@ -50,33 +52,47 @@ type demand struct {
 	align uint64 // the largest
 }
 
-func (s scale) measure(d *trace.Device) demand {
+// A survey is the demand of one device's events at each scale that has been asked for. Contenders share it.
+type survey struct {
+	device *trace.Device
+	mu     sync.Mutex
+	known  map[scale]demand
+}
+
+func (v *survey) at(s scale) demand {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if all, ok := v.known[s]; ok {
+		return all
+	}
 	var (
-		all   demand
-		live  uint64
-		rooms = make([]uint64, d.Blocks)
+		all  demand
+		live uint64
+		e    trace.Event
 	)
-	for e := range d.Events() {
+	for c := v.device.Cursor(); c.Next(&e); {
 		room := s.room(e.Size)
-		live, rooms[e.Block] = addSat(live-min(live, rooms[e.Block]), room), room
+		live = addSat(live-min(live, s.room(e.Was)), room)
 		all = demand{max(all.peak, live), addSat(all.total, addSat(room, e.Align)), max(all.align, e.Align)}
 	}
+	v.known[s] = all
 	return all
 }
 
-// reduced returns the scale at which a region of this size takes little real memory, or else the
-// nearest to it that keeps the trace's shape. full is the demand at full size.
-func (s scale) reduced(d *trace.Device, full demand, region uint64) (scale, demand) {
+// reduce returns the scale at which a region of this size takes little real memory, or else the
+// nearest to it that keeps the trace's shape. full is the scale of 1 to 1.
+func (v *survey) reduce(ctx context.Context, full scale, region uint64) scale {
 	const (
 		realBytes = 128 << 20
 		mostAdded = 50 // one part in this many, to the peak
 	)
-	for s.unit = 1 << bits.Len64((max(region, 1)-1)/realBytes); s.unit > 1; s.unit /= 2 {
-		if small := s.measure(d); small.peak-min(small.peak, full.peak) <= full.peak/mostAdded {
-			return s, small
+	s, peak := full, v.at(full).peak
+	for s.unit = 1 << bits.Len64((max(region, 1)-1)/realBytes); s.unit > 1 && ctx.Err() == nil; s.unit /= 2 {
+		if small := v.at(s).peak; small-min(small, peak) <= peak/mostAdded {
+			return s
 		}
 	}
-	return s, full
+	return full
 }
 
 func addSat(a, b uint64) uint64 {

@@ -23,6 +23,7 @@ type Executor interface {
 type Job struct {
 	Script  script.Script
 	Moves   []Move        // if there are any, in place of the script's steps
+	Endings []script.Step // for a child process, one run for each, as the script's last step: see AttemptEndings
 	Batch   *Batch        // if set, in place of both
 	Explain bool          // record a picture, stacks, the verbs, and the script of a run that passes
 	Timeout time.Duration // for a step, in place of the configured one

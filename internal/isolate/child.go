@@ -93,7 +93,7 @@ func (s *server) run(job engine.Job) {
 		job.Memory = s.terms.Memory
 	}
 	s.monitor.setCap(job.Memory)
-	result, err := s.runner.Attempt(context.Background(), job)
+	result, err := s.runner.AttemptEndings(context.Background(), job)
 	broken := result.Ignored
 	if result.Violation != nil {
 		broken = result.Violation.Rule

@@ -20,19 +20,21 @@ type Device struct {
 	Name                                    string // "cpu", "cuda:0"
 	Allocs, Frees, Reallocs, UnmatchedFrees int64
 	PeakLive                                uint64
+	PeakRounded, Granule                    uint64 // the peak with each block rounded up to the granule; 0 if unknown
 	Capacity                                uint64 // 0 for none
 	Allocators                              []Allocator
 }
 
 // An Allocator is one row of the comparison.
 type Allocator struct {
-	Name      string
-	Failure   string // the broken rule and its message; empty if the check passed
-	Refusal   string // the first request refused, and why; empty if none was
-	Note      string // anything else that a reader of this row must know
-	HighWater uint64 // 0 if unknown
-	NsPerOp   float64
-	Map       *Map // nil for none
+	Name       string
+	Failure    string // the broken rule and its message; empty if the check passed
+	Refusal    string // the first request refused, and why; empty if none was
+	Unfinished string // "interrupted" or "not run"; empty if the check came to a result
+	Note       string // anything else that a reader of this row must know
+	HighWater  uint64 // 0 if unknown
+	NsPerOp    float64
+	Map        *Map // nil for none
 }
 
 type traceData struct {
@@ -49,25 +51,28 @@ type deviceData struct {
 	Reallocs       int64           `json:"reallocs"`
 	UnmatchedFrees int64           `json:"unmatchedFrees"`
 	PeakLive       uint64          `json:"peakLive,string"`
+	PeakRounded    uint64          `json:"peakRounded,string"`
+	Granule        uint64          `json:"granule,string"`
 	Capacity       uint64          `json:"capacity,string"`
 	Allocators     []allocatorData `json:"allocators"`
 }
 
 type allocatorData struct {
-	Name      string   `json:"name"`
-	Failure   string   `json:"failure"`
-	Refusal   string   `json:"refusal"`
-	Note      string   `json:"note"`
-	HighWater uint64   `json:"highWater,string"`
-	NsPerOp   float64  `json:"nsPerOp"`
-	Map       *mapData `json:"map"`
+	Name       string   `json:"name"`
+	Failure    string   `json:"failure"`
+	Refusal    string   `json:"refusal"`
+	Unfinished string   `json:"unfinished"`
+	Note       string   `json:"note"`
+	HighWater  uint64   `json:"highWater,string"`
+	NsPerOp    float64  `json:"nsPerOp"`
+	Map        *mapData `json:"map"`
 }
 
 // HTML returns the page of the trace.
 func (t *Trace) HTML() ([]byte, error) {
 	data := traceData{Name: t.Name, Format: t.Format, Warnings: t.Warnings, Devices: []deviceData{}}
 	for _, d := range t.Devices {
-		device := deviceData{d.Name, d.Allocs, d.Frees, d.Reallocs, d.UnmatchedFrees, d.PeakLive, d.Capacity, []allocatorData{}}
+		device := deviceData{d.Name, d.Allocs, d.Frees, d.Reallocs, d.UnmatchedFrees, d.PeakLive, d.PeakRounded, d.Granule, d.Capacity, []allocatorData{}}
 		for _, a := range d.Allocators {
 			drawn, err := a.Map.data()
 			if err != nil {
@@ -76,7 +81,7 @@ func (t *Trace) HTML() ([]byte, error) {
 			if math.IsNaN(a.NsPerOp) || math.IsInf(a.NsPerOp, 0) { // no operation was timed
 				a.NsPerOp = 0
 			}
-			device.Allocators = append(device.Allocators, allocatorData{a.Name, a.Failure, a.Refusal, a.Note, a.HighWater, a.NsPerOp, drawn})
+			device.Allocators = append(device.Allocators, allocatorData{a.Name, a.Failure, a.Refusal, a.Unfinished, a.Note, a.HighWater, a.NsPerOp, drawn})
 		}
 		data.Devices = append(data.Devices, device)
 	}
@@ -92,7 +97,7 @@ func (t *Trace) plain() string {
 	for _, d := range t.Devices {
 		fmt.Fprintf(&text, "\n%s: %d allocs, %d reallocs, %d frees; peak %d live bytes\n", d.Name, d.Allocs, d.Reallocs, d.Frees, d.PeakLive)
 		for _, a := range d.Allocators {
-			fmt.Fprintf(&text, "  %-24s high water %d bytes; %s\n", a.Name, a.HighWater, cmp.Or(a.Failure, a.Refusal, "passed"))
+			fmt.Fprintf(&text, "  %-24s high water %d bytes; %s\n", a.Name, a.HighWater, cmp.Or(a.Failure, a.Refusal, a.Unfinished, "passed"))
 		}
 	}
 	return text.String()

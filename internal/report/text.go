@@ -2,6 +2,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -84,10 +85,11 @@ func abridge(text string) string {
 
 func indent(text string) string { return "    " + strings.ReplaceAll(text, "\n", "\n    ") }
 
-// Pass returns the account of a check that found nothing.
-func Pass(r *engine.Report) string {
-	text := fmt.Sprintf("no failure in %s steps over %s runs (%v, seed %d)",
-		Number(r.Tally.Ops), Number(r.Tally.Runs), r.Elapsed.Round(time.Millisecond), r.Seed)
+// Pass returns the account of a check that found nothing. origin says where its steps came from, if
+// not from its seed.
+func Pass(r *engine.Report, origin ...string) string {
+	text := fmt.Sprintf("no failure in %s steps over %s runs (%v, %s)",
+		Number(r.Tally.Ops), Number(r.Tally.Runs), r.Elapsed.Round(time.Millisecond), cmp.Or(strings.Join(origin, "; "), fmt.Sprint("seed ", r.Seed)))
 	if r.Interrupted {
 		text += "; interrupted"
 	}

@@ -33,7 +33,8 @@ var errTooMuch = errors.New("the live blocks add up to more than 64 bits of byte
 // request adds an Alloc or a Realloc. The events are counted here, as each block has at most one Free.
 func (l *ledger) request(e Event) error {
 	var carry uint64
-	if l.live, carry = bits.Add64(l.live-l.sizes[e.Block], e.Size, 0); carry != 0 {
+	e.Was = l.sizes[e.Block]
+	if l.live, carry = bits.Add64(l.live-e.Was, e.Size, 0); carry != 0 {
 		return errTooMuch
 	}
 	l.sizes[e.Block], l.PeakLive = e.Size, max(l.PeakLive, l.live)
@@ -68,10 +69,10 @@ func (l *ledger) open(size, align uint64) (uint32, error) {
 
 // close adds the Free of a block, without counting it.
 func (l *ledger) close(block uint32) {
+	l.add(Event{Kind: Free, Block: block, Was: l.sizes[block]})
 	l.live -= l.sizes[block]
 	l.sizes[block] = 0
 	l.unused = append(l.unused, block)
-	l.add(Event{Kind: Free, Block: block})
 }
 
 // vacate makes way for a new block at an address.

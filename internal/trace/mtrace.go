@@ -146,7 +146,7 @@ func parseMtrace(text []byte) (c mtraceRecord, _ error) {
 	if !isSign(sign) || len(rest) > 0 && rest[0] != '@' || (size == nil) != (sign[0] == '-' || sign[0] == '<') {
 		return c, errNoRecord
 	}
-	if at := bytes.LastIndexByte(rest, '@'); at > 0 && at+1 < len(rest) && rest[at+1] == ' ' && bytes.Contains(rest[:at], []byte(" 0x")) {
+	if len(rest) > 0 && bytes.IndexByte(rest[1:], '@') >= 0 && holdsRecord(rest) {
 		return c, errTwoInLine
 	}
 	var ok bool
@@ -158,6 +158,12 @@ func parseMtrace(text []byte) (c mtraceRecord, _ error) {
 	}
 	c.sign = sign[0]
 	return c, nil
+}
+
+// holdsRecord reports whether a caller has a whole record before its own @.
+func holdsRecord(caller []byte) bool {
+	at := bytes.LastIndex(caller, []byte("@ "))
+	return at > 0 && bytes.Contains(caller[:at], []byte(" 0x"))
 }
 
 func isSign(word []byte) bool {

@@ -7,8 +7,6 @@ type Steps struct {
 	// Without Realloc a block is resized as a program would do it: by an alloc, and then a free.
 	// Without Aligned a request loses its alignment.
 	NoRealloc, NoAligned bool
-	// Event is the one behind the last step.
-	Event Event
 
 	cursor *Cursor
 	names  []script.Name // by block
@@ -27,11 +25,10 @@ func (s *Steps) Next() (script.Step, bool) {
 		s.moved = 0
 		return script.Step{Op: script.Free, Name: old}, true
 	}
-	e, ok := s.cursor.Next()
-	if !ok {
+	var e Event
+	if !s.cursor.Next(&e) {
 		return script.Step{}, false
 	}
-	s.Event = e
 	if s.NoAligned {
 		e.Align = 0
 	}

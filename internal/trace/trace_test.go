@@ -219,6 +219,12 @@ func TestEventsSurvivePacking(t *testing.T) {
 	)
 	for i := range uint64(120_000) {
 		e := Event{Kind: Kind(i % 3), Block: uint32(i * i), Size: i * 0x9e3779b97f4a7c15, Align: 1 << (i % 64) &^ 1, Line: int(i * 7919 % 1000)}
+		if e.Kind != Alloc {
+			e.Was = ^e.Size >> (i % 64)
+		}
+		if e.Kind == Free {
+			e.Size = 0
+		}
 		d.pack(e, e.Line-line)
 		want, line = append(want, e), e.Line
 	}

@@ -3,18 +3,21 @@
 
 const ratio = (allocator, device) => Number(allocator.highWater) / Number(device.peakLive);
 // The mark of an allocator that stopped early says nothing of the whole trace.
-const isMeasured = (allocator, device) => allocator.highWater !== "0" && device.peakLive !== "0" && !allocator.failure && !allocator.refusal;
+const isMeasured = (allocator, device) => allocator.highWater !== "0" && device.peakLive !== "0" && !allocator.failure && !allocator.refusal && !allocator.unfinished;
+const isRounded = (device) => device.peakRounded !== "0" && device.peakRounded !== device.peakLive;
 const exactly = (n) => html("span", { title: plural(n, "byte") }, bytes(n));
 
 function result(allocator) {
   if (allocator.failure) return badge("bad", "failed");
+  if (allocator.unfinished) return badge("warn", allocator.unfinished);
   return allocator.refusal ? badge("warn", "refused") : badge("good", "passed");
 }
 
 function tiles(device) {
   const tile = (label, value) => html("div", { class: "card" }, html("dt", {}, label), html("dd", {}, value));
   return html("dl", { class: "tiles" },
-    tile("Peak live", exactly(device.peakLive)), device.capacity !== "0" && tile("Capacity", exactly(device.capacity)),
+    tile("Peak live", exactly(device.peakLive)), isRounded(device) && tile(`Rounded to ${bytes(device.granule)}`, exactly(device.peakRounded)),
+    device.capacity !== "0" && tile("Capacity", exactly(device.capacity)),
     tile("Allocs", number(device.allocs)), tile("Reallocs", number(device.reallocs)), tile("Frees", number(device.frees)),
     tile("Unmatched frees", number(device.unmatchedFrees)));
 }
@@ -28,12 +31,14 @@ function comparison(device) {
     wasted.style.width = `${(100 * clamp(value - 1, 0, longest - 1)) / longest}%`;
     return html("span", { class: "meter" }, used, wasted);
   };
-  const columns = [["Allocator"], ["Check"], ["High-water mark", "figure"], ["Bytes", "figure"], ["Over peak live", "figure"], ["", "wide"], ["Time per operation", "figure"]];
+  const columns = [["Allocator"], ["Check"], ["High-water mark", "figure"], ["Bytes", "figure"], ["Over peak live", "figure"],
+    ...(isRounded(device) ? [["Over rounded", "figure"]] : []), ["", "wide"], ["Time per operation", "figure"]];
   return table(columns, device.allocators.map((allocator, i) => {
     const measured = isMeasured(allocator, device), known = allocator.highWater !== "0", value = ratio(allocator, device);
     return [
       [swatch(i), allocator.name, allocator.note && "*"], result(allocator), known ? bytes(allocator.highWater) : "–", known ? number(allocator.highWater) : "–",
       measured ? html(value === Math.min(...ratios) ? "b" : "span", {}, value.toFixed(3)) : "–",
+      ...(isRounded(device) ? [measured ? (Number(allocator.highWater) / Number(device.peakRounded)).toFixed(3) : "–"] : []),
       [measured && meter(value), [allocator.failure, allocator.refusal].map((text) => text && html("div", { class: "remark" }, text))],
       allocator.nsPerOp > 0 ? `${number(Math.round(allocator.nsPerOp))} ns` : "–"];
   }));
