@@ -15,7 +15,8 @@ import (
 // the scripts saved under testdata/allocheck/NAME, where NAME is the function's, and then those of
 // package corpus that suit the target. A failure is shrunk, printed as a script, and saved there.
 //
-// Go stalls while it minimises each interesting input, so fuzz with -fuzzminimizetime=0.
+// Go stalls for up to a minute while it minimises each interesting input, and scripts are shrunk
+// anyway, so here -fuzzminimizetime is 0 unless it is given.
 //
 // If the variable ALLOCHECK_EXPORT names a folder, the inputs are written there as scripts: the
 // seeds, those in testdata/fuzz, and with -fuzz, those in Go's cache when fuzzing ends.
@@ -34,6 +35,7 @@ func Native(f *testing.F, target props.Target, opts ...props.Option) {
 		n.export = "" // it would write every input that it tries; the coordinator has the seeds
 	} else {
 		n.seed(f)
+		skipMinimising(f)
 	}
 	f.Fuzz(n.run)
 }
@@ -89,6 +91,19 @@ func (n *native) run(t *testing.T, data []byte) {
 		t.Fatal("\n" + n.bubbled.Conclude(t.Context(), r, n.name, "go test -fuzz").Account)
 	case err != nil:
 		t.Fatal("allocheck: ", err)
+	}
+}
+
+// skipMinimising changes the default of -fuzzminimizetime, for as long as f runs.
+func skipMinimising(f *testing.F) {
+	const name = "test.fuzzminimizetime"
+	given := false
+	flag.Visit(func(set *flag.Flag) { given = given || set.Name == name })
+	// Setting the value, and not the flag, leaves it unknown to Visit.
+	if option := flag.Lookup(name); option != nil && !given {
+		if before := option.Value.String(); option.Value.Set("0s") == nil {
+			f.Cleanup(func() { _ = option.Value.Set(before) }) // it took that value before
+		}
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/allocheck/allocheck/fuzz"
 	"github.com/allocheck/allocheck/internal/catalog"
+	"github.com/allocheck/allocheck/internal/racebuild"
 	"github.com/allocheck/allocheck/props"
 	"github.com/allocheck/allocheck/props/gopterprop"
 	"github.com/allocheck/allocheck/props/rapidprop"
@@ -22,6 +23,9 @@ func native(f *testing.F, name string) {
 	e, err := catalog.Lookup(name)
 	if err != nil {
 		f.Fatal(err)
+	}
+	if racebuild.Enabled && flag.Lookup("test.fuzz").Value.String() == "" {
+		f.Skip("every seed on every target is too slow for the race detector; package corpus replays each on its own")
 	}
 	fuzz.Native(f, e.Target)
 }

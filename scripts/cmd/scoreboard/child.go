@@ -63,7 +63,7 @@ func serveTry(text string) {
 	go a.watch()
 	switch a.Engine {
 	case engineDefault:
-		a.search(target, d.Fatal)
+		a.search(target, d)
 	case engineRapid:
 		runRapid(rapidprop.Property(props.Target(handle.Wrap(target)), props.StepTimeout(stepTimeout)), 0)
 		check(a.result.readSaved(report.TestDir(testName)))
@@ -119,10 +119,13 @@ func (a *attempt) watch() {
 	}
 }
 
-func (a *attempt) search(target engine.Target, fatal bool) {
+func (a *attempt) search(target engine.Target, d defect.Defect) {
 	ctx := context.Background()
 	c := engine.Config{Seed: a.Seed, Budget: 10 * a.Limit, StepTimeout: stepTimeout}
-	if fatal {
+	if slices.Contains(d.Rules, props.RuleCrash) {
+		c.StepTimeout = engine.DefaultStepTimeout // or the way to the crash would pass for a hang
+	}
+	if d.Fatal {
 		c.Spawn = isolate.Command{Kind: isolatedKind, Argument: "defect/" + a.Defect}.Spawner(ctx, target, c)
 	}
 	r, err := engine.Search(ctx, target, c)

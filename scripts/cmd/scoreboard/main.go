@@ -45,7 +45,7 @@ func main() {
 	}
 	var o options
 	pflag.IntVar(&o.seeds, "seeds", 20, "tries of each engine on each defect")
-	pflag.IntVar(&o.shrinks, "shrinks", 3, "how many of its finds an engine other than the default shrinks, for each defect")
+	pflag.IntVar(&o.shrinks, "shrinks", 2, "how many of its finds of each defect an engine shrinks, at least")
 	pflag.StringVar(&o.defects, "defects", "", "only the defects that match this `REGEXP`")
 	pflag.StringSliceVar(&o.engines, "engines", allEngines, "only these engines")
 	pflag.DurationVar(&o.limit, "cap", time.Second, "CPU time after which a try has failed; a fuzzer gets twice that by the clock")

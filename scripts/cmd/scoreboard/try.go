@@ -21,6 +21,10 @@ import (
 // namedEntry is the fuzz function that ALLOCHECK_TARGET aims.
 const namedEntry = "FuzzNamed"
 
+// shrinkAllowance is how long the default engine goes on shrinking every find of one defect. A few
+// defects take the whole of the shrink budget on each seed.
+const shrinkAllowance = 3 * time.Second
+
 // A request is one try, as a child process gets it.
 type request struct {
 	Defect, Engine string
@@ -46,7 +50,10 @@ func (b *board) try(ctx context.Context, c *cell) error {
 	}
 	req := request{
 		Defect: c.defect.Name, Engine: c.engine, Seed: uint64(len(c.tries) + 1), Limit: b.limit,
-		Shrink: c.engine == engineDefault || len(c.finds()) < b.shrinks,
+		Shrink: len(c.finds()) < b.shrinks || c.engine == engineDefault && c.spent < shrinkAllowance,
+	}
+	if c.defect.Fatal {
+		req.Limit *= 10 // it takes a while to run out of memory or stack
 	}
 	var r result
 	if program := b.programs[c.engine]; program != nil {
