@@ -107,6 +107,17 @@ func TestEachBugBreaksItsRuleAndTheBaseDoesNot(t *testing.T) {
 	}
 }
 
+func TestAPlainBugIsNotBlamedOnThreads(t *testing.T) {
+	const dropsOddBytes = "void *realloc(void *block, size_t size) { void *b = malloc(size); if (!b || !block) return b;" +
+		"size_t n = malloc_usable_size(block); __builtin_memcpy(b, block, (n < size ? n : size) & ~7); free(block); return b; }"
+	o := Options{Path: build(t, include("heap.h")+dropsOddBytes, "testdata/heap.c")}
+	target, c := open(t, o, engine.Config{Seed: 1, MaxOps: 200_000, ShrinkBudget: time.Nanosecond})
+	r, err := engine.Search(t.Context(), target, c)
+	if err != nil || r.Failure == nil || r.Failure.Rule != engine.RuleContent || strings.Contains(r.Failure.Script.String(), "race") {
+		t.Fatalf("got %+v, %v", r.Failure, err)
+	}
+}
+
 func TestWhatIsLegalPasses(t *testing.T) {
 	for name, o := range map[string]Options{
 		"glibc":   {Path: "libc.so.6"},

@@ -2,6 +2,8 @@ package clib
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/script"
@@ -28,9 +30,44 @@ func (x *mallocExecutor) allot(b engine.Batch) engine.Job {
 }
 
 func (x *mallocExecutor) Execute(ctx context.Context, job engine.Job) (engine.Result, error) {
-	if job.Batch != nil && job.Batch.MaxRuns == 0 {
-		job = x.allot(*job.Batch)
+	if job.Batch == nil || job.Batch.MaxRuns != 0 {
+		return x.execute(ctx, job)
 	}
+	r, err := x.execute(ctx, x.allot(*job.Batch))
+	if err == nil && failsInRace(&r) {
+		return x.withoutThreads(ctx, *job.Batch, r), nil
+	}
+	return r, err
+}
+
+func failsInRace(r *engine.Result) bool {
+	steps := r.Script.Steps
+	return r.Violation != nil && len(steps) > 0 && steps[len(steps)-1].Op == script.Race
+}
+
+// withoutThreads looks briefly for a failure that one thread shows, and otherwise returns raced. A
+// race makes thousands of calls, so it often meets a plain bug first, and would blame the threads.
+func (x *mallocExecutor) withoutThreads(ctx context.Context, b engine.Batch, raced engine.Result) engine.Result {
+	const tries, steps, patience = 12, 20_000, time.Second
+	if raced.Violation.Rule == engine.RuleHang {
+		return raced // each try might wait for the timeout
+	}
+	b.MaxRuns, b.MaxOps, b.Pause, b.Stop = 0, steps, patience, patience
+	for range tries {
+		r, err := x.execute(ctx, engine.Job{Batch: &b})
+		if err != nil || r.Violation == nil || r.Violation.Rule == engine.RuleHang {
+			break
+		}
+		if !slices.ContainsFunc(r.Script.Steps, func(s script.Step) bool { return s.Op == script.Race }) {
+			r.Tally = raced.Tally
+			return r
+		}
+		b.First += uint64(r.Tally.Runs) * max(b.Stride, 1)
+	}
+	return raced
+}
+
+func (x *mallocExecutor) execute(ctx context.Context, job engine.Job) (engine.Result, error) {
 	r, err := x.Executor.Execute(ctx, job)
 	x.concurrent = x.concurrent || r.Tally.Offered[script.Race]
 	// A library that has reserved gigabytes may grant them and fill them, as debugging ones do.
