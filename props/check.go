@@ -40,12 +40,12 @@ func Check(t *testing.T, target Target, opts ...Option) {
 
 	r, err := search(t.Context(), inner, s)
 	if r.Failure != nil {
-		t.Fatal("\n" + report.SaveAndTell(dir, r.Failure, fmt.Sprint("seed ", r.Seed)))
+		t.Fatal("\n" + report.SaveAndTell(dir, r.Failure, originOf(&s)))
 	}
 	if err != nil {
 		t.Fatal("allocheck: ", err)
 	}
-	t.Log(report.Pass(&r))
+	t.Log(report.Pass(&r, originOf(&s)))
 }
 
 func replaySaved(t *testing.T, target engine.Target, c engine.Config, dir string) {

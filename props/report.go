@@ -65,7 +65,7 @@ func newReport(r *engine.Report, origin ...string) Report {
 	out := Report{
 		Ops: r.Tally.Ops, Seed: r.Seed, Runs: r.Tally.Runs,
 		Steps: engine.ByName(r.Reach.Steps), Reached: engine.ByName(r.Reach.Marks), Unexercised: r.Reach.Unexercised,
-		Enumerated: r.Enumerated, Interrupted: r.Interrupted, pass: report.Pass(r),
+		Enumerated: r.Enumerated, Interrupted: r.Interrupted, pass: report.Pass(r, origin...),
 	}
 	if f := r.Failure; f != nil {
 		out.Failure = &Failure{

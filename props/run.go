@@ -3,7 +3,6 @@ package props
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"strings"
 
@@ -20,7 +19,7 @@ func Run(ctx context.Context, target Target, opts ...Option) (Report, error) {
 		return Report{}, err
 	}
 	r, err := search(ctx, handle.Target(target).Unwrap(), s)
-	return newReport(&r, fmt.Sprint("seed ", r.Seed)), err
+	return newReport(&r, originOf(&s)), err
 }
 
 // Replay runs one script, and does not shrink it. Steps that the target lacks, or that its promises
@@ -38,7 +37,7 @@ func Replay(ctx context.Context, target Target, script string, opts ...Option) (
 		return Report{}, err
 	}
 	r, err := engine.Replay(ctx, handle.Target(target).Unwrap(), s.Config, parsed, false)
-	return newReport(&r), err
+	return newReport(&r, "replayed"), err
 }
 
 func settings(opts []Option) (handle.Settings, error) {
