@@ -159,7 +159,7 @@ func (s *swarm) queueCrowd() {
 	s.queue(fill, s.size)
 	if s.size == hugeRun {
 		s.queue(drain, s.size/2).pick = PickAlternate
-		s.queue(mixed, 256)
+		s.queue(fill, 256) // and no other step: a quadratic Validate would look like a hang
 		return
 	}
 	if r.OneIn(2) {
