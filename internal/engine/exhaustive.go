@@ -3,7 +3,8 @@ package engine
 import (
 	"context"
 	"iter"
-	"slices"
+	"math"
+	"time"
 
 	"github.com/allocheck/allocheck/internal/script"
 )
@@ -22,7 +23,7 @@ func (s *search) enumerate(ctx context.Context, x Executor, worker, workers int)
 	if worker == 0 || empty.Violation != nil {
 		s.record(&empty, nil)
 	}
-	e := enumeration{search: s, ctx: ctx, executor: x, script: script.Script{Params: least}, over: empty.Violation != nil}
+	e := enumeration{search: s, ctx: ctx, run: x.Execute, script: script.Script{Params: least}, over: empty.Violation != nil}
 	e.alphabet = alphabet(empty.Verbs)
 	var firsts []script.Step
 	for i := worker; i < len(e.alphabet); i += workers {
@@ -62,7 +63,7 @@ func alphabet(verbs []Verb) []script.Step {
 type enumeration struct {
 	*search
 	ctx      context.Context
-	executor Executor
+	run      func(context.Context, Job) (Result, error)
 	alphabet []script.Step
 	script   script.Script
 	ops      int64
@@ -73,10 +74,10 @@ type enumeration struct {
 // extend runs all scripts of the given length that begin with e.script and then one of steps. named
 // is the highest name in e.script.
 func (e *enumeration) extend(steps []script.Step, named script.Name, length int) {
-	last := len(e.script.Steps) == length-1
-	if last && e.config.Spawn != nil && e.tryEndings(slices.Collect(withNames(steps, named))) {
+	if e.config.Spawn != nil && e.delegate(Branch{Next: steps, Alphabet: e.alphabet, Named: named, Length: length}) {
 		return
 	}
+	last := len(e.script.Steps) == length-1
 	for step := range withNames(steps, named) {
 		e.script.Steps = append(e.script.Steps, step)
 		if e.try(last) && !last {
@@ -119,23 +120,33 @@ func (e *enumeration) try(full bool) bool {
 	return whole && r.Tally.Dropped == 0
 }
 
-// tryEndings runs e.script with each of the endings in one job, since a message to a child costs
-// as much as several runs. It reports false if an ignored rule cut the job short.
-func (e *enumeration) tryEndings(endings []script.Step) bool {
-	if len(endings) == 0 {
-		return true
+// delegate has a child do the work of extend, since a message to it costs as much as ten runs. It
+// reports false if the branch is too large to go without progress, or an ignored rule cut it short.
+func (e *enumeration) delegate(b Branch) bool {
+	const mostScripts = 10_000
+	if below := b.Length - len(e.script.Steps) - 1; float64(len(b.Next))*math.Pow(float64(len(b.Alphabet)), float64(below)) > mostScripts {
+		return false
 	}
-	r := e.execute(Job{Script: e.script, Endings: endings})
-	if r.Ignored == "" {
-		e.count(&r)
+	if b.Stop = max(e.timeLeft(), 1); e.config.MaxOps > 0 {
+		b.MaxOps = e.config.MaxOps - e.ops
 	}
-	return r.Ignored == ""
+	r := e.execute(Job{Script: e.script, Branch: &b})
+	if r.Ignored != "" {
+		return false
+	}
+	e.count(&r)
+	e.over = e.over || e.spent() // the child may have stopped short
+	return true
+}
+
+func (e *enumeration) spent() bool {
+	return e.ctx.Err() != nil || e.timeLeft() <= 0 || e.config.MaxOps > 0 && e.ops >= e.config.MaxOps
 }
 
 func (e *enumeration) execute(job Job) (r Result) {
-	if e.over = e.over || e.ctx.Err() != nil || e.timeLeft() <= 0 || e.config.MaxOps > 0 && e.ops >= e.config.MaxOps; !e.over {
-		r, e.err = e.executor.Execute(e.ctx, job)
-		e.over = e.err != nil || r.Violation != nil || e.ctx.Err() != nil
+	if e.over = e.over || e.spent(); !e.over {
+		r, e.err = e.run(e.ctx, job)
+		e.over = e.over || e.err != nil || r.Violation != nil || e.ctx.Err() != nil
 	}
 	return r
 }
@@ -145,24 +156,22 @@ func (e *enumeration) count(r *Result) {
 	e.record(r, nil)
 }
 
-// AttemptEndings is Attempt for a job that may have Endings. It stops at the first that breaks a
-// rule, and its tally leaves out those that did nothing.
-func (r *Runner) AttemptEndings(ctx context.Context, job Job) (Result, error) {
-	if len(job.Endings) == 0 {
+// AttemptBranch is Attempt for a job that may have a Branch. It stops at the first script that
+// breaks a rule, even an ignored one, after which the process may be unfit for more.
+func (r *Runner) AttemptBranch(ctx context.Context, job Job) (Result, error) {
+	b := job.Branch
+	if b == nil {
 		return r.Attempt(ctx, job)
 	}
-	var all Result
-	stem := len(job.Script.Steps)
-	for _, ending := range job.Endings {
-		job.Script.Steps = append(job.Script.Steps[:stem], ending)
-		one, err := r.Attempt(ctx, job)
-		if err != nil || one.Violation != nil || one.Ignored != "" {
-			one.Tally.Add(&r.spec, &all.Tally)
-			return one, err
-		}
-		if one.Given > stem {
-			all.Tally.Add(&r.spec, &one.Tally)
-		}
+	s := &search{spec: r.spec, config: Config{Budget: b.Stop, MaxOps: b.MaxOps}, start: time.Now()}
+	e := enumeration{search: s, ctx: ctx, alphabet: b.Alphabet, script: job.Script}
+	var last Result
+	e.run = func(ctx context.Context, job Job) (_ Result, err error) {
+		last, err = r.Attempt(ctx, job)
+		e.over = last.Ignored != ""
+		return last, err
 	}
-	return all, nil
+	e.extend(b.Next, b.Named, b.Length)
+	last.Tally = s.report.Tally
+	return last, e.err
 }

@@ -23,7 +23,7 @@ type Executor interface {
 type Job struct {
 	Script  script.Script
 	Moves   []Move        // if there are any, in place of the script's steps
-	Endings []script.Step // for a child process, one run for each, as the script's last step: see AttemptEndings
+	Branch  *Branch       // for AttemptBranch, the scripts that go on from Script
 	Batch   *Batch        // if set, in place of both
 	Explain bool          // record a picture, stacks, the verbs, and the script of a run that passes
 	Timeout time.Duration // for a step, in place of the configured one
@@ -40,6 +40,15 @@ type Batch struct {
 	Pause         time.Duration // after this long, it starts no more runs
 	Stop          time.Duration // after this long, it also winds down the run in hand
 	MaxLength     int           // for the shrinker: short runs only, on small instances
+}
+
+// A Branch is the part of an enumeration that begins with some script, and then one of Next.
+type Branch struct {
+	Next, Alphabet []script.Step // without their names
+	Named          script.Name   // the highest so far
+	Length         int           // of each whole script
+	MaxOps         int64         // 0 for no limit
+	Stop           time.Duration
 }
 
 // A Result is what came of a job.

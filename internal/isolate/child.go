@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/allocheck/allocheck/internal/engine"
 )
@@ -41,7 +42,11 @@ func Register(kind string, open func(argument string) (engine.Target, error)) {
 	if t, err := open(argument); err != nil {
 		_ = gob.NewEncoder(os.NewFile(repliesFile, "replies")).Encode(reply{Err: err.Error()}) // there is nobody else to tell
 	} else {
-		Serve(t, nil)
+		// The goroutine of an init function is locked to its thread, which would cost each run two
+		// switches of thread.
+		var serving sync.WaitGroup
+		serving.Go(func() { Serve(t, nil) })
+		serving.Wait()
 	}
 	os.Exit(0)
 }
@@ -93,7 +98,7 @@ func (s *server) run(job engine.Job) {
 		job.Memory = s.terms.Memory
 	}
 	s.monitor.setCap(job.Memory)
-	result, err := s.runner.AttemptEndings(context.Background(), job)
+	result, err := s.runner.AttemptBranch(context.Background(), job)
 	broken := result.Ignored
 	if result.Violation != nil {
 		broken = result.Violation.Rule
