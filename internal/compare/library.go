@@ -55,16 +55,17 @@ func (l *library) run(ctx context.Context, w *workload) Row {
 		row.note("it got a region of %s bytes", report.Number(region))
 		return row
 	}
+	const odd = 15 // a region is a multiple of 16
 	search := regionSearch{events: w.Len, step: 1 << 12, most: max(region, mostLibraryBytes), try: func(region uint64) Row {
-		return l.attempt(ctx, w, region, false)
+		return l.attempt(ctx, w, region&^odd, false)
 	}}
 	low := max(w.PeakLive, 1) - 1
 	if row.lacksRoom() {
 		low = region
 	}
 	low, region, _ = search.from(low)
-	row = l.attempt(ctx, w, region, true)
-	row.markLeast(region, low)
+	row = l.attempt(ctx, w, region&^odd, true)
+	row.markLeast(region&^odd, low&^odd)
 	return row
 }
 

@@ -29,12 +29,16 @@ func (s *regionSearch) from(low uint64) (_, high uint64, row Row) {
 		high, row = region, r
 		return false
 	}
-	// It climbs in small steps, because a region that is too small tends to show it early.
+	// It climbs in small steps, because a region that is too small tends to show it early. A trace
+	// that grows to its end shows it late, and then the steps must be few.
 	climb := func() uint64 {
-		if s.played < max(mostEvents, 2*s.events) {
-			return min(addSat(low, max(low/4, s.step)), s.most)
+		rise := low / 4
+		if s.played >= max(mostEvents, 2*s.events) {
+			rise = low
+		} else if s.events > mostEvents {
+			rise = low / 2
 		}
-		return min(mulSat(low, 2), s.most)
+		return min(addSat(low, max(rise, s.step)), s.most)
 	}
 	for next := climb(); tooSmall(next); next = climb() {
 		low = next
