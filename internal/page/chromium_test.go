@@ -20,6 +20,7 @@ func TestInChromium(t *testing.T) {
 		{"steps", stepThrough}, {"addresses", keepAddresses}, {"outside", drawOutside}, {"crowd", drawCrowd}, {"history", stepHistory},
 		{"plain", stepPlain}, {"targets", listTargets}, {"markup", keepMarkupText},
 		{"trace", exploreTrace}, {"scattered", keepTraceAddresses}, {"coarse", drawCoarse}, {"empty", drawEmptyTrace},
+		{"loaded", drawBeforeLoad},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			b.t = t
@@ -241,6 +242,18 @@ func exploreTrace(b *browser) {
 	b.holds(`(([from, to]) => to - from > 100 && to - from < 1000)(document.querySelector(".status b").textContent.replaceAll(",", "").match(/\d+/g))`)
 	b.press("0")
 	b.want(".status b", "Events 0 to 200,000")
+}
+
+// A headless browser takes its screenshot at the load event.
+func drawBeforeLoad(b *browser) {
+	added := call[struct{ Identifier string }](b, "Page.addScriptToEvaluateOnNewDocument", object{
+		"source": `addEventListener("load", () => (window.drawn = [...document.querySelectorAll(".plot")].map((plot) => plot.ariaBusy).join()))`,
+	})
+	defer b.do("Page.removeScriptToEvaluateOnNewDocument", object{"identifier": added.Identifier})
+	b.open(markedTrace().HTML())
+	if busy := b.eval(`String(window.drawn)`); busy != "false,false,false,false" {
+		b.t.Errorf("at the load event, whether each plot was still busy: %s", busy)
+	}
 }
 
 func keepTraceAddresses(b *browser) {

@@ -1,10 +1,9 @@
 package page
 
 import (
-	"bytes"
-	"compress/zlib"
-	"errors"
+	"encoding/binary"
 	"math"
+	"math/bits"
 )
 
 const (
@@ -107,17 +106,16 @@ type mapData struct {
 	Levels      []byte `json:"levels"` // packed: live bytes, high-water mark
 }
 
-func (m *Map) data() (*mapData, error) {
+func (m *Map) data() *mapData {
 	if m == nil || m.events == 0 {
-		return nil, nil
+		return nil
 	}
 	d := &mapData{Events: m.events, Bands: m.grid.bands(), LevelEvents: 1 << m.levelShift}
 	stays := m.stays
 	if m.coarse {
 		stays, d.Row = m.grid.cells(m.events), 1<<m.grid.rowShift
 	}
-	var staysErr, levelsErr error
-	d.Stays, staysErr = pack(len(stays), 4, func(i int, record []uint64) {
+	d.Stays = pack(len(stays), 4, func(i int, record []uint64) {
 		s, before := stays[i], uint64(0)
 		if i > 0 {
 			before = stays[i-1].from
@@ -127,25 +125,30 @@ func (m *Map) data() (*mapData, error) {
 		}
 		record[0], record[1], record[2], record[3] = s.from-before, s.to-s.from, s.offset, s.size
 	})
-	d.Levels, levelsErr = pack(len(m.levels), 2, func(i int, record []uint64) {
+	d.Levels = pack(len(m.levels), 2, func(i int, record []uint64) {
 		record[0], record[1] = m.levels[i].live, m.levels[i].highWater
 	})
-	return d, errors.Join(staysErr, levelsErr)
+	return d
 }
 
-// pack compresses n records of 64-bit fields. It lays out the lowest byte of every record's first
-// field, then every second byte, and so on, because most of those planes are nearly all zero.
-func pack(n, fields int, read func(i int, record []uint64)) ([]byte, error) {
-	planes, record := make([]byte, n*fields*8), make([]uint64, fields)
-	for i := range n {
-		read(i, record)
-		for plane := range fields * 8 {
-			planes[plane*n+i] = byte(record[plane/8] >> (plane % 8 * 8))
+// pack lays out n records of 64-bit fields, a field at a time: a byte that says how many low bits are
+// 0 in all its values, and then each value without them, as a uvarint. A browser can undo zlib only
+// after the page has loaded, which would leave the plots out of a screenshot or a print.
+func pack(n, fields int, read func(i int, record []uint64)) []byte {
+	var packed []byte
+	record := make([]uint64, fields)
+	for field := range fields {
+		var all uint64
+		for i := range n {
+			read(i, record)
+			all |= record[field]
+		}
+		shift := bits.TrailingZeros64(all) % 64
+		packed = append(packed, byte(shift))
+		for i := range n {
+			read(i, record)
+			packed = binary.AppendUvarint(packed, record[field]>>shift)
 		}
 	}
-	var packed bytes.Buffer
-	w := zlib.NewWriter(&packed)
-	_, err := w.Write(planes)
-	err = errors.Join(err, w.Close())
-	return packed.Bytes(), err
+	return packed
 }

@@ -1,26 +1,23 @@
 package page
 
 import (
-	"bytes"
-	"compress/zlib"
-	"io"
+	"encoding/binary"
 	"math"
 	"reflect"
 	"slices"
 	"testing"
 )
 
-func unpack(t *testing.T, packed []byte, fields int) [][]uint64 {
-	t.Helper()
-	r, err := zlib.NewReader(bytes.NewReader(packed))
-	must(t, err)
-	planes, err := io.ReadAll(r)
-	must(t, err)
-	records := make([][]uint64, len(planes)/8/fields)
-	for i := range records {
-		records[i] = make([]uint64, fields)
-		for plane := range 8 * fields {
-			records[i][plane/8] |= uint64(planes[plane*len(records)+i]) << (plane % 8 * 8)
+func unpack(packed []byte, fields int) [][]uint64 {
+	var all []uint64
+	for len(packed) > 0 {
+		value, n := binary.Uvarint(packed)
+		all, packed = append(all, value), packed[n:]
+	}
+	records := make([][]uint64, len(all)/fields-1)
+	for column := range slices.Chunk(all, len(records)+1) {
+		for i, value := range column[1:] {
+			records[i] = append(records[i], value<<column[0])
 		}
 	}
 	return records
@@ -40,10 +37,9 @@ func TestMapKeepsStays(t *testing.T) {
 		event()
 		m.EndEvent(1, 2)
 	}
-	d, err := m.data()
-	must(t, err)
+	d := m.data()
 	want := [][]uint64{{0, 3, 0, 10}, {1, 4, high, 99}, {2, 3, 16, 20}}
-	if got := unpack(t, d.Stays, 4); !reflect.DeepEqual(got, want) || d.Events != 6 || d.Row != 0 {
+	if got := unpack(d.Stays, 4); !reflect.DeepEqual(got, want) || d.Events != 6 || d.Row != 0 {
 		t.Errorf("%d events, row %d, stays %v; want %v", d.Events, d.Row, got, want)
 	}
 	if want := []band{{0, 36}, {high, high + 99}}; !slices.Equal(d.Bands, want) {
@@ -56,8 +52,8 @@ func TestNilMapRecordsNothing(t *testing.T) {
 	m.Place(1, 2, 3)
 	m.Remove(1)
 	m.EndEvent(4, 5)
-	if d, err := m.data(); d != nil || err != nil {
-		t.Errorf("got %v, %v", d, err)
+	if d := m.data(); d != nil {
+		t.Errorf("got %v", d)
 	}
 }
 
@@ -71,9 +67,8 @@ func TestLevelsKeepEveryPeak(t *testing.T) {
 		}
 		m.EndEvent(live, event)
 	}
-	d, err := m.data()
-	must(t, err)
-	levels := unpack(t, d.Levels, 2)
+	d := m.data()
+	levels := unpack(d.Levels, 2)
 	if d.LevelEvents != 4 || len(levels) != events/4+1 {
 		t.Fatalf("%d levels of %d events", len(levels), d.LevelEvents)
 	}
@@ -100,11 +95,10 @@ func TestLongTraceBecomesGrid(t *testing.T) {
 	if m.stays != nil || len(m.open) != window || len(m.grid.rows) > mostRows || len(m.grid.columns) > mostColumns {
 		t.Errorf("it holds %d stays, %d open, %d rows, %d columns", len(m.stays), len(m.open), len(m.grid.rows), len(m.grid.columns))
 	}
-	d, err := m.data()
-	must(t, err)
+	d := m.data()
 	var event, end uint64
 	used := map[uint64]uint64{}
-	for _, cell := range unpack(t, d.Stays, 4) {
+	for _, cell := range unpack(d.Stays, 4) {
 		event += cell[0]
 		lo, hi := (max(event+1, window)-window)*size, (event+1)*size
 		if want := min(hi, cell[2]+d.Row) - max(lo, cell[2]); cell[3] != want {

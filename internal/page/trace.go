@@ -74,14 +74,10 @@ func (t *Trace) HTML() ([]byte, error) {
 	for _, d := range t.Devices {
 		device := deviceData{d.Name, d.Allocs, d.Frees, d.Reallocs, d.UnmatchedFrees, d.PeakLive, d.PeakRounded, d.Granule, d.Capacity, []allocatorData{}}
 		for _, a := range d.Allocators {
-			drawn, err := a.Map.data()
-			if err != nil {
-				return nil, err
-			}
 			if math.IsNaN(a.NsPerOp) || math.IsInf(a.NsPerOp, 0) { // no operation was timed
 				a.NsPerOp = 0
 			}
-			device.Allocators = append(device.Allocators, allocatorData{a.Name, a.Failure, a.Refusal, a.Unfinished, a.Note, a.HighWater, a.NsPerOp, drawn})
+			device.Allocators = append(device.Allocators, allocatorData{a.Name, a.Failure, a.Refusal, a.Unfinished, a.Note, a.HighWater, a.NsPerOp, a.Map.data()})
 		}
 		data.Devices = append(data.Devices, device)
 	}

@@ -1,8 +1,8 @@
 
 // The two kinds of plot: live bytes against every high-water mark, and one allocator's map.
 
-async function loadLevels(map) {
-  const [live, highWater] = await unpack(map.levels, 2);
+function loadLevels(map) {
+  const [live, highWater] = unpack(map.levels, 2);
   return { live, highWater, each: map.levelEvents, events: map.events };
 }
 
@@ -15,9 +15,9 @@ class Levels extends Plot {
     this.device = device;
   }
 
-  async load() {
+  load() {
     const drawn = this.device.allocators.map((allocator, i) => ({ ...allocator, i })).filter((allocator) => allocator.map);
-    this.series = await Promise.all(drawn.map(async (allocator) => ({ ...allocator, ...(await loadLevels(allocator.map)) })));
+    this.series = drawn.map((allocator) => ({ ...allocator, ...loadLevels(allocator.map) }));
     this.longest = this.series.reduce((a, b) => (b.events > a.events ? b : a));
     // One allocator that never reuses memory must not flatten the rest.
     const peak = Number(this.longest.live.reduce((a, b) => (b > a ? b : a)));
@@ -59,8 +59,8 @@ class BlockMap extends Plot {
     this.map = allocator.map;
   }
 
-  async load() {
-    [this.stays, this.levels] = await Promise.all([Stays.load(this.map), loadLevels(this.map)]);
+  load() {
+    [this.stays, this.levels] = [new Stays(this.map), loadLevels(this.map)];
     const { axis } = this.stays;
     this.top = Math.max(axis.length, axis.plain ? Number(this.levels.highWater.at(-1)) : 0);
   }

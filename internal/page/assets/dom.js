@@ -56,9 +56,11 @@ function bytes(n) {
   return `${Number(value.toPrecision(value < 1000 ? 3 : 4))} ${units[unit]}`;
 }
 
-// onResize calls draw once a node has a size, and whenever its width changes.
+// onResize calls draw once a node has a size, and whenever its width changes. The first call
+// comes before the page has loaded, which is when a headless browser takes its screenshot.
 function onResize(node, draw) {
   let width = 0;
+  queueMicrotask(() => (width = node.clientWidth) > 0 && draw());
   new ResizeObserver(() => {
     if (node.clientWidth === width) return;
     width = node.clientWidth;

@@ -70,12 +70,15 @@ class Plot {
     }, { rootMargin: "400px" }).observe(this.node);
   }
 
-  async redraw() {
+  redraw() {
     this.stale = true;
     this.node.setAttribute("aria-busy", "true");
-    if (this.view && !this.visible) return;
-    await (this.loading ??= this.load());
-    requestAnimationFrame(() => this.stale && this.draw());
+    if (!this.view) {
+      this.load();
+      this.draw();
+    } else if (this.visible) {
+      requestAnimationFrame(() => this.stale && this.draw());
+    }
   }
 
   draw() {

@@ -2,18 +2,21 @@
 // The stays of one allocator's blocks, unpacked, and painted in time that is linear in their number.
 
 // unpack undoes pack in map.go, and returns a BigUint64Array for each field.
-async function unpack(base64, fields) {
-  const text = atob(base64), packed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
-  const planes = new Uint8Array(await new Response(stream).arrayBuffer());
-  const n = planes.length / fields / 8;
-  return Array.from({ length: fields }, (_, field) => {
-    const column = new Uint8Array(n * 8);
-    for (let byte = 0; byte < 8; byte++) {
-      for (let i = 0, from = (field * 8 + byte) * n; i < n; i++) column[i * 8 + byte] = planes[from + i];
+function unpack(base64, fields) {
+  const text = atob(base64);
+  let [ends, at] = [0, 0];
+  for (let i = 0; i < text.length; i++) if (text.charCodeAt(i) < 128) ends++;
+  const n = ends / fields - 1;
+  return Array.from({ length: fields }, () => {
+    const halves = new Uint32Array(2 * n), shift = text.charCodeAt(at++);
+    for (let i = 0; i < n; i++) {
+      for (let bit = shift, byte = 128; byte >= 128; bit += 7) {
+        const part = (byte = text.charCodeAt(at++)) & 127;
+        halves[2 * i + (bit >> 5)] |= part << (bit & 31);
+        if (bit > 25 && bit < 32) halves[2 * i + 1] |= part >> (32 - bit);
+      }
     }
-    return new BigUint64Array(column.buffer);
+    return new BigUint64Array(halves.buffer);
   });
 }
 
@@ -45,11 +48,8 @@ const shades = Array.from({ length: 256 }, (_, i) => {
 });
 
 class Stays {
-  static async load(map) {
-    return new Stays(map, await unpack(map.stays, 4));
-  }
-
-  constructor(map, [waits, lengths, offsets, sizes]) {
+  constructor(map) {
+    const [waits, lengths, offsets, sizes] = unpack(map.stays, 4);
     Object.assign(this, { offsets, sizes, n: sizes.length, row: Number(map.row), axis: new Axis(map.bands) });
     for (const name of ["from", "to", "lo", "hi", "shade"]) this[name] = new Float64Array(this.n);
     let [event, most] = [0, 8];
