@@ -25,10 +25,10 @@ func (q *Queue) Close() (err error) {
 		if err = q.quiesce(); err != nil {
 			err = fmt.Errorf("queue: %w", err)
 		}
-		for i := range q.slots {
-			q.releaseHosts(&q.slots[i])
-		}
 	})
+	for i := range q.slots { // in every Close, since the callback may have panicked in the first
+		q.releaseHosts(&q.slots[i])
+	}
 	return err
 }
 

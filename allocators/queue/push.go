@@ -103,11 +103,9 @@ func (q *Queue) quiesce() (last error) {
 func (q *Queue) releaseHosts(s *slot) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	hosts := s.hosts
-	s.hosts = hosts[:0]
-	for _, host := range hosts {
-		if q.release != nil {
-			q.release(host)
-		}
+	for _, host := range s.hosts[s.released:] {
+		s.released++ // first, so that after a panic the next call goes on with the rest
+		q.release(host)
 	}
+	s.hosts, s.released = s.hosts[:0], 0
 }

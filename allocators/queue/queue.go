@@ -72,9 +72,10 @@ type slot struct {
 	copied  gpu.Event // done when the batch has landed
 	idle    gpu.Event // done when the last consumer has finished with it
 
-	mu    sync.Mutex   // guards the rest; taken after Queue.pushing or Queue.turn
-	hosts []gpu.Pinned // that have yet to be released
-	lease uint64       // how many have ended
+	mu       sync.Mutex   // guards the rest; taken after Queue.pushing or Queue.turn
+	hosts    []gpu.Pinned // of the batch, until all have been released
+	released int          // how many of them have
+	lease    uint64       // how many leases have ended
 }
 
 type config struct {
@@ -88,13 +89,15 @@ type config struct {
 type Option func(*config)
 
 // Memory has the queue use size bytes at p, and allocate none. They must be at least [Size], start
-// at a multiple of [gpu.Align], and be left to the queue until Free returns.
+// at a multiple of [gpu.Align], and be left to the queue until Free returns. Nothing orders the queue
+// after earlier work on them, so that must be known to have finished.
 func Memory(p gpu.Ptr, size int) Option {
 	return func(c *config) { c.memory, c.size, c.given = p, size, true }
 }
 
 // Release sets the function that gets each host buffer back. It runs in a consumer's call or in
-// Close, perhaps in two goroutines at once, and must not call the queue.
+// Close, perhaps in two goroutines at once, and must not call the queue. If it panics, the buffers
+// that it has not had come in a later call.
 func Release(f func(gpu.Pinned)) Option { return func(c *config) { c.release = f } }
 
 // Size returns the bytes of device memory that a queue needs, given the size of each column.
@@ -124,6 +127,9 @@ func New(device gpu.Device, capacity int, columns []int, opts ...Option) (*Queue
 	var c config
 	for _, opt := range opts {
 		opt(&c)
+	}
+	if c.release == nil {
+		c.release = func(gpu.Pinned) {}
 	}
 	size, err := Size(capacity, columns)
 	switch {

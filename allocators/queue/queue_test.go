@@ -178,6 +178,30 @@ func TestBuffersAreReleasedOnce(t *testing.T) {
 	r.holds(0, 3)
 }
 
+func TestAReleaseThatPanicsLosesNoBuffer(t *testing.T) {
+	for name, call := range map[string]func(*queue.Queue) error{
+		"Pop":   func(q *queue.Queue) error { return q.Pop(t.Context(), nil) },
+		"Close": (*queue.Queue).Close,
+	} {
+		r := newRig(t, 1)
+		var released []gpu.Pinned
+		q := must(queue.New(r.device, 2, []int{8, 4}, queue.Release(func(p gpu.Pinned) {
+			if released = append(released, p); len(released) == 1 {
+				panic("in the callback")
+			}
+		})))
+		r.want(errors.Join(q.Push(t.Context(), r.batch...), q.Push(t.Context(), r.batch...)), nil)
+		func() {
+			defer func() { _ = recover() }()
+			t.Errorf("%s swallowed the panic, and returned %v", name, call(q))
+		}()
+		r.want(errors.Join(call(q), q.Free(t.Context())), nil)
+		if !slices.Equal(released, slices.Repeat(r.batch, 2)) {
+			t.Errorf("after a panic in %s, %d buffers were released, and not each of 4 once", name, len(released))
+		}
+	}
+}
+
 func TestAFailedPushLeavesNothing(t *testing.T) {
 	const calls = 4 // a wait, two copies and a record
 	for nth := 1; nth <= calls; nth++ {
