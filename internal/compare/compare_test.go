@@ -144,6 +144,28 @@ func TestAPerfectPlacementMeetsTheRoundedPeak(t *testing.T) {
 	}
 }
 
+func TestTheSearchForARegionPlaysALongTraceFewTimes(t *testing.T) {
+	const least = 2600
+	for _, c := range []struct {
+		events, failsAt, mostPlayed int
+		mostFound                   uint64
+	}{
+		{1000, 999, 20_000, least * 101 / 100},
+		{10e6, 200_000, 12e6, least * 9 / 8},
+		{10e6, 9e6, 40e6, least * 2},
+	} {
+		s := regionSearch{events: c.events, step: 1, most: 1 << 40, try: func(region uint64) Row {
+			if region < least {
+				return Row{Played: c.failsAt, Refusal: new(Refusal)}
+			}
+			return Row{Played: c.events}
+		}}
+		if low, high, row := s.from(999); !row.Whole() || low >= least || high < least || high > c.mostFound || s.played > c.mostPlayed {
+			t.Errorf("%+v: between %d and %d, after %d events", c, low, high, s.played)
+		}
+	}
+}
+
 func TestTheCauseOfARefusal(t *testing.T) {
 	const holes = "a = alloc 100; b = alloc 100; c = alloc 100; free a; free c;"
 	for _, c := range []struct {

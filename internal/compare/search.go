@@ -13,14 +13,14 @@ type regionSearch struct {
 	played int
 }
 
+// searchEvents is how many events a search plays before it makes haste.
+const searchEvents = 4_000_000
+
 // from searches above a region that is too small. It returns the last region that it found to be
 // so, and the next larger one that it tried, with its row. That row is whole unless something else
 // than room stopped it, or the region is the largest.
 func (s *regionSearch) from(low uint64) (_, high uint64, row Row) {
-	const (
-		precision  = 100       // one part in this many
-		mostEvents = 4_000_000 // after which the search makes haste
-	)
+	const precision = 100 // one part in this many
 	tooSmall := func(region uint64) bool {
 		r := s.try(region)
 		if s.played += r.Played; r.lacksRoom() && region < s.most {
@@ -29,26 +29,30 @@ func (s *regionSearch) from(low uint64) (_, high uint64, row Row) {
 		high, row = region, r
 		return false
 	}
-	// It climbs in small steps, because a region that is too small tends to show it early. A trace
-	// that grows to its end shows it late, and then the steps must be few.
-	climb := func() uint64 {
-		rise := low / 4
-		if s.played >= max(mostEvents, 2*s.events) {
-			rise = low
-		} else if s.events > mostEvents {
-			rise = low / 2
-		}
-		return min(addSat(low, max(rise, s.step)), s.most)
-	}
-	for next := climb(); tooSmall(next); next = climb() {
+	for next := s.above(low); tooSmall(next); next = s.above(low) {
 		low = next
 	}
-	for row.Whole() && s.played < mostEvents && high-low > max(high/precision, 1) {
+	for row.Whole() && s.played < searchEvents && high-low > max(high/precision, 1) {
 		if middle := low + (high-low)/2; tooSmall(middle) {
 			low = middle
 		}
 	}
 	return low, high, row
+}
+
+// above returns the region to try after one that is too small. A long trace is not played again once
+// it has completed, so its steps are small while regions fail early, and large if they fail late.
+func (s *regionSearch) above(low uint64) uint64 {
+	parts := uint64(2)
+	switch {
+	case s.played >= max(searchEvents, 2*s.events):
+		parts = 1
+	case s.events <= searchEvents:
+		parts = 4
+	case 0 < s.played && s.played < searchEvents:
+		parts = 8
+	}
+	return min(addSat(low, max(low/parts, s.step)), s.most)
 }
 
 func (r *Row) lacksRoom() bool { return r.Refusal != nil && r.Failure == nil }
