@@ -48,7 +48,7 @@ func (m *machine) begin(env *engine.Env, in instance, capacity uint64) {
 	if m.p.Granule%m.p.Align != 0 || (in.base+m.p.Overhead)%m.p.Align != 0 {
 		m.slack = m.p.Align - 1
 	}
-	m.roster.clear()
+	m.clearRoster()
 	m.layout.begin(in.size, in.mapped, m.p.Fit == BestFit)
 	m.freed = m.freed[:0]
 	m.recovery.begin(m.p.Recovers)
@@ -122,7 +122,7 @@ func (m *machine) allows(size uint64) bool {
 func (m *machine) newSlot() slot {
 	s := m.take()
 	if int(s) == len(m.blocks)-1 {
-		m.driver.reserve(len(m.blocks))
+		m.reserve(len(m.blocks))
 		m.layout.reserve(len(m.blocks))
 	}
 	return s

@@ -28,7 +28,7 @@ type roster struct {
 	unused []slot
 }
 
-func (r *roster) clear() {
+func (r *roster) clearRoster() {
 	r.blocks = append(r.blocks[:0], block{}, block{}) // the ring, and the layout's head
 	r.live, r.byName, r.unused = r.live[:0], r.byName[:0], r.unused[:0]
 }

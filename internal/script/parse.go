@@ -37,7 +37,7 @@ func ParseFile(path string) (Script, error) {
 	if err != nil {
 		return Script{}, err
 	}
-	defer f.Close()
+	defer f.Close() //nolint:errcheck // it was only read
 	return Parse(path, f)
 }
 
