@@ -53,6 +53,9 @@ func TestARealTraceFindsABugAndShrinksIt(t *testing.T) {
 	if err != nil || r.Failure == nil || r.Failure.Rule != "content" || !strings.HasSuffix(r.Failure.Script, "\na = alloc 257\nrealloc a 257\n") {
 		t.Fatal(r, err)
 	}
+	if text := r.String(); strings.Contains(text, "seed") || !strings.Contains(text, "played from ../corpus/traces/perl.mtrace.gz") {
+		t.Errorf("the account does not say where the steps came from:\n%s", text)
+	}
 }
 
 func TestATraceRunsInAChild(t *testing.T) {

@@ -148,17 +148,18 @@ func TestTheSearchForARegionPlaysALongTraceFewTimes(t *testing.T) {
 	const least = 2600
 	for _, c := range []struct {
 		events, failsAt, mostPlayed int
-		mostFound                   uint64
+		mark, mostFound             uint64
 	}{
-		{1000, 999, 20_000, least * 101 / 100},
-		{10e6, 200_000, 12e6, least * 9 / 8},
-		{10e6, 9e6, 40e6, least * 2},
+		{1000, 999, 20_000, 0, least * 101 / 100},
+		{10e6, 200_000, 12e6, 0, least * 9 / 8},
+		{10e6, 9e6, 40e6, 0, least * 2},
+		{10e6, 9e6, 50e6, least, least},
 	} {
 		s := regionSearch{events: c.events, step: 1, most: 1 << 40, try: func(region uint64) Row {
 			if region < least {
 				return Row{Played: c.failsAt, Refusal: new(Refusal)}
 			}
-			return Row{Played: c.events}
+			return Row{Played: c.events, HighWater: c.mark}
 		}}
 		if low, high, row := s.from(999); !row.Whole() || low >= least || high < least || high > c.mostFound || s.played > c.mostPlayed {
 			t.Errorf("%+v: between %d and %d, after %d events", c, low, high, s.played)

@@ -32,6 +32,10 @@ func (s *regionSearch) from(low uint64) (_, high uint64, row Row) {
 	for next := s.above(low); tooSmall(next); next = s.above(low) {
 		low = next
 	}
+	// A trace that stayed well below the top of its region is likely to complete without the rest.
+	if mark := row.HighWater; row.Whole() && low < mark && mark < high-high/precision && tooSmall(mark) {
+		low = mark
+	}
 	for row.Whole() && s.played < searchEvents && high-low > max(high/precision, 1) {
 		if middle := low + (high-low)/2; tooSmall(middle) {
 			low = middle

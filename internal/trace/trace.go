@@ -128,7 +128,10 @@ type Event struct {
 func (d *Device) Events() iter.Seq[Event] {
 	return func(yield func(Event) bool) {
 		var e Event
-		for c := d.Cursor(); c.Next(&e) && yield(e); {
+		for c := d.Cursor(); c.Next(&e); {
+			if !yield(e) {
+				return
+			}
 		}
 	}
 }
