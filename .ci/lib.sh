@@ -4,8 +4,21 @@
 TOOLS=$PWD/.tools
 export PATH=$TOOLS/conda/bin:$PATH
 
+# alone COMMAND... runs one installation at a time, whichever check asks for it.
+alone() (
+	mkdir -p "$TOOLS"
+	exec 9>"$TOOLS/lock"
+	flock 9
+	"$@"
+)
+
 # need_apt PACKAGE... installs Debian packages.
-need_apt() {
+need_apt() { alone install_apt "$@"; }
+
+# need_conda PACKAGE[=VERSION]... installs conda-forge packages under $TOOLS/conda, whose bin is on PATH.
+need_conda() { alone install_conda "$@"; }
+
+install_apt() {
 	local package missing=() sudo=()
 	for package in "$@"; do
 		dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
@@ -16,8 +29,7 @@ need_apt() {
 	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# need_conda PACKAGE[=VERSION]... installs conda-forge packages under $TOOLS/conda, whose bin is on PATH.
-need_conda() {
+install_conda() {
 	local package missing=() verb=install
 	for package in "$@"; do
 		compgen -G "$TOOLS/conda/conda-meta/${package/=/-}[-.][0-9a-z]*.json" >/dev/null || missing+=("$package")

@@ -22,6 +22,8 @@ type Env struct {
 	marks   [MaxMarks]int64
 	work    uint64
 	beats   atomic.Uint64
+
+	forsaken bool
 }
 
 // Ignores reports whether the user has switched rule off. A machine that can go on soundly after
@@ -40,3 +42,7 @@ func (e *Env) Spend(work uint64) { e.work += work }
 
 // Beat tells the watchdog that a long step is getting somewhere. Any goroutine may call it.
 func (e *Env) Beat() { e.beats.Add(1) }
+
+// Forsake says that the machine has left behind a goroutine which may still use it and this Env.
+// The runner then touches neither again, and does not call Abort.
+func (e *Env) Forsake() { e.forsaken = true }

@@ -138,7 +138,7 @@ func (r *Runner) execute(ctx context.Context, job Job, body func(*lane)) (Result
 	if v := l.violation; v != nil && v.Advice == isolateAdvice && r.Journal != nil {
 		v.Advice = ""
 	}
-	if intact && l.cursor.machine != nil {
+	if intact && !l.env.forsaken && l.cursor.machine != nil {
 		l.book(&result.Tally)
 	}
 	return result, l.err
@@ -151,7 +151,8 @@ func (r *Runner) Tidy() bool {
 	if r.last = nil; l == nil {
 		return true
 	}
-	if l.calls.Load() < 0 || l.cursor.machine != nil && !r.abort(l) {
+	lost := func() bool { return l.calls.Load() < 0 || l.env.forsaken }
+	if lost() || l.cursor.machine != nil && !r.abort(l) || lost() {
 		return false
 	}
 	r.lane = l

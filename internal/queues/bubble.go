@@ -71,16 +71,23 @@ func (b *bubble) run(extra time.Duration, f func()) *engine.Violation {
 		case v := <-b.done:
 			return v
 		case <-b.gone:
-			b.broken = true
+			b.forsake()
 			return engine.RuleHang.Broke("a call that should not wait is blocked, and so is every other goroutine")
 		case <-b.ticker.C:
 			b.env.Beat()
 		}
 	}
-	b.broken = true
+	b.forsake()
 	v := engine.RuleHang.Broke("a call neither returned nor went to sleep within %v", b.env.Timeout)
 	v.Advice, v.Stack = realTimeAdvice, restlessStack()
 	return v
+}
+
+// forsake gives up on a step that is still under way in the bubble.
+func (b *bubble) forsake() {
+	b.broken = true
+	b.env.Forsake()
+	b.end()
 }
 
 // end lets the bubble go, and waits for it unless something in it keeps running.
