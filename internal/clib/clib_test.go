@@ -118,6 +118,26 @@ func TestAPlainBugIsNotBlamedOnThreads(t *testing.T) {
 	}
 }
 
+func TestAFloodReachesTheListsBehindACache(t *testing.T) {
+	// Past the eighth free in a row, a chunk of one class goes to the list of the next.
+	const misfiles = "void give(char *chunk, size_t class) { static size_t last, run; run = class == last ? run + 1 : 0; last = class;" +
+		"class += class == 9 && run >= 8; *(void **)chunk = chunks[class]; chunks[class] = chunk; }"
+	for source, wrong := range map[string]bool{"": false, misfiles: true} {
+		target, c := open(t, Options{Path: build(t, include("heap.h")+source, "testdata/heap.c")}, engine.Config{})
+		found := false
+		for seed := uint64(0); seed < 8 && !found; seed++ {
+			r, err := engine.Replay(t.Context(), target, c, floodCaches(new(engine.NewRand(seed, 0))), false)
+			if err != nil || r.Tally.Skipped > 0 {
+				t.Fatal(r.Tally, err)
+			}
+			found = r.Failure != nil
+		}
+		if found != wrong {
+			t.Errorf("with %q, a failure was found: %v", source, found)
+		}
+	}
+}
+
 func TestWhatIsLegalPasses(t *testing.T) {
 	for name, o := range map[string]Options{
 		"glibc":   {Path: "libc.so.6"},

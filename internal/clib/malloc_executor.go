@@ -26,7 +26,31 @@ func (x *mallocExecutor) allot(b engine.Batch) engine.Job {
 	}
 	// Some bugs need an old heap and some a new one, and a heap that never reuses memory soon has none.
 	b.MaxRuns = [...]int64{2, 8, 32, 128, 512}[dice.Intn(5)]
+	if b.First > 0 && dice.OneIn(6) {
+		return engine.Job{Script: floodCaches(&dice), Explain: true}
+	}
 	return engine.Job{Batch: &b}
+}
+
+// floodCaches takes and frees a burst of blocks at each size of a row. A malloc caches some freed
+// blocks of each class, so only a burst reaches the lists behind, which the next class may share.
+func floodCaches(dice *engine.Rand) (s script.Script) {
+	const sizes = 64
+	burst := [...]int{10, 18, 34, 66}[dice.Intn(4)]
+	stride := [...]uint64{8, 16, 16, 128}[dice.Intn(4)]
+	falling := dice.OneIn(2)
+	for i := range uint64(sizes) {
+		size, first := (i+1)*stride, script.Name(len(s.Steps)/2+1)
+		if falling {
+			size = (sizes - i) * stride
+		}
+		for _, step := range []script.Step{{Op: script.Alloc, Args: [script.MaxArgs]uint64{size}}, {Op: script.Free}} {
+			for step.Name = first; step.Name < first+script.Name(burst); step.Name++ {
+				s.Steps = append(s.Steps, step)
+			}
+		}
+	}
+	return s
 }
 
 func (x *mallocExecutor) Execute(ctx context.Context, job engine.Job) (engine.Result, error) {
