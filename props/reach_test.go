@@ -4,11 +4,15 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/allocheck/allocheck/internal/racebuild"
 	"github.com/allocheck/allocheck/props"
 )
 
 // What the generator must reach on every seed, in fewer steps than a fast target makes by default.
 func TestGeneratorReachesTheDeepStates(t *testing.T) {
+	if racebuild.Enabled {
+		t.Skip("millions of steps on one goroutine, which the race detector only slows")
+	}
 	for seed := range uint64(3) {
 		sizes, mostFrees, longestHerd := map[uint64]bool{}, 0, 0
 		target := props.ForRanges(props.Promises{}, func(uint64) (props.Ranges[uint64], error) {
