@@ -24,6 +24,7 @@ func init() {
 		binsWith[generationWraps]().defect("256th-reuse", 514, "the handle has eight bits for the generation", props.RuleFree),
 		binsWith[offsetTruncated]().defect("offset-truncated", 2, "offsets pass through 32 bits", props.RuleOverlap, props.RuleFit, props.RuleBounds),
 		binsWith[compactsUnasked]().defect("compacts-unasked", 2, "when no hole fits, Alloc compacts, moving blocks under their owners", props.RuleMoved, props.RuleOverlap, props.RuleFit),
+		binsWith[growthDropsStart]().defect("table-growth-drops-offset", 2, "when the table of slots grows, one field is not copied", props.RuleMoved),
 		binsWith[compactWhenFull]().defect("compact-when-full", 2, "compacting an allocator that is exactly full is an error", props.RuleAction),
 		binsWith[spareSlotLost]().defect("spare-slot-lost", 5, "the last spare slot is never reused, nor counted as spare", props.RuleClose),
 	)
@@ -87,6 +88,19 @@ func (b compactsUnasked) exhausted(size uint64) (extent, bool) {
 		return extent{}, false
 	}
 	return b.find(size)
+}
+
+type growthDropsStart struct{ *bins }
+
+func (b growthDropsStart) takeSlot() int {
+	if len(b.spare) == 0 && len(b.slots) == cap(b.slots) {
+		grown := make([]binsSlot, len(b.slots), 2*len(b.slots)+1)
+		for i, old := range b.slots {
+			grown[i].size, grown[i].generation, grown[i].live = old.size, old.generation, old.live
+		}
+		b.slots = grown
+	}
+	return b.bins.takeSlot()
 }
 
 type compactWhenFull struct{ *bins }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/racebuild"
 	"github.com/allocheck/allocheck/props"
 )
@@ -56,5 +57,16 @@ func TestDefectsAreFound(t *testing.T) {
 				t.Errorf("the script does not replay: %v, %v\n%v", again, err, f)
 			}
 		})
+	}
+}
+
+func TestEveryRuleHasADefectOfItsOwn(t *testing.T) {
+	for _, rule := range engine.Rules() {
+		if rule == engine.RuleReturnCode {
+			continue // its defects are written in C, and .ci/checks/clib has them
+		}
+		if !slices.ContainsFunc(All(), func(d Defect) bool { return slices.Equal(d.Rules, []props.Rule{props.Rule(rule)}) }) {
+			t.Errorf("no defect is caught by the rule %s alone", rule)
+		}
 	}
 }
