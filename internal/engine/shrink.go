@@ -199,7 +199,7 @@ func (s *shrinker) shrink() {
 // settle runs the systematic passes to a standstill, the cheap ones first.
 func (s *shrinker) settle() {
 	for !s.spent() {
-		if !s.both(s.dropRuns, s.dropKinds, s.dropNames, s.lowerTogether) && !s.both(s.lowerEach, s.simplifyOps) && !s.both(s.merge, s.dropWithCapacity) {
+		if !s.both(s.dropPeriodic, s.dropRuns, s.dropKinds, s.dropNames, s.lowerTogether) && !s.both(s.lowerEach, s.simplifyOps) && !s.both(s.merge, s.dropWithCapacity) {
 			return
 		}
 	}

@@ -50,6 +50,23 @@ func (s *shrinker) dropRuns() {
 	})
 }
 
+// dropPeriodic takes the same step out of every lap of a long loop. Doing that lap by lap would
+// take a try for each, and tries of a long script are dear.
+func (s *shrinker) dropPeriodic() {
+	const longestLap = 8
+	if len(s.steps()) > longScript {
+		s.dropKinds()
+	}
+	for period := 2; period <= longestLap; period++ {
+		for phase := 0; phase < period && len(s.steps()) > longScript; phase++ {
+			last := len(s.best.Script.Steps) - 1
+			if s.without(func(i int, _ script.Step) bool { return i%period == phase && i != last }) {
+				period, phase = 2, -1
+			}
+		}
+	}
+}
+
 // dropNames drops all the steps on some names.
 func (s *shrinker) dropNames() {
 	s.sweep(func() int { return len(s.names()) }, func(lo, hi int) bool {
