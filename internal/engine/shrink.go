@@ -190,6 +190,7 @@ func (s *shrinker) shrink() {
 		s.adoptRace()
 	}
 	s.raiseEffort()
+	s.raceAlone()
 	s.settle()
 	for s.rule != RuleHang && s.retries == 1 && !s.fresh && !s.costly(s.best.Script) && s.explore() {
 		s.settle()

@@ -42,6 +42,21 @@ func (s *shrinker) raiseEffort() {
 	}
 }
 
+// raceAlone tries the step that failed without any before it, which a race seldom needs. One try that
+// passes says little, so it has several, each with other dice.
+func (s *shrinker) raceAlone() {
+	const tries = 6
+	c := s.best.Script
+	if !s.raised || len(c.Steps) < 2 || c.Steps[len(c.Steps)-1].Op.Shape().Effort == [script.MaxArgs]uint64{} {
+		return
+	}
+	for try := 0; try < tries && len(s.best.Script.Steps) > 1; try++ {
+		step := c.Steps[len(c.Steps)-1]
+		step.Args[step.Op.NumArgs()-1] += uint64(try)
+		s.attempt(script.Script{Params: c.Params, Steps: []script.Step{step}})
+	}
+}
+
 // adoptRace is for a failure that plain steps met by luck. It tries each step that runs goroutines
 // on its own, and reports whether one breaks the same rule.
 func (s *shrinker) adoptRace() bool {
