@@ -30,7 +30,7 @@ func init() {
 		listWith[capUnclipped]().defect("capacity-unclipped", 2, "slices keep the capacity of the whole region", props.RuleOverlap),
 		listWith[lookupTrusts]().defect("double-free-accepted", 3, "Free takes the size from the slice, and never asks whether the block is live", props.RuleBadFree),
 		listWith[insertWhenFull]().defect("free-when-full", 3, "a block freed while there is no hole at all is dropped", props.RuleFit, props.RuleRecovers),
-		listWith[resetKeepsHoles]().defect("reset-keeps-holes", 5, "Reset rewrites the first hole and leaves the others listed", props.RuleOverlap, props.RuleFit),
+		listWith[resetKeepsHoles]().defect("reset-keeps-holes", 5, "Reset rewrites the first hole and leaves the others listed", props.RuleOverlap, props.RuleFit, props.RuleRecovers),
 	)
 }
 
