@@ -7,6 +7,7 @@ import (
 	"unsafe"
 	"weak"
 
+	"github.com/allocheck/allocheck/internal/addr"
 	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/script"
 )
@@ -30,9 +31,6 @@ func bytesOf[T any](s []T) []byte {
 
 // bytesOfNode is bytesOf for one value.
 func bytesOfNode(n *Node) []byte { return bytesOf(unsafe.Slice(n, 1)) }
-
-// address is only measured, and never turned back into a pointer.
-func address(b []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(b)))) }
 
 const (
 	cellSize  = uint64(unsafe.Sizeof(Cell{}))
@@ -64,8 +62,8 @@ func (b *block) intact() bool {
 }
 
 func (b *block) overlaps(other *block) bool {
-	return address(b.memory)-address(other.memory) < uint64(len(other.memory)) ||
-		address(other.memory)-address(b.memory) < uint64(len(b.memory))
+	return addr.Of(b.memory)-addr.Of(other.memory) < uint64(len(other.memory)) ||
+		addr.Of(other.memory)-addr.Of(b.memory) < uint64(len(b.memory))
 }
 
 func allOf(memory []byte, value byte) bool { return bytes.Count(memory, []byte{value}) == len(memory) }

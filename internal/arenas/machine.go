@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/allocheck/allocheck/allocators"
+	"github.com/allocheck/allocheck/internal/addr"
 	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/model"
@@ -49,9 +50,9 @@ type tally struct {
 // newBuffer returns dirty memory, which starts on a word only if the capacity is whole words.
 func (m *machine) newBuffer() []byte {
 	memory := bytes.Repeat([]byte{0xdb}, int(m.capacity)+maxAlign+word)
-	buffer := memory[-address(memory)%maxAlign+m.capacity%word:][:m.capacity]
-	skip := -address(buffer) % word
-	m.model = model.Arena{Base: address(buffer) + skip, Capacity: (m.capacity - skip) / word * word}
+	buffer := memory[-addr.Of(memory)%maxAlign+m.capacity%word:][:m.capacity]
+	skip := -addr.Of(buffer) % word
+	m.model = model.Arena{Base: addr.Of(buffer) + skip, Capacity: (m.capacity - skip) / word * word}
 	if m.env.Sketch != nil {
 		m.env.Sketch.Region(m.model.Capacity)
 	}

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 
 	"github.com/allocheck/allocheck/allocators"
+	"github.com/allocheck/allocheck/internal/addr"
 	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/script"
 )
@@ -154,7 +155,7 @@ func (m *machine) mustGrant(r *request) bool {
 }
 
 func (m *machine) judgeGrant(r *request, b *block) *engine.Violation {
-	at, align := address(b.memory), r.align
+	at, align := addr.Of(b.memory), r.align
 	if !r.typed {
 		align = max(align, word)
 	}

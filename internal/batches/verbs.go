@@ -55,16 +55,10 @@ func (m *machine) Verbs() []engine.Verb {
 
 // Pick chooses a lease.
 func (m *machine) Pick(_ script.Op, c engine.Choice) script.Name {
-	switch n := len(m.leases); {
-	case n == 0:
+	if len(m.leases) == 0 {
 		return 0
-	case c.Aim == engine.PickOldest:
-		return m.leases[0].name
-	case c.Aim == engine.PickNewest:
-		return m.leases[n-1].name
-	default:
-		return m.leases[c.N%uint64(n)].name
 	}
+	return m.leases[c.Among(len(m.leases))].name
 }
 
 // Aim chooses an argument.

@@ -1,6 +1,10 @@
 package blocks
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/allocheck/allocheck/internal/addr"
+)
 
 // A slot is the index of a block in the machine's tables.
 type slot = int32
@@ -75,7 +79,7 @@ func (d *heapDriver) keepSlice(s slot, size uint64, b []byte, err error) error {
 
 func (d *heapDriver) free(s slot) error { return d.Free(d.held[s]) }
 
-func (d *heapDriver) locate(s slot) (uint64, []byte) { return address(d.held[s]), d.held[s] }
+func (d *heapDriver) locate(s slot) (uint64, []byte) { return addr.Of(d.held[s]), d.held[s] }
 
 func (d *heapDriver) release() {
 	d.Heap = Heap{}

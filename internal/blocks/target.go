@@ -6,8 +6,8 @@ import (
 	"math"
 	"strings"
 	"sync"
-	"unsafe"
 
+	"github.com/allocheck/allocheck/internal/addr"
 	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/script"
 )
@@ -100,7 +100,7 @@ func ForHeap(p Promises, open func(capacity int) (Heap, error)) engine.Target {
 			heap: true, contents: true, size: math.MaxUint64,
 		}
 		if len(h.Memory) > 0 {
-			in.mapped, in.region, in.base, in.size = true, true, address(h.Memory), uint64(len(h.Memory))
+			in.mapped, in.region, in.base, in.size = true, true, addr.Of(h.Memory), uint64(len(h.Memory))
 		}
 		switch {
 		case h.Alloc == nil:
@@ -153,10 +153,6 @@ func ForRanges[H any](p Promises, open func(capacity uint64) (Ranges[H], error))
 func openError(capacity uint64, err error) error {
 	return fmt.Errorf("open with capacity %d (MinCapacity, MaxCapacity and Granule choose it): %w", capacity, err)
 }
-
-// address is sound because the number is only compared, never made a pointer again, and because
-// the machine holds the slice, which Go does not move once it has escaped.
-func address(b []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(b)))) }
 
 func (t *target) Spec() (engine.Spec, error) {
 	spec := engine.Spec{Marks: t.promises.marks()}

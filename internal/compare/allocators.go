@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"unsafe"
 
 	"github.com/allocheck/allocheck/allocators"
 	"github.com/allocheck/allocheck/allocators/bestfit"
 	"github.com/allocheck/allocheck/allocators/treap"
+	"github.com/allocheck/allocheck/internal/addr"
 	"github.com/allocheck/allocheck/internal/blocks"
 )
 
@@ -65,7 +65,7 @@ func openTreap(capacity, align uint64, opts []treap.Option) (instance[[]byte], e
 	if err != nil {
 		return instance[[]byte]{}, err
 	}
-	skip := -(address(pages.Memory()) + treap.Overhead) & (align - 1)
+	skip := -(addr.Of(pages.Memory()) + treap.Overhead) & (align - 1)
 	h, err := treap.New(pages.Memory()[skip:][:capacity], opts...)
 	if err != nil {
 		return instance[[]byte]{}, errors.Join(err, pages.Close())
@@ -76,11 +76,8 @@ func openTreap(capacity, align uint64, opts []treap.Option) (instance[[]byte], e
 		Alloc:        func(size uint64) ([]byte, error) { return h.Alloc(toInt(size)) },
 		AllocAligned: func(size, align uint64) ([]byte, error) { return h.AllocAligned(toInt(size), toInt(align)) },
 		Realloc:      func(b []byte, size uint64) ([]byte, error) { return h.Realloc(b, toInt(size)) },
-		Offset:       address, Bytes: func(b []byte) []byte { return b },
+		Offset:       addr.Of, Bytes: func(b []byte) []byte { return b },
 		Free: h.Free, Reset: h.Reset, Validate: h.Validate, Close: pages.Close,
-		Base: address(h.Memory()), Size: capacity,
+		Base: addr.Of(h.Memory()), Size: capacity,
 	}}, nil
 }
-
-// address is sound because the number is never made a pointer again, and mapped pages do not move.
-func address(b []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(b)))) }

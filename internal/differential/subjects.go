@@ -3,11 +3,11 @@ package differential
 import (
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/allocheck/allocheck/allocators"
 	"github.com/allocheck/allocheck/allocators/bestfit"
 	"github.com/allocheck/allocheck/allocators/treap"
+	"github.com/allocheck/allocheck/internal/addr"
 	"github.com/allocheck/allocheck/model"
 )
 
@@ -25,11 +25,8 @@ const page = 4096
 // get the same offsets in every run.
 func PagedSlice(size, skew int) []byte {
 	memory := make([]byte, size+page)
-	return memory[(uint64(skew)-address(memory))%page:][:size:size]
+	return memory[(uint64(skew)-addr.Of(memory))%page:][:size:size]
 }
-
-// address is sound because the number is never made a pointer again, and the slice is not on a stack.
-func address(b []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(b)))) }
 
 // A region is memory whose first byte has the offset base. Both are equal modulo page, so that an
 // aligned offset is an aligned address.
@@ -44,7 +41,7 @@ func (r region) block(b []byte, err error) (Block, error) {
 	if len(b) == 0 {
 		return Block{}, err
 	}
-	return Block{Bytes: b, offset: r.base + address(b) - address(r.memory)}, err
+	return Block{Bytes: b, offset: r.base + addr.Of(b) - addr.Of(r.memory)}, err
 }
 
 // Treap returns a treap heap with a policy of FirstFit or WorstFit, and its model. The capacity is a

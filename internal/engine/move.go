@@ -96,6 +96,17 @@ func (c Choice) Shaped(most uint64) uint64 {
 	return n
 }
 
+// Among picks one of n things, which stand oldest first. n is above 0.
+func (c Choice) Among(n int) int {
+	switch c.Aim {
+	case PickOldest:
+		return 0
+	case PickNewest:
+		return n - 1
+	}
+	return int(c.N % uint64(n))
+}
+
 // leading clears all of n but its first count bits.
 func leading(n uint64, count int) uint64 {
 	low := max(bits.Len64(n)-count, 0)

@@ -21,6 +21,8 @@ func (s *shrinker) costly(c script.Script) bool {
 
 func isChancy(step script.Step) bool { return step.Op.Shape().Chancy }
 
+func hasEffort(op script.Op) bool { return op.Shape().Effort != [script.MaxArgs]uint64{} }
+
 // fullEffort raises every effort in c.
 func fullEffort(c script.Script) {
 	for i := range c.Steps {
@@ -47,7 +49,7 @@ func (s *shrinker) raiseEffort() {
 func (s *shrinker) raceAlone() {
 	const tries = 6
 	c := s.best.Script
-	if !s.raised || len(c.Steps) < 2 || c.Steps[len(c.Steps)-1].Op.Shape().Effort == [script.MaxArgs]uint64{} {
+	if !s.raised || len(c.Steps) < 2 || !hasEffort(c.Steps[len(c.Steps)-1].Op) {
 		return
 	}
 	for try := 0; try < tries && len(s.best.Script.Steps) > 1; try++ {
@@ -67,13 +69,11 @@ func (s *shrinker) adoptRace() bool {
 	least[script.Capacity] = s.spec.Params[script.Capacity].Min
 	for _, v := range slices.Clone(s.verbs) {
 		for _, params := range slices.Compact([]script.Params{s.best.Script.Params, least}) {
-			if !v.Costly || v.Op.Role() != script.Plain || s.spent() {
+			if !v.Costly || v.Op.Role() != script.Plain || !hasEffort(v.Op) || s.spent() {
 				break
 			}
 			c := script.Script{Params: params, Steps: []script.Step{{Op: v.Op, Label: v.Label, Args: [script.MaxArgs]uint64{2}}}}
-			if fullEffort(c); c.Steps[0].Op.Shape().Effort == [script.MaxArgs]uint64{} {
-				break
-			}
+			fullEffort(c)
 			if r, ok := s.fails(Job{Script: c}, 2); ok {
 				s.best, s.retries, s.raised = r, 2, true
 				return true

@@ -104,16 +104,10 @@ func (m *machine) Verbs() []engine.Verb {
 
 // Pick chooses a waiter to cancel.
 func (m *machine) Pick(_ script.Op, c engine.Choice) script.Name {
-	switch n := len(m.waiters); {
-	case n == 0:
+	if len(m.waiters) == 0 {
 		return 0
-	case c.Aim == engine.PickOldest:
-		return m.waiters[0].name
-	case c.Aim == engine.PickNewest:
-		return m.waiters[n-1].name
-	default:
-		return m.waiters[c.N%uint64(n)].name
 	}
+	return m.waiters[c.Among(len(m.waiters))].name
 }
 
 // Aim chooses an argument.

@@ -2,10 +2,10 @@ package main
 
 import (
 	"cmp"
-	"unsafe"
 
 	"pgregory.net/rapid"
 
+	"github.com/allocheck/allocheck/internal/addr"
 	"github.com/allocheck/allocheck/internal/defect"
 	"github.com/allocheck/allocheck/props"
 )
@@ -45,9 +45,6 @@ type allocator struct {
 	start, size    uint64 // of its region, if it has one
 }
 
-// address is sound because the number is only compared.
-func address(b []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(b)))) }
-
 func fromHeap(t *rapid.T, h props.Heap) allocator {
 	wrap := func(size uint64, memory []byte, err error) (block, error) {
 		if err == nil && memory == nil {
@@ -55,9 +52,9 @@ func fromHeap(t *rapid.T, h props.Heap) allocator {
 		} else if err == nil && uint64(len(memory)) < size {
 			t.Fatal("the block is short")
 		}
-		return block{memory: memory, start: address(memory), size: size}, err
+		return block{memory: memory, start: addr.Of(memory), size: size}, err
 	}
-	a := allocator{reset: h.Reset, validate: h.Validate, close: h.Close, extra: h.Extra, start: address(h.Memory), size: uint64(len(h.Memory))}
+	a := allocator{reset: h.Reset, validate: h.Validate, close: h.Close, extra: h.Extra, start: addr.Of(h.Memory), size: uint64(len(h.Memory))}
 	a.alloc = func(size, _ uint64) (block, error) { b, err := h.Alloc(int(size)); return wrap(size, b, err) }
 	if h.AllocAligned != nil {
 		a.aligned = func(size, align uint64) (block, error) {
