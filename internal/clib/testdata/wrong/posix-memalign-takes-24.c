@@ -5,5 +5,6 @@
 
 int posix_memalign(void **out, size_t align, size_t size) {
     if (align == 0 || align % sizeof(void *)) return EINVAL;
-    return (*out = allocate(size, align)) ? 0 : ENOMEM;
+    /* allocate needs a power of two: with any other, its header may land before the chunk. */
+    return (*out = allocate(size, align & -align)) ? 0 : ENOMEM;
 }
