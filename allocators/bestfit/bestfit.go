@@ -15,13 +15,13 @@ type Allocator struct {
 	base, capacity, granule uint64
 
 	blocks  []block
-	spare   int // the first unused block; the rest follow by next
+	slots   stock // of blocks
 	stamper stamper
 	bins
 
-	used, peak              uint64
-	allocs, frees, refusals uint64
-	dropped                 uint64 // blocks that Reset has freed
+	used, peak       uint64
+	allocs, refusals uint64
+	dropped          uint64 // blocks that Reset has freed
 }
 
 // A block is the allocator's record of a Block, which itself holds the offset and the size.
@@ -46,7 +46,7 @@ func New(capacity uint64, opts ...Option) (*Allocator, error) {
 		return nil, err
 	}
 	a := &Allocator{base: c.base, capacity: capacity & -c.granule, granule: c.granule}
-	a.roots = make([]int, classOf(a.capacity)+1)
+	a.classes = make([]tree, classOf(a.capacity)+1)
 	a.Reset()
 	if c.locked {
 		return &Allocator{locked: &lockedAllocator{inner: a}}, nil
@@ -58,26 +58,7 @@ func New(capacity uint64, opts ...Option) (*Allocator, error) {
 // A size of 0 gives an empty block, which takes no room and need not be freed.
 //
 // The error is [allocators.ErrNoSpace], or [allocators.ErrSize] if rounding the size overflows.
-func (a *Allocator) Alloc(size uint64) (Block, error) {
-	if a.locked != nil {
-		return a.locked.alloc(size)
-	}
-	need := a.round(size)
-	if need-1 >= a.capacity { // 0 wraps round
-		return a.grantNothing(size)
-	}
-	class := classOf(need)
-	at := a.ceiling(class, need)
-	if at == none {
-		at = a.outermost(a.roots[a.filled.above(class)], low)
-	}
-	if loose := &a.holes[a.loose]; loose.size >= need && (at == none || loose.before(&a.holes[at])) {
-		at = a.loose
-	} else if at == none {
-		return a.grantNothing(size)
-	}
-	return a.cut(at, need)
-}
+func (a *Allocator) Alloc(size uint64) (Block, error) { return a.cut(size, none) }
 
 // AllocAligned is Alloc for an offset that is a multiple of align, a power of two. It takes the
 // smallest hole that holds the block after its padding, and the padding stays a hole.
@@ -96,7 +77,7 @@ func (a *Allocator) AllocAligned(size, align uint64) (Block, error) {
 	class := classOf(need)
 	at := a.ceiling(class, need)
 	if at == none {
-		at = a.outermost(a.roots[a.filled.above(class)], low)
+		at = a.classes[a.filled.above(class)].first
 	}
 	for ; at != none; at = a.following(at) {
 		if h := &a.holes[at]; -h.offset&(align-1) <= h.size-need {
@@ -112,43 +93,50 @@ func (a *Allocator) Free(b Block) error {
 	if a.locked != nil {
 		return a.locked.free(b)
 	}
-	if uint(b.slot) >= uint(len(a.blocks)) || a.blocks[b.slot].stamp != b.stamp {
+	blocks := a.blocks
+	if uint(b.slot) >= uint(len(blocks)) || blocks[b.slot].stamp != b.stamp {
 		return errBadBlock
 	}
 	if b.slot == head {
 		return nil
 	}
-	record := &a.blocks[b.slot]
+	record := &blocks[b.slot]
 	prev, next := record.prev, record.next
-	record.stamp, record.next, a.spare = 0, a.spare, b.slot
-	a.frees++
+	record.stamp = 0
+	a.slots.put(b.slot)
 	a.used -= b.size
 
-	// b grows over the holes that touch it, and one of their records is kept for the whole.
-	var at int
+	var at int // the hole that grows over b
 	switch holes := a.holes; {
-	case next < 0:
-		at = -next
-		h := &holes[at]
-		b.size, next = b.size+h.size, h.next
-		if prev < 0 {
-			gone := -prev
-			h := &holes[gone]
-			b.offset, b.size, prev = h.offset, b.size+h.size, h.prev
-			a.remove(gone)
-			a.retire(gone)
-		}
-	case prev < 0:
-		at = -prev
-		h := &holes[at]
-		b.offset, b.size, prev = h.offset, b.size+h.size, h.prev
-	default:
+	case prev >= 0 && next >= 0:
 		at = a.newHole()
 		a.place(at, b.offset, b.size, prev, next)
 		a.settle(at)
 		return nil
+	case prev >= 0:
+		at = -next
+		h := &holes[at]
+		h.offset, h.size, h.prev, blocks[prev].next = b.offset, h.size+b.size, prev, next
+	case next >= 0:
+		at = -prev
+		h := &holes[at]
+		h.size, h.next, blocks[next].prev = h.size+b.size, next, prev
+	default:
+		at = -prev
+		gone := -next
+		before, after := &holes[at], &holes[gone]
+		if gone == a.loose { // keep that one, and so spare a visit to a tree
+			after.offset, after.size, after.prev = before.offset, before.size+b.size+after.size, before.prev
+			blocks[before.prev].next = next
+			a.nodes.put(at)
+			a.remove(at)
+			return nil
+		}
+		before.size, before.next = before.size+b.size+after.size, after.next
+		blocks[after.next].prev = prev
+		a.nodes.put(gone)
+		a.remove(gone)
 	}
-	a.place(at, b.offset, b.size, prev, next)
 	if at != a.loose {
 		a.remove(at)
 		a.settle(at)
@@ -171,7 +159,8 @@ func (a *Allocator) Reset() {
 	}
 	a.reset(a.base, a.capacity)
 	a.blocks = append(a.blocks[:0], block{stamp: a.stamper.stamp(), prev: -a.loose, next: -a.loose})
-	a.spare, a.used, a.dropped = head, 0, a.allocs-a.frees
+	a.used, a.dropped = 0, a.dropped+uint64(a.slots.taken)
+	a.slots.clear()
 }
 
 // round returns the room that a block takes. That is 0 for a size of 0, and for one that overflows.
@@ -189,31 +178,65 @@ func (a *Allocator) grantNothing(size uint64) (Block, error) {
 	return Block{}, allocators.ErrNoSpace
 }
 
-// cut makes a block of the low end of a hole. Its error is nil, so that Alloc can return its results.
-func (a *Allocator) cut(at int, size uint64) (Block, error) {
-	if a.spare == head {
-		a.spare = len(a.blocks)
-		a.blocks = append(a.blocks, block{})
+// cut makes a block of the low end of a hole: the one at, or for none the best. Choosing and cutting
+// share a function so that Alloc makes one call.
+func (a *Allocator) cut(size uint64, at int) (Block, error) {
+	if a.locked != nil {
+		return a.locked.alloc(size)
 	}
-	blocks, h, slot := a.blocks, &a.holes[at], a.spare
-	b := Block{h.offset, size, a.stamper.stamp(), slot}
-	record := &blocks[slot]
-	a.spare = record.next
-	*record = block{b.stamp, h.prev, -at}
-	blocks[h.prev].next = slot
+	need := a.round(size)
+	if need-1 >= a.capacity { // 0 wraps round
+		return a.grantNothing(size)
+	}
+	holes := a.holes
+	if at == none {
+		class := classOf(need)
+		if at = a.classes[class].first; at != none && holes[at].size < need {
+			at = a.ceiling(class, need)
+		}
+		if at == none {
+			at = a.classes[a.filled.above(class)].first
+		}
+		if loose := &holes[a.loose]; loose.size >= need && (at == none || loose.before(&holes[at])) {
+			at = a.loose
+		} else if at == none {
+			return a.grantNothing(size)
+		}
+	}
+	if a.slots.empty() {
+		return a.restock(need, at)
+	}
+	slot, blocks, h := a.slots.take(), a.blocks, &holes[at]
+	record, prev := &blocks[slot], h.prev
+	b := Block{h.offset, need, a.stamper.stamp(), slot}
+	*record = block{b.stamp, prev, -at}
+	blocks[prev].next = slot
 	a.allocs++
-	a.used += size
+	a.used += need
 	a.peak = max(a.peak, a.used)
-	h.offset, h.size, h.prev = h.offset+size, h.size-size, slot
-	if h.size == 0 {
+	if h.size == need {
 		record.next, blocks[h.next].prev = h.next, slot
-		a.retire(at)
-		a.remove(at)
-	} else if at != a.loose {
+		a.nodes.put(at)
+		if at == a.loose {
+			a.loose = none
+		} else {
+			a.remove(at)
+		}
+		return b, nil
+	}
+	h.offset, h.size, h.prev = h.offset+need, h.size-need, slot
+	if at != a.loose {
 		a.remove(at)
 		a.settle(at)
 	}
 	return b, nil
+}
+
+// restock is cut for when no block is spare.
+func (a *Allocator) restock(size uint64, at int) (Block, error) {
+	a.slots.grow()
+	a.blocks = append(a.blocks, block{})
+	return a.cut(size, at)
 }
 
 // cutAligned makes a block of the first aligned place in a hole.
@@ -221,7 +244,7 @@ func (a *Allocator) cutAligned(at int, size, align uint64) (Block, error) {
 	h := &a.holes[at]
 	start, padding, prev := h.offset, -h.offset&(align-1), h.prev
 	h.offset, h.size = start+padding, h.size-padding
-	b, err := a.cut(at, size)
+	b, err := a.cut(size, at)
 	if padding != 0 {
 		at = a.newHole()
 		a.place(at, start, padding, prev, b.slot)

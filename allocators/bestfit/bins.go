@@ -24,17 +24,19 @@ func (h *hole) before(other *hole) bool {
 	return h.size < other.size || h.size == other.size && h.offset < other.offset
 }
 
+// A tree is the holes of one class. It knows its first, which is the one that most requests take.
+type tree struct{ root, first int }
+
 // bins keep the holes in order, with a treap for each class.
 //
 // The hole that changed last is loose: it is in no tree. Programs tend to free blocks that touch, to
 // cut one hole again and again, and to ask for what they have just freed. None of that visits a tree.
 type bins struct {
-	holes     []hole
-	loose     int
-	spareHole int // the first unused hole; the rest follow by next
-	count     int // of holes in use
-	roots     []int
-	filled    bitmap // the classes that have a root
+	holes   []hole
+	loose   int
+	nodes   stock // of holes
+	classes []tree
+	filled  bitmap // the classes that have a root
 }
 
 // reset leaves one hole, which is loose and has the head on both sides.
@@ -43,21 +45,18 @@ func (b *bins) reset(offset, size uint64) {
 		b.vacate(class)
 	}
 	b.holes = append(b.holes[:0], hole{})
-	b.spareHole, b.count = none, 0
+	b.nodes.clear()
 	at := b.newHole()
 	b.loose, b.holes[at].offset, b.holes[at].size = at, offset, size
 }
 
 // newHole returns a hole that is in no tree, for the caller to describe.
 func (b *bins) newHole() int {
-	at := b.spareHole
-	if at == none {
-		at = len(b.holes)
-		b.holes = append(b.holes, hole{priority: scramble(at)})
+	if b.nodes.empty() {
+		b.nodes.grow()
+		b.holes = append(b.holes, hole{priority: scramble(len(b.holes))})
 	}
-	b.spareHole = b.holes[at].next
-	b.count++
-	return at
+	return b.nodes.take()
 }
 
 // scramble is as good as a random number, and lets a run be repeated exactly.
@@ -67,15 +66,9 @@ func scramble(n int) uint32 {
 	return uint32((x ^ x>>32) * odd >> 32)
 }
 
-// retire keeps a hole that is gone, and in no tree, for newHole.
-func (b *bins) retire(at int) {
-	b.holes[at].next, b.spareHole = b.spareHole, at
-	b.count--
-}
-
 // ceiling returns the first hole of a class's tree that has at least size bytes, or none.
 func (b *bins) ceiling(class uint, size uint64) (best int) {
-	for at := b.roots[class]; at != none; {
+	for at := b.classes[class].root; at != none; {
 		if h := &b.holes[at]; h.size >= size {
 			best, at = at, h.child[low]
 		} else {
@@ -95,7 +88,7 @@ func (b *bins) following(at int) int {
 			return parent
 		}
 	}
-	return b.outermost(b.roots[b.filled.above(uint(b.holes[at].class))], low)
+	return b.classes[b.filled.above(uint(b.holes[at].class))].first
 }
 
 // outermost returns the first or last hole of a subtree, or none for an empty one.
@@ -107,6 +100,6 @@ func (b *bins) outermost(at, side int) int {
 }
 
 func (b *bins) vacate(class uint) {
-	b.roots[class] = none
+	b.classes[class] = tree{}
 	b.filled.remove(class)
 }

@@ -21,7 +21,7 @@
 //
 // Alloc, Free and Stats take constant time plus the expected logarithm of the holes in one class.
 // AllocAligned also visits the holes that are large enough for the block but not for its padding.
-// On 64 bits, a block takes 24 bytes of Go memory, and a hole 64. Nothing is allocated except when
+// On 64 bits, a block takes 32 bytes of Go memory, and a hole 72. Nothing is allocated except when
 // there are more blocks or holes than ever before, by Holes and Validate, and for the error of a
 // bad argument.
 //

@@ -12,15 +12,13 @@ func (a *Allocator) Stats() (s allocators.Stats) {
 		a.locked.do(func(inner *Allocator) { s = inner.Stats() })
 		return s
 	}
-	last := a.outermost(a.roots[a.filled.highest()], high)
+	last := a.outermost(a.classes[a.filled.highest()].root, high)
 	return allocators.Stats{
 		Capacity: a.capacity, Used: a.used, Free: a.capacity - a.used, Peak: a.peak,
-		LargestHole: max(a.holes[last].size, a.holes[a.loose].size), Blocks: a.live(), Holes: a.count,
-		Allocs: a.allocs, Frees: a.frees, Refusals: a.refusals,
+		LargestHole: max(a.holes[last].size, a.holes[a.loose].size), Blocks: a.slots.taken, Holes: a.nodes.taken,
+		Allocs: a.allocs, Frees: a.allocs - a.dropped - uint64(a.slots.taken), Refusals: a.refusals,
 	}
 }
-
-func (a *Allocator) live() int { return int(a.allocs - a.frees - a.dropped) }
 
 // Holes yields the holes as they were when the loop began, lowest first. Their offsets include Base.
 // The body of the loop may call the allocator.
@@ -39,7 +37,7 @@ func (a *Allocator) listHoles() (holes []allocators.Hole) {
 		a.locked.do(func(inner *Allocator) { holes = inner.listHoles() })
 		return holes
 	}
-	holes = make([]allocators.Hole, 0, a.count)
+	holes = make([]allocators.Hole, 0, a.nodes.taken)
 	for at := a.blocks[head].next; at != head; {
 		if at < 0 {
 			h := &a.holes[-at]

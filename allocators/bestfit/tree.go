@@ -13,13 +13,16 @@ func (b *bins) settle(nextLoose int) {
 	h := &holes[at]
 	class := classOf(h.size)
 	h.class = uint32(class)
-	place := &b.roots[class]
-	if *place == none {
-		*place, h.parent, h.child = at, none, [2]int{}
+	t := &b.classes[class]
+	if t.root == none {
+		*t, h.parent, h.child = tree{at, at}, none, [2]int{}
 		b.filled.add(class)
 		return
 	}
-	parent := none
+	if h.before(&holes[t.first]) {
+		t.first = at
+	}
+	parent, place := none, &t.root
 	for *place != none && holes[*place].priority > h.priority {
 		parent = *place
 		if p := &holes[parent]; h.before(p) {
@@ -44,13 +47,8 @@ func (b *bins) settle(nextLoose int) {
 	*lows, *highs = none, none
 }
 
-// remove takes a hole out of its tree, and joins its children in its place. The loose hole just
-// ceases to be loose.
+// remove takes a hole out of its tree, and joins its children in its place.
 func (b *bins) remove(at int) {
-	if at == b.loose {
-		b.loose = none
-		return
-	}
 	holes := b.holes
 	h := &holes[at]
 	parent, left, right := h.parent, h.child[low], h.child[high]
@@ -58,9 +56,15 @@ func (b *bins) remove(at int) {
 		b.vacate(uint(h.class))
 		return
 	}
+	t := &b.classes[h.class]
+	if t.first == at {
+		if t.first = parent; right != none {
+			t.first = b.outermost(right, low)
+		}
+	}
 	place := &holes[parent].child[low]
 	if parent == none {
-		place = &b.roots[h.class]
+		place = &t.root
 	} else if *place != at {
 		place = &holes[parent].child[high]
 	}

@@ -49,44 +49,51 @@ func (a *Allocator) checkRing() error {
 			break
 		}
 	}
-	if blocks != a.live() || holes != a.count || free != a.capacity-a.used {
+	if blocks != a.slots.taken || holes != a.nodes.taken || free != a.capacity-a.used {
 		return fmt.Errorf("there are %d blocks, and %d holes of %d bytes, but the counts say %d, %d and %d",
-			blocks, holes, free, a.live(), a.count, a.capacity-a.used)
+			blocks, holes, free, a.slots.taken, a.nodes.taken, a.capacity-a.used)
 	}
 	return nil
 }
 
 func (a *Allocator) checkSpares() error {
-	if !listed(a.blocks, a.spare, a.live(), func(b *block) int { return b.next }) {
+	if !a.slots.spares(len(a.blocks), func(at int) bool { return a.blocks[at].stamp == 0 }) {
 		return errors.New("the spare blocks are not those that are out of use")
 	}
-	if !listed(a.holes, a.spareHole, a.count, func(h *hole) int { return h.next }) {
+	if !a.nodes.spares(len(a.holes), func(at int) bool { return !a.inRing(at) }) {
 		return errors.New("the spare holes are not those that are out of use")
 	}
 	return nil
 }
 
-// listed reports whether the list from at is as long as the nodes that are not in use, node 0 aside.
-func listed[T block | hole](nodes []T, at, inUse int, next func(*T) int) bool {
-	for range len(nodes) - 1 - inUse {
-		if at == 0 || !within(nodes, at) {
+// spares reports whether the stock has an index for every record but the first, and the spare ones
+// are distinct and unused.
+func (s *stock) spares(records int, unused func(at int) bool) bool {
+	if len(s.indexes) != records-1 {
+		return false
+	}
+	seen := make([]bool, records)
+	for _, at := range s.indexes[s.taken:] {
+		if at < 1 || at >= records || seen[at] || !unused(at) {
 			return false
 		}
-		at = next(&nodes[at])
+		seen[at] = true
 	}
-	return at == 0
+	return true
 }
 
 func (a *Allocator) checkBins() error {
 	var filled bitmap
 	walk := treeWalk{Allocator: a, last: &hole{}}
-	for class, root := range a.roots {
-		if root == none {
-			continue
+	for class, t := range a.classes {
+		if t.root != none {
+			filled.add(uint(class))
 		}
-		filled.add(uint(class))
-		if err := walk.check(root, none, uint(class)); err != nil {
+		if err := walk.check(t.root, none, uint(class)); err != nil {
 			return err
+		}
+		if t.first != a.outermost(t.root, low) {
+			return fmt.Errorf("class %d is wrong about its first hole", class)
 		}
 	}
 	if filled != a.filled {
@@ -98,14 +105,18 @@ func (a *Allocator) checkBins() error {
 		}
 		walk.seen++
 	}
-	if walk.seen != a.count {
-		return fmt.Errorf("the classes hold %d holes of %d", walk.seen, a.count)
+	if walk.seen != a.nodes.taken {
+		return fmt.Errorf("the classes hold %d holes of %d", walk.seen, a.nodes.taken)
 	}
 	return nil
 }
 
 func (a *Allocator) inRing(at int) bool {
-	return within(a.holes, at) && within(a.blocks, a.holes[at].prev) && a.blocks[a.holes[at].prev].next == -at
+	if !within(a.holes, at) || !within(a.blocks, a.holes[at].prev) {
+		return false
+	}
+	before := a.blocks[a.holes[at].prev]
+	return before.stamp != 0 && before.next == -at
 }
 
 // A treeWalk visits the holes of every class in order.

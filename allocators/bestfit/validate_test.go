@@ -29,7 +29,7 @@ func newPatient(t *testing.T) patient {
 	if err := a.Validate(); err != nil {
 		t.Fatal(err)
 	}
-	root := a.roots[8]
+	root := a.classes[8].root
 	first := a.outermost(root, low)
 	leaf := root
 	for h := a.holes[leaf]; h.child != [2]int{}; h = a.holes[leaf] {
@@ -55,15 +55,20 @@ func TestValidateFindsCorruption(t *testing.T) {
 		"ends past the region":  {func(p patient) { p.granule, p.holes[p.loose].size = 1, p.holes[p.loose].size+1 }, "does not fit"},
 		"empty hole":            {func(p patient) { p.first.size = 0 }, "does not fit"},
 		"part of a granule":     {func(p patient) { p.first.size-- }, "does not fit"},
-		"count of blocks":       {func(p patient) { p.frees++ }, "16 blocks, and 17 holes of 896 bytes, but the counts say 15, 17 and 896"},
-		"count of holes":        {func(p patient) { p.count++ }, "the counts say"},
+		"count of blocks":       {func(p patient) { p.slots.taken-- }, "16 blocks, and 17 holes of 896 bytes, but the counts say 15, 17 and 896"},
+		"count of holes":        {func(p patient) { p.nodes.taken++ }, "the counts say"},
 		"count of bytes":        {func(p patient) { p.used++ }, "the counts say"},
-		"spare blocks lost":     {func(p patient) { p.spare = head }, "spare blocks"},
-		"spare blocks loop":     {func(p patient) { p.blocks[p.spare].next = p.spare }, "spare blocks"},
-		"spare hole is no hole": {func(p patient) { p.spareHole = len(p.holes) }, "spare holes"},
+		"spare blocks lost":     {func(p patient) { p.slots.indexes = p.slots.indexes[:p.slots.taken] }, "spare blocks"},
+		"block spare twice":     {func(p patient) { p.slots.indexes[p.slots.taken] = p.slots.indexes[p.slots.taken+1] }, "spare blocks"},
+		"live block is spare":   {func(p patient) { p.slots.indexes[p.slots.taken] = p.first.next }, "spare blocks"},
+		"live hole is spare":    {func(p patient) { p.nodes.indexes[p.nodes.taken] = p.rootAt }, "spare holes"},
+		"none is spare":         {func(p patient) { p.nodes.indexes[p.nodes.taken] = none }, "spare holes"},
+		"spare hole is no hole": {func(p patient) { p.nodes.indexes[p.nodes.taken] = len(p.holes) }, "spare holes"},
+		"first of a class":      {func(p patient) { p.classes[8].first = p.following(p.classes[8].first) }, "class 8 is wrong about its first"},
+		"first of no class":     {func(p patient) { p.classes[9].first = p.rootAt }, "class 9 is wrong about its first"},
 		"bit set":               {func(p patient) { p.filled.add(9) }, "bitmap"},
 		"bit clear":             {func(p patient) { p.filled.remove(8) }, "bitmap"},
-		"spare hole is loose":   {func(p patient) { p.loose = p.spareHole }, "the loose hole"},
+		"spare hole is loose":   {func(p patient) { p.loose = p.nodes.indexes[p.nodes.taken] }, "the loose hole"},
 		"no hole is loose":      {func(p patient) { p.loose = none }, "hold 16 holes of 17"},
 		"loose hole in a tree":  {func(p patient) { p.leaf.child[low] = p.loose }, "is loose, or not"},
 		"no hole in a tree":     {func(p patient) { p.leaf.child[high] = len(p.holes) }, "is loose, or not"},
