@@ -62,12 +62,17 @@ func (h *Heap) Free(b []byte) error {
 	if h.locked != nil {
 		return h.locked.free(b)
 	}
-	if h.empty(b) {
-		return nil
+	// This is locate, from parts that are inlined.
+	offset := h.offsetOf(b)
+	if !h.within(offset) {
+		return h.outside(b)
 	}
-	offset, before, err := h.locate(b)
-	if err != nil {
-		return err
+	before := h.holes.guess(offset)
+	if before == nil {
+		before = h.holes.search(offset)
+	}
+	if offset < before.end() || cap(b) == 0 || h.signedSize(offset) != cap(b) {
+		return h.notLive(offset)
 	}
 	room := h.room(cap(b))
 	h.unsign(offset)

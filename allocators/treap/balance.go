@@ -5,18 +5,10 @@ import "math"
 // The changes to the shape of the treap. Each starts from the node, and goes up only as far as
 // something changes.
 
-// side returns the side of its parent on which n hangs.
-func (n *hole) side() int {
-	if n.parent.child[high] == n {
-		return high
-	}
-	return low
-}
-
 // grown tells the ancestors of n that it may now be their largest hole.
 func (n *hole) grown() {
 	for size := n.size; n.parent != nil; n = n.parent {
-		under := &n.parent.under[n.side()]
+		under := &n.parent.under[n.side&1]
 		if *under >= size {
 			return
 		}
@@ -27,7 +19,7 @@ func (n *hole) grown() {
 // shrunk tells the ancestors of n that the largest hole of its subtree may be smaller.
 func (n *hole) shrunk() {
 	for ; n.parent != nil; n = n.parent {
-		under, largest := &n.parent.under[n.side()], n.largest()
+		under, largest := &n.parent.under[n.side&1], n.largest()
 		if *under == largest {
 			return
 		}
@@ -37,18 +29,19 @@ func (n *hole) shrunk() {
 
 // lift rotates n into the place of its parent.
 func (n *hole) lift() {
-	parent, side := n.parent, n.side()
-	parent.parent.child[parent.side()], n.parent = n, parent.parent
+	parent, side := n.parent, n.side&1
+	parent.parent.child[parent.side&1], n.parent = n, parent.parent
+	n.side, parent.side = parent.side, 1-side
 	inner := n.child[1-side]
 	parent.child[side], parent.under[side] = inner, n.under[1-side]
 	if inner != nil {
-		inner.parent = parent
+		inner.parent, inner.side = parent, side
 	}
 	n.child[1-side], n.under[1-side], parent.parent = parent, parent.largest(), n
 }
 
 // promote gives n a higher priority, and lifts it to the level that goes with that.
-func (n *hole) promote(priority uint64) {
+func (n *hole) promote(priority uint32) {
 	for n.priority = priority; priority > n.parent.priority; {
 		n.lift()
 	}
@@ -66,9 +59,9 @@ func (t *tree) insert(before *hole, offset, size int) *hole {
 	before.next, after.prev = n, n
 	// Of two neighbours in a tree, just one has no child on the side that faces the other.
 	if after.child[low] == nil {
-		after.child[low], n.parent = n, after
+		after.child[low], n.parent, n.side = n, after, low
 	} else {
-		before.child[high], n.parent = n, before
+		before.child[high], n.parent, n.side = n, before, high
 	}
 	n.grown()
 	n.promote(t.roll())
@@ -86,12 +79,12 @@ func (t *tree) remove(n *hole) {
 			n.child[high].lift()
 		}
 	}
-	parent, side, heir := n.parent, n.side(), n.child[low]
+	parent, side, heir := n.parent, n.side&1, n.child[low]
 	if heir == nil {
 		heir = n.child[high]
 	}
 	if heir != nil {
-		heir.parent = parent
+		heir.parent, heir.side = parent, side
 	}
 	parent.child[side], parent.under[side] = heir, max(n.under[low], n.under[high])
 	parent.shrunk()
@@ -111,7 +104,7 @@ func (t *tree) moreNodes() *hole {
 }
 
 // roll returns the next priority. The sequence is fixed, so that a run can be repeated exactly.
-func (t *tree) roll() uint64 {
+func (t *tree) roll() uint32 {
 	t.dice = t.dice*6364136223846793005 + 1442695040888963407
-	return t.dice
+	return uint32(t.dice >> 32)
 }

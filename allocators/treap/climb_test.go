@@ -9,7 +9,7 @@ import (
 func TestTheHighestPriorityStopsAtTheRoot(t *testing.T) {
 	h, _ := checkerboard(t, 32, 32)
 	n := h.holes.origin.next
-	n.promote(math.MaxUint64)
+	n.promote(math.MaxUint32)
 	if h.holes.last.child[low] != n {
 		t.Error("the hole is not the root")
 	}

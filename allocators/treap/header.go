@@ -69,22 +69,39 @@ func (h *Heap) empty(b []byte) bool {
 	return cap(b) == 0 && address(b)-address(h.memory) >= uintptr(len(h.memory))
 }
 
-// locate returns the offset of the live block b, and the last hole before it.
+// offsetOf returns where the header of b would be. It may lie anywhere, so see within.
+func (h *Heap) offsetOf(b []byte) int { return int(address(b) - address(h.memory) - Overhead) }
+
+// within reports whether the region has room for a header and a byte at offset.
+func (h *Heap) within(offset int) bool { return offset >= 0 && offset < len(h.memory)-Overhead }
+
+// outside returns what is wrong with a slice whose header is not within the region, if anything.
+func (h *Heap) outside(b []byte) error {
+	switch {
+	case h.empty(b):
+		return nil
+	case h.memory == nil:
+		return allocators.ErrClosed
+	}
+	return errForeign
+}
+
+// notLive returns the reason why no live block is at an offset within the region.
+func (h *Heap) notLive(offset int) error {
+	if offset < h.holes.before(offset).end() {
+		return errFreed
+	}
+	return errNoHeader
+}
+
+// locate returns the offset of the live block b, which is not empty, and the last hole before it.
 func (h *Heap) locate(b []byte) (offset int, before *hole, err error) {
-	if h.memory == nil {
-		return 0, nil, allocators.ErrClosed
+	if offset = h.offsetOf(b); !h.within(offset) {
+		return 0, nil, h.outside(b)
 	}
-	at := address(b) - address(h.memory) - Overhead
-	if at >= uintptr(len(h.memory)-Overhead) {
-		return 0, nil, errForeign
-	}
-	offset = int(at)
 	before = h.holes.before(offset)
-	if offset < before.end() {
-		return 0, nil, errFreed
-	}
-	if cap(b) == 0 || h.signedSize(offset) != cap(b) {
-		return 0, nil, errNoHeader
+	if offset < before.end() || cap(b) == 0 || h.signedSize(offset) != cap(b) {
+		return 0, nil, h.notLive(offset)
 	}
 	return offset, before, nil
 }

@@ -9,10 +9,11 @@ type hole struct {
 	under        [2]int // the largest size in each child's subtree, or 0
 	parent       *hole
 	prev, next   *hole // in the ring
-	priority     uint64
+	priority     uint32
+	side         uint32 // of its parent, on which it hangs
 }
 
-// The sides of a node.
+// The sides of a node. An index of side&1 spares the check of bounds.
 const (
 	low  = 0
 	high = 1
@@ -54,7 +55,7 @@ func (t *tree) reset(size int) {
 		t.last.prev.next, t.spare = t.spare, t.origin.next
 	}
 	t.origin = hole{offset: -1, next: &t.last}
-	t.last = hole{offset: size + 1, prev: &t.origin, priority: 1<<64 - 1}
+	t.last = hole{offset: size + 1, prev: &t.origin, priority: 1<<32 - 1}
 	t.count = 0
 	if t.fingers == nil {
 		t.fingers = make([]*hole, min(1<<bits.Len(uint(size/fingerSpan)), mostFingers))
@@ -100,6 +101,14 @@ func (n *hole) following(size int) *hole {
 
 // before returns the last hole that starts at or before offset, or the origin.
 func (t *tree) before(offset int) *hole {
+	if n := t.guess(offset); n != nil {
+		return n
+	}
+	return t.search(offset)
+}
+
+// guess is before, from a finger. It returns nil if that is too far off.
+func (t *tree) guess(offset int) *hole {
 	n := *t.finger(offset)
 	if offset < n.offset {
 		n = n.prev
@@ -107,7 +116,7 @@ func (t *tree) before(offset int) *hole {
 	if n.offset <= offset && offset < n.next.offset {
 		return n
 	}
-	return t.search(offset)
+	return nil
 }
 
 // search is before, from the root.

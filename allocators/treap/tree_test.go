@@ -104,6 +104,7 @@ func TestValidateFindsCorruption(t *testing.T) {
 		want  string
 	}{
 		"parent":              {func(p patient) { p.first.parent = p.first }, "wrong parent"},
+		"side":                {func(p patient) { p.root.side = high }, "wrong parent"},
 		"priority":            {func(p patient) { p.root.priority = 0 }, "wrong parent"},
 		"largest too small":   {func(p patient) { p.holes.last.under[low]-- }, "is 48, but its parent says 47"},
 		"largest of nothing":  {func(p patient) { p.final.under[high] = 1 }, "is 0, but its parent says 1"},

@@ -47,7 +47,7 @@ type treeWalk struct {
 func (w *treeWalk) check(parent *hole, side int) error {
 	n, largest := parent.child[side], 0
 	if n != nil {
-		if n.parent != parent || n.priority > parent.priority {
+		if n.parent != parent || int(n.side) != side || n.priority > parent.priority {
 			return fmt.Errorf("the hole at %d is under the wrong parent", n.offset)
 		}
 		if err := w.check(n, low); err != nil {
