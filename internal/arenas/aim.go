@@ -68,7 +68,7 @@ func (m *machine) Pick(_ script.Op, c engine.Choice) script.Name {
 	}
 }
 
-func (m *machine) Aim(s script.Step, i int, c engine.Choice) uint64 {
+func (m *machine) Aim(s *script.Step, i int, c engine.Choice) uint64 {
 	switch {
 	case s.Op == script.Action:
 		return 0

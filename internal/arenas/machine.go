@@ -60,7 +60,8 @@ func (m *machine) newBuffer() []byte {
 }
 
 // Apply makes one step.
-func (m *machine) Apply(s script.Step) (engine.Outcome, *engine.Violation) {
+func (m *machine) Apply(next *script.Step) (engine.Outcome, *engine.Violation) {
+	s := *next
 	if m.closed {
 		return engine.Skipped, nil
 	}

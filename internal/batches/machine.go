@@ -50,7 +50,8 @@ const (
 )
 
 // Apply makes one step.
-func (m *machine) Apply(s script.Step) (engine.Outcome, *engine.Violation) {
+func (m *machine) Apply(next *script.Step) (engine.Outcome, *engine.Violation) {
+	s := *next
 	if m.over || m.idle >= mostIdleSteps && s.Op != script.FreeQueue && s.Op != script.EndLease {
 		return engine.Skipped, nil
 	}

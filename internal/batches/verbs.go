@@ -62,7 +62,7 @@ func (m *machine) Pick(_ script.Op, c engine.Choice) script.Name {
 }
 
 // Aim chooses an argument.
-func (m *machine) Aim(s script.Step, i int, c engine.Choice) uint64 {
+func (m *machine) Aim(s *script.Step, i int, c engine.Choice) uint64 {
 	switch {
 	case s.Op == script.Misfit:
 		return c.N % misfitKinds

@@ -92,7 +92,7 @@ func (m *machine) pick(c engine.Choice) slot {
 func (m *machine) anyLive(n uint64) slot { return m.live[uint32(n)%uint32(len(m.live))] }
 
 // Aim chooses a number.
-func (m *machine) Aim(s script.Step, i int, c engine.Choice) uint64 {
+func (m *machine) Aim(s *script.Step, i int, c engine.Choice) uint64 {
 	switch {
 	case s.Op == script.Race:
 		return aimRace(i, c)
@@ -107,7 +107,7 @@ func (m *machine) Aim(s script.Step, i int, c engine.Choice) uint64 {
 	return size
 }
 
-func (m *machine) aimSize(s script.Step, c engine.Choice) uint64 {
+func (m *machine) aimSize(s *script.Step, c engine.Choice) uint64 {
 	most := m.ordinary()
 	switch c.Aim {
 	case engine.AimShare:

@@ -49,40 +49,40 @@ func (m *machine) judgeRefusal(size, align uint64, err error) *engine.Violation 
 
 // judgePlace returns the room that a block at start takes, and judges the choice of its hole, which
 // is the one after prev. from is as in admit.
-func (m *machine) judgePlace(s, prev slot, start, align uint64, from *place) (place, *engine.Violation) {
+func (m *machine) judgePlace(s, prev slot, start, align uint64, from *place) (room, *engine.Violation) {
 	size := m.blocks[s].size
 	need := m.p.need(size)
-	room := place{lo: subSat(start, m.p.Overhead)}
-	room.hi = addSat(room.lo, need)
+	taken := room{lo: subSat(start, m.p.Overhead)}
+	taken.hi = addSat(taken.lo, need)
 	if !m.judgesFit() {
-		return room, nil
+		return taken, nil
 	}
 	if size == 0 { // an empty block with capacity: nothing says what it takes
 		m.vague = true
-		return room, nil
+		return taken, nil
 	}
 	m.env.Count(markFit, 1)
 	lo, hi := m.layout.holeAfter(prev)
-	if hi == m.size && room.hi > hi && room.hi-hi < m.p.Granule {
-		room.hi = hi // the region ends in part of a granule
+	if hi == m.size && taken.hi > hi && taken.hi-hi < m.p.Granule {
+		taken.hi = hi // the region ends in part of a granule
 	}
-	if start < m.p.Overhead || room.lo < lo || room.hi > hi {
-		return room, m.misfit(s, fmt.Sprintf("%s takes %s with its overhead and rounding, which runs out of %s",
-			m.describe(s, start, start+size), m.span(room.lo, room.hi), m.describeHole(prev)))
+	if start < m.p.Overhead || taken.lo < lo || taken.hi > hi {
+		return taken, m.misfit(s, fmt.Sprintf("%s takes %s with its overhead and rounding, which runs out of %s",
+			m.describe(s, start, start+size), m.span(taken.lo, taken.hi), m.describeHole(prev)))
 	}
 	if from == nil && align == 0 && m.p.Fit != AnyFit {
-		if fault := m.wrongChoice(prev, room, need); fault != "" {
-			return room, m.misfit(s, fmt.Sprintf("%s, which needs %d, %s (%s)", m.describe(s, start, start+size), need, fault, fitNames[m.p.Fit]))
+		if fault := m.wrongChoice(prev, taken, need); fault != "" {
+			return taken, m.misfit(s, fmt.Sprintf("%s, which needs %d, %s (%s)", m.describe(s, start, start+size), need, fault, fitNames[m.p.Fit]))
 		}
 	}
 	if m.p.MinHole > 1 {
-		m.absorb(&room, lo, hi, from)
+		taken = m.absorb(taken, lo, hi, from)
 	}
-	return room, nil
+	return taken, nil
 }
 
 // wrongChoice says what is wrong with taking room from the hole after prev, or "".
-func (m *machine) wrongChoice(prev slot, room place, need uint64) string {
+func (m *machine) wrongChoice(prev slot, taken room, need uint64) string {
 	lo, hi := m.layout.holeAfter(prev)
 	sure, better := addSat(need, m.slack), slot(0)
 	switch m.p.Fit {
@@ -109,23 +109,24 @@ func (m *machine) wrongChoice(prev slot, room place, need uint64) string {
 	if better != 0 {
 		return fmt.Sprintf("went into %s, and not into %s", m.describeHole(prev), m.describeHole(better))
 	}
-	if room.lo-lo > 2*m.slack && hi-room.hi >= addSat(m.p.Granule, 2*m.slack) {
+	if taken.lo-lo > 2*m.slack && hi-taken.hi >= addSat(m.p.Granule, 2*m.slack) {
 		return fmt.Sprintf("lies at neither end of %s", m.describeHole(prev))
 	}
 	return ""
 }
 
 // absorb gives a block the remainder of its hole [lo, hi), if that is below MinHole.
-func (m *machine) absorb(room *place, lo, hi uint64, from *place) {
+func (m *machine) absorb(taken room, lo, hi uint64, from *place) room {
 	sliver := func(a, b uint64) bool { return a < b && b-a < m.p.MinHole }
 	if from != nil && from.hi > 0 {
 		// The block's old room may have been merged with the hole before the split, or after it.
-		m.vague = sliver(room.hi, from.lo) || sliver(from.hi, room.lo) || sliver(room.hi, from.hi) && from.hi != hi ||
-			room.hi <= from.lo && from.hi <= hi && sliver(room.hi, hi)
+		m.vague = sliver(taken.hi, from.lo) || sliver(from.hi, taken.lo) || sliver(taken.hi, from.hi) && from.hi != hi ||
+			taken.hi <= from.lo && from.hi <= hi && sliver(taken.hi, hi)
 	}
 	// A sliver in front may be padding, which is a hole, or a remainder, which is not.
-	m.vague = m.vague || sliver(lo, room.lo) || m.slack > 0
-	if sliver(room.hi, hi) {
-		room.hi = hi
+	m.vague = m.vague || sliver(lo, taken.lo) || m.slack > 0
+	if sliver(taken.hi, hi) {
+		taken.hi = hi
 	}
+	return taken
 }

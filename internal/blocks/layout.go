@@ -3,9 +3,12 @@ package blocks
 // A layout is the runner's index: the blocks that have an address, in order, and the holes between
 // them. Addresses count from the start of the region. Each hole is known by the block before it,
 // and the first by a sentinel that takes no room.
+//
+// A new block can follow only one that has free space after it, so only those are in the tree. Most
+// steps then move an edge of one hole, and leave the shape of the tree alone.
 type layout struct {
 	places    []place
-	byAddress tree // its values are the holes, if they are tracked
+	byAddress tree // the open blocks; its values are the holes, if they are tracked
 	bySize    tree // the holes that are not empty, if they are sorted
 	size      uint64
 	tracked   bool
@@ -14,9 +17,14 @@ type layout struct {
 
 type place struct {
 	start, end uint64 // the bytes that the caller may use
-	lo, hi     uint64 // the room that the block takes
+	room
+	gap        uint64 // the size of the hole after it, if holes are tracked
 	prev, next slot
+	open       bool // there is a hole after it, or bytes that are nobody's
 }
+
+// A room is what a block takes, with its overhead and rounding.
+type room struct{ lo, hi uint64 }
 
 // head is the sentinel. Real blocks have the slots after it.
 const head slot = 1
@@ -39,12 +47,20 @@ func (l *layout) clear() {
 	l.byAddress.clear()
 	l.bySize.clear()
 	l.places[head] = place{}
-	l.byAddress.insert(head, 0)
 	l.measure(head)
+	l.byAddress.insert(head, 0)
+	l.byAddress.set(head, l.gapAfter(head))
 }
 
 // before returns the last block that starts at or before start, or head.
-func (l *layout) before(start uint64) slot { return l.byAddress.floor(start) }
+func (l *layout) before(start uint64) slot {
+	s := max(l.byAddress.floor(start), head)
+	// This walks only for a start that is inside a block, which ends the run.
+	for next := l.places[s].next; next != 0 && l.places[next].start <= start; next = l.places[s].next {
+		s = next
+	}
+	return s
+}
 
 // collision returns a block whose bytes meet [start, end), or 0. prev is before(start).
 func (l *layout) collision(prev slot, start, end uint64) slot {
@@ -68,7 +84,7 @@ func (l *layout) holeAfter(s slot) (lo, hi uint64) {
 }
 
 // gapAfter returns the size of the hole after a block.
-func (l *layout) gapAfter(s slot) uint64 { return l.byAddress.nodes[s].value }
+func (l *layout) gapAfter(s slot) uint64 { return l.places[s].gap }
 
 // widest returns the size of the largest hole.
 func (l *layout) widest() uint64 { return l.byAddress.most() }
@@ -79,41 +95,70 @@ func (l *layout) first(size uint64) slot { return l.byAddress.firstWith(size) }
 // tightest returns the block before a smallest hole of at least size, or 0.
 func (l *layout) tightest(size uint64) slot { return l.bySize.ceiling(size) }
 
-// add puts a block after prev.
-func (l *layout) add(s, prev slot, p place) {
-	p.prev, p.next = prev, l.places[prev].next
-	l.places[s] = p
-	l.places[prev].next, l.places[p.next].prev = s, s
-	l.byAddress.insertBetween(s, p.start, prev, p.next)
+// add puts a block after prev. Its bytes meet no other block's.
+func (l *layout) add(s, prev slot, start, end uint64, r room) {
+	p, before := &l.places[s], &l.places[prev]
+	p.start, p.end, p.room, p.gap, p.prev, p.next = start, end, r, 0, prev, before.next
+	before.next, l.places[p.next].prev = s, s
 	l.measure(s)
 	l.measure(prev)
+	switch t := &l.byAddress; {
+	case p.open && before.open:
+		t.insert(s, start)
+		t.set(s, p.gap)
+		t.set(prev, before.gap)
+	case p.open:
+		t.hand(prev, s, start)
+		t.set(s, p.gap)
+	case before.open:
+		t.set(prev, before.gap)
+	default:
+		t.remove(prev)
+	}
 }
 
 func (l *layout) remove(s slot) {
 	p := &l.places[s]
-	l.places[p.prev].next, l.places[p.next].prev = p.next, p.prev
-	l.measure(p.prev)
-	if l.sorted && l.gapAfter(s) > 0 {
+	before, t := &l.places[p.prev], &l.byAddress
+	before.next, l.places[p.next].prev = p.next, p.prev
+	if l.sorted && p.gap > 0 {
 		l.bySize.remove(s)
 	}
-	l.byAddress.remove(s)
+	wasOpen := before.open
+	l.measure(p.prev)
+	switch {
+	case wasOpen:
+	case p.open:
+		t.hand(s, p.prev, before.start)
+	default:
+		t.insert(p.prev, before.start)
+	}
+	t.set(p.prev, before.gap)
+	if wasOpen && p.open {
+		t.remove(s)
+	}
 }
 
-// measure brings the trees up to date with the hole after a block.
+// measure brings a place, and the tree by size, up to date with what follows the block.
 func (l *layout) measure(s slot) {
-	if !l.tracked {
+	p := &l.places[s]
+	bytesUntil, holeUntil := l.size, l.size
+	if p.next != 0 {
+		next := &l.places[p.next]
+		bytesUntil, holeUntil = next.start, next.lo
+	}
+	old := p.gap
+	if l.tracked {
+		p.gap = subSat(holeUntil, p.hi)
+	}
+	p.open = p.gap > 0 || p.end < bytesUntil
+	if !l.sorted || p.gap == old {
 		return
 	}
-	lo, hi := l.holeAfter(s)
-	old, gap := l.gapAfter(s), subSat(hi, lo)
-	if gap == old {
-		return
-	}
-	l.byAddress.set(s, gap)
-	if l.sorted && old > 0 {
+	if old > 0 {
 		l.bySize.remove(s)
 	}
-	if l.sorted && gap > 0 {
-		l.bySize.insert(s, gap)
+	if p.gap > 0 {
+		l.bySize.insert(s, p.gap)
 	}
 }

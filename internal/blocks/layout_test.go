@@ -26,7 +26,7 @@ func TestLayoutAgreesWithTheModel(t *testing.T) {
 			l.remove(s)
 			delete(live, s)
 		} else if at, err := reference.AllocAligned(size, 1<<r.IntN(5)); err == nil {
-			l.add(s, l.before(at), place{start: at, end: at + size, lo: at, hi: at + size})
+			l.add(s, l.before(at), at, at+size, room{at, at + size})
 			live[s] = at
 		}
 
@@ -61,7 +61,7 @@ func TestLayoutDepthGrowsWithTheLogarithm(t *testing.T) {
 	l.begin(2*count, true, true)
 	for i := range uint64(count) {
 		s := head + 1 + slot(i)
-		l.add(s, s-1, place{start: 2 * i, end: 2*i + 1, lo: 2 * i, hi: 2*i + 1})
+		l.add(s, s-1, 2*i, 2*i+1, room{2 * i, 2*i + 1})
 	}
 	for _, tree := range []*tree{&l.byAddress, &l.bySize} {
 		for s := head + 1; s < count; s += 997 {

@@ -62,7 +62,7 @@ func (m *machine) begin(env *engine.Env, in instance, capacity uint64) {
 }
 
 // Apply makes one step.
-func (m *machine) Apply(s script.Step) (outcome engine.Outcome, v *engine.Violation) {
+func (m *machine) Apply(s *script.Step) (outcome engine.Outcome, v *engine.Violation) {
 	if m.closed {
 		return engine.Skipped, nil
 	}

@@ -175,12 +175,11 @@ func (m *machine) admit(s slot, align uint64, from *place) ([]byte, *engine.Viol
 			return nil, v
 		}
 	}
-	room, v := m.judgePlace(s, prev, start, align, from)
+	taken, v := m.judgePlace(s, prev, start, align, from)
 	if v != nil {
 		return nil, v
 	}
-	room.start, room.end = start, end
-	m.layout.add(s, prev, room)
+	m.layout.add(s, prev, start, end, taken)
 	b.length = length
 	m.countGrant(b)
 	return bytes, nil

@@ -82,13 +82,15 @@ func (t *tree) insert(s slot, key uint64) {
 	t.attach(s, key, parent, side)
 }
 
-// insertBetween is insert for a caller who knows the neighbours. next may be 0.
-func (t *tree) insertBetween(s slot, key uint64, prev, next slot) {
-	if t.nodes[prev].child[1] == 0 {
-		t.attach(s, key, prev, 1)
-	} else {
-		t.attach(s, key, next, 0)
-	}
+// hand puts heir in the place of old, with a key that keeps the order.
+func (t *tree) hand(old, heir slot, key uint64) {
+	nodes := t.nodes
+	o, n := &nodes[old], &nodes[heir]
+	n.key, n.value, n.most, n.priority = key, o.value, o.most, o.priority
+	low, high := o.child[0], o.child[1]
+	n.child[0], n.child[1] = low, high
+	nodes[low].parent, nodes[high].parent = heir, heir // that of the nil node is never read
+	t.replace(o.parent, old, heir)
 }
 
 func (t *tree) attach(s slot, key uint64, parent slot, side int) {

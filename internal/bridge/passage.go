@@ -63,8 +63,8 @@ type Player struct {
 	costly     int
 }
 
-// Next returns the next step.
-func (p *Player) Next(c *engine.Cursor) (script.Step, bool) {
+// Next sets the next step.
+func (p *Player) Next(c *engine.Cursor, step *script.Step) bool {
 	if p.pending {
 		p.made, p.done = p.made || c.Last != engine.Skipped, p.done || c.Last == engine.Done
 	}
@@ -87,10 +87,11 @@ func (p *Player) Next(c *engine.Cursor) (script.Step, bool) {
 			p.Repeats--
 		}
 		if move.Op != 0 && !again || p.affords(c, &move) {
-			return p.resolve(c, move), true
+			p.resolve(c, move, step)
+			return true
 		}
 	}
-	return script.Step{}, false
+	return false
 }
 
 // over reports whether the passage in hand has no more moves to play.
@@ -128,7 +129,7 @@ func (p *Player) affords(c *engine.Cursor, m *engine.Move) bool {
 	return true
 }
 
-func (p *Player) resolve(c *engine.Cursor, m engine.Move) script.Step {
+func (p *Player) resolve(c *engine.Cursor, m engine.Move, s *script.Step) {
 	if m.Op != 0 {
 		if back := m.Pick.N; back > p.defined {
 			m.Pick.N = 0
@@ -136,12 +137,11 @@ func (p *Player) resolve(c *engine.Cursor, m engine.Move) script.Step {
 			m.Pick.N = p.defined + 1 - back
 		}
 	}
-	s := c.Resolve(&m)
+	c.Resolve(&m, s)
 	if s.Op.Role() == script.Defines {
 		p.defined++
 	}
 	p.pending, p.lastSize = true, s.Args[0]
-	return s
 }
 
 // Simpler returns passages that are each a little simpler than p.

@@ -135,7 +135,8 @@ func total(s script.Step) uint64 {
 }
 
 // Apply hands a step to the machine for heaps, as the nearest one that it knows.
-func (m *mallocMachine) Apply(s script.Step) (outcome engine.Outcome, v *engine.Violation) {
+func (m *mallocMachine) Apply(next *script.Step) (outcome engine.Outcome, v *engine.Violation) {
+	s := *next
 	if !m.has(s.Op) || max(s.Args[0], s.Args[1]) > math.MaxUint {
 		return engine.Skipped, nil
 	}
@@ -156,7 +157,7 @@ func (m *mallocMachine) Apply(s script.Step) (outcome engine.Outcome, v *engine.
 	case s.Op == script.Race:
 		outcome, v = m.race(s)
 	case size <= m.p.MaxSize:
-		outcome, v = m.Machine.Apply(known)
+		outcome, v = m.Machine.Apply(&known)
 	case !m.huge:
 	case !isRisky(size):
 		outcome, v = m.applyHuge(known)
@@ -177,20 +178,20 @@ func isRisky(size uint64) bool { return size > mostFilled && size < impossible }
 func (m *mallocMachine) race(s script.Step) (engine.Outcome, *engine.Violation) {
 	const mostTimes, enoughRounds = 8, 128
 	times := min(mostTimes, enoughRounds/max(s.Args[1], 1))
-	outcome, v := m.Machine.Apply(s)
+	outcome, v := m.Machine.Apply(&s)
 	for again := uint64(1); again < times && v == nil; again++ {
 		s.Args[2]++ // the seed
-		_, v = m.Machine.Apply(s)
+		_, v = m.Machine.Apply(&s)
 	}
 	return outcome, v
 }
 
 func (m *mallocMachine) applyHuge(s script.Step) (engine.Outcome, *engine.Violation) {
 	s.Args[0] = hugeWindow
-	outcome, v := m.Machine.Apply(s)
+	outcome, v := m.Machine.Apply(&s)
 	if outcome == engine.Done && v == nil {
 		m.env.Spend(1 << 16) // system calls and page faults
-		_, v = m.Machine.Apply(script.Step{Op: script.Free, Name: s.Name})
+		_, v = m.Machine.Apply(&script.Step{Op: script.Free, Name: s.Name})
 	}
 	return outcome, v
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // Aim adds to the sizes of any heap those where C's arithmetic goes wrong.
-func (m *mallocMachine) Aim(s script.Step, i int, c engine.Choice) uint64 {
+func (m *mallocMachine) Aim(s *script.Step, i int, c engine.Choice) uint64 {
 	dice := engine.NewRand(c.N, s.Args[0])
 	switch {
 	case s.Op == script.Race:
@@ -24,7 +24,7 @@ func (m *mallocMachine) Aim(s script.Step, i int, c engine.Choice) uint64 {
 	case s.Op == script.Calloc:
 		return m.aimFactor(&dice, s.Args[0])
 	}
-	return m.aimAlignment(&dice, s)
+	return m.aimAlignment(&dice, *s)
 }
 
 // aimHuge returns a size that wraps when a header or padding is added, that a narrower or a signed

@@ -67,15 +67,16 @@ func (m *meter) Open(env *engine.Env, _ script.Params) (engine.Machine, error) {
 	return m, nil
 }
 
-func (*meter) Verbs() []engine.Verb                       { return []engine.Verb{{Op: script.Action}} }
-func (*meter) Pick(script.Op, engine.Choice) script.Name  { return 0 }
-func (*meter) Aim(script.Step, int, engine.Choice) uint64 { return 0 }
-func (*meter) Audit() *engine.Violation                   { return nil }
-func (*meter) Wind() (script.Step, bool)                  { return script.Step{}, false }
-func (*meter) Owed() int                                  { return 0 }
-func (*meter) Abort()                                     {}
+func (*meter) Verbs() []engine.Verb                        { return []engine.Verb{{Op: script.Action}} }
+func (*meter) Pick(script.Op, engine.Choice) script.Name   { return 0 }
+func (*meter) Aim(*script.Step, int, engine.Choice) uint64 { return 0 }
+func (*meter) Audit() *engine.Violation                    { return nil }
+func (*meter) Wind() (script.Step, bool)                   { return script.Step{}, false }
+func (*meter) Owed() int                                   { return 0 }
+func (*meter) Abort()                                      {}
 
-func (m *meter) Apply(s script.Step) (engine.Outcome, *engine.Violation) {
+func (m *meter) Apply(next *script.Step) (engine.Outcome, *engine.Violation) {
+	s := *next
 	if s.Label == checkPass {
 		return engine.Done, m.check()
 	}
@@ -153,7 +154,7 @@ func (m *meter) conclude(machine engine.Machine, p *plain) *engine.Violation {
 func apply(machine engine.Machine, p *plain, r *record) (engine.Outcome, *engine.Violation) {
 	step := script.Step{Op: r.op, Name: r.name, Args: [script.MaxArgs]uint64{r.size, 1 << r.align}}
 	if r.op == script.Realloc && p.realloc == nil {
-		if _, v := machine.Apply(script.Step{Op: script.Free, Name: r.name}); v != nil {
+		if _, v := machine.Apply(&script.Step{Op: script.Free, Name: r.name}); v != nil {
 			return engine.Done, v
 		}
 		step.Op = script.Alloc
@@ -161,7 +162,7 @@ func apply(machine engine.Machine, p *plain, r *record) (engine.Outcome, *engine
 	if r.op == script.Aligned && p.aligned == nil {
 		step.Op = script.Alloc
 	}
-	return machine.Apply(step)
+	return machine.Apply(&step)
 }
 
 // time takes the best of a few passes. A call into C costs more than most allocators do, so passes

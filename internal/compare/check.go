@@ -59,10 +59,10 @@ type stepSource struct {
 	over       bool
 }
 
-func (s *stepSource) Next(c *engine.Cursor) (script.Step, bool) {
+func (s *stepSource) Next(c *engine.Cursor, step *script.Step) bool {
 	if !s.freed {
 		if s.over = s.left == 0 || c.Last == engine.Refused || !s.cursor.Next(&s.event); s.over {
-			return script.Step{}, false
+			return false
 		}
 		if s.left, s.made = s.left-1, s.made+1; s.made%batchEvents == 0 {
 			s.progress(batchEvents)
@@ -74,5 +74,6 @@ func (s *stepSource) Next(c *engine.Cursor) (script.Step, bool) {
 			e = trace.Event{Kind: trace.Free}
 		}
 	}
-	return e.Step(script.Name(s.event.Block + 1)), true
+	*step = e.Step(script.Name(s.event.Block + 1))
+	return true
 }

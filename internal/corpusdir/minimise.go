@@ -82,7 +82,7 @@ type observer struct {
 	features map[feature]bool
 }
 
-func (o *observer) Next(c *engine.Cursor) (script.Step, bool) {
+func (o *observer) Next(c *engine.Cursor, step *script.Step) bool {
 	if o.work = c.Spent(); o.next > 0 && c.Last != engine.Skipped {
 		last := o.steps[o.next-1]
 		event := uint32(last.Op)<<8 | uint32(c.Last)
@@ -91,10 +91,11 @@ func (o *observer) Next(c *engine.Cursor) (script.Step, bool) {
 		o.before = event
 	}
 	if o.next == len(o.steps) {
-		return script.Step{}, false
+		return false
 	}
 	o.next++
-	return o.steps[o.next-1], true
+	*step = o.steps[o.next-1]
+	return true
 }
 
 func measure(ctx context.Context, runner *engine.Runner, f File) (*candidate, error) {

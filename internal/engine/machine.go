@@ -43,6 +43,9 @@ func (s *Spec) Clamp(p script.Params) script.Params {
 // A Machine is one instance of a target beside the model that judges it. One goroutine calls it at
 // a time. Only Apply, Audit and Abort may call the target: the runner catches their panics and
 // hangs. A panic with a *Violation reports that violation.
+//
+// A step comes by pointer, since a copy of one just written stalls the processor. It is the
+// runner's: a machine neither changes it nor keeps the pointer.
 type Machine interface {
 	// Verbs lists the steps that are worth drawing, always the same for one instance. It is not empty.
 	Verbs() []Verb
@@ -50,10 +53,10 @@ type Machine interface {
 	Pick(op script.Op, c Choice) script.Name
 	// Aim chooses argument i of s, whose name and earlier arguments are set. c.Aim is never Exact.
 	// The answer must not depend on absolute addresses or on timing.
-	Aim(s script.Step, i int, c Choice) uint64
+	Aim(s *script.Step, i int, c Choice) uint64
 	// Apply makes the step and judges the answer. It takes any step with any arguments, and skips
 	// those that the target lacks, that its promises exclude, or whose name is not live.
-	Apply(s script.Step) (Outcome, *Violation)
+	Apply(s *script.Step) (Outcome, *Violation)
 	// Audit checks whatever can be checked without a step. It follows the last step of a script.
 	Audit() *Violation
 	// Wind returns the next step that ends the run in good order, the last being a Close, and then

@@ -139,9 +139,10 @@ type Cursor struct {
 	named   script.Name // the highest name defined so far
 }
 
-// Resolve turns a move into a step. A step that defines a name gets the next one when it is made.
-func (c *Cursor) Resolve(m *Move) script.Step {
-	s := script.Step{Op: m.Op, Label: m.Label}
+// Resolve makes s the step for a move. One that defines a name gets the next when it is made.
+func (c *Cursor) Resolve(m *Move, s *script.Step) {
+	*s = script.Step{}
+	s.Op, s.Label = m.Op, m.Label
 	if m.Op == 0 {
 		i := int(m.Verb)
 		if i >= len(c.Verbs) {
@@ -149,19 +150,19 @@ func (c *Cursor) Resolve(m *Move) script.Step {
 		}
 		s.Op, s.Label = c.Verbs[i].Op, c.Verbs[i].Label
 	}
-	if s.Op.Role() == script.Uses {
+	shape := s.Op.Shape()
+	if shape.Role == script.Uses {
 		if m.Pick.Aim != Exact {
 			s.Name = c.machine.Pick(s.Op, m.Pick)
 		} else if m.Pick.N <= uint64(c.named) {
 			s.Name = script.Name(m.Pick.N)
 		}
 	}
-	for i := range s.Op.NumArgs() {
+	for i := range shape.Args {
 		if s.Args[i] = m.Args[i].N; m.Args[i].Aim != Exact {
 			s.Args[i] = c.machine.Aim(s, i, m.Args[i])
 		}
 	}
-	return s
 }
 
 // Spent returns the work that the run has booked with Env.Spend.
@@ -169,27 +170,27 @@ func (c *Cursor) Spent() uint64 { return c.env.work }
 
 // A Source supplies the steps of one run. The runner calls it from a goroutine of its own.
 type Source interface {
-	Next(c *Cursor) (script.Step, bool)
+	// Next sets all of step, or reports that there are no more.
+	Next(c *Cursor, step *script.Step) bool
 }
 
 type stepSource []script.Step
 
-func (s *stepSource) Next(*Cursor) (script.Step, bool) {
+func (s *stepSource) Next(_ *Cursor, step *script.Step) bool {
 	if len(*s) == 0 {
-		return script.Step{}, false
+		return false
 	}
-	step := (*s)[0]
-	*s = (*s)[1:]
-	return step, true
+	*step, *s = (*s)[0], (*s)[1:]
+	return true
 }
 
 type moveSource []Move
 
-func (s *moveSource) Next(c *Cursor) (script.Step, bool) {
+func (s *moveSource) Next(c *Cursor, step *script.Step) bool {
 	if len(*s) == 0 {
-		return script.Step{}, false
+		return false
 	}
-	step := c.Resolve(&(*s)[0])
+	c.Resolve(&(*s)[0], step)
 	*s = (*s)[1:]
-	return step, true
+	return true
 }

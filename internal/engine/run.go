@@ -52,8 +52,8 @@ func (l *lane) play(p script.Params, source Source, thorough bool) bool {
 	}
 	m := l.cursor.machine
 	for !l.stop.Load() {
-		s, ok := source.Next(&l.cursor)
-		if !ok {
+		s := l.blank()
+		if !source.Next(&l.cursor, s) {
 			break
 		}
 		if !l.apply(s, true) {
@@ -66,7 +66,11 @@ func (l *lane) play(p script.Params, source Source, thorough bool) bool {
 	if l.violation = v; v != nil {
 		return false
 	}
-	for s, ok := m.Wind(); ok; s, ok = m.Wind() {
+	for {
+		s, ok := l.blank(), false
+		if *s, ok = m.Wind(); !ok {
+			break
+		}
 		if !l.apply(s, false) {
 			return false
 		}
@@ -106,8 +110,18 @@ func (l *lane) open(p script.Params, thorough bool) bool {
 	return true
 }
 
-// apply makes one step. It is in the log before it is made, and leaves it again if it did nothing.
-func (l *lane) apply(s script.Step, given bool) bool {
+// blank returns the place just past the end of the log, where the next step is put together.
+func (l *lane) blank() *script.Step {
+	n := len(l.log.Steps)
+	if n == cap(l.log.Steps) {
+		l.log.Steps = slices.Grow(l.log.Steps, n+1) // append alone grows a long log by only a quarter
+	}
+	return &l.log.Steps[:n+1][n]
+}
+
+// apply makes the step that blank gave. It is in the log before it is made, and leaves it again if
+// it did nothing.
+func (l *lane) apply(s *script.Step, given bool) bool {
 	c := &l.cursor
 	if s.Op.Role() == script.Defines {
 		if s.Name == 0 {
@@ -116,17 +130,15 @@ func (l *lane) apply(s script.Step, given bool) bool {
 		c.named = max(c.named, s.Name)
 	}
 	if l.forget {
-		l.log.Steps = l.log.Steps[:0]
+		l.log.Steps = append(l.log.Steps[:0], *s)
+	} else {
+		l.log.Steps = l.log.Steps[:len(l.log.Steps)+1]
 	}
-	if n := len(l.log.Steps); n == cap(l.log.Steps) {
-		l.log.Steps = slices.Grow(l.log.Steps, n) // append alone grows a long log by only a quarter
-	}
-	l.log.Steps = append(l.log.Steps, s)
 	if given {
 		l.given = c.Made + 1
 	}
 	if l.journal != nil {
-		l.journal.Step(c.Made, s, given)
+		l.journal.Step(c.Made, *s, given)
 	}
 	if l.env.Sketch != nil {
 		l.env.Sketch.moveTo(c.Made)

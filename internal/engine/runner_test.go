@@ -90,11 +90,11 @@ func TestPlayCanForgetItsSteps(t *testing.T) {
 
 type toySource []script.Step
 
-func (s *toySource) Next(*engine.Cursor) (step script.Step, ok bool) {
+func (s *toySource) Next(_ *engine.Cursor, step *script.Step) (ok bool) {
 	if ok = len(*s) > 0; ok {
-		step, *s = (*s)[0], (*s)[1:]
+		*step, *s = (*s)[0], (*s)[1:]
 	}
-	return step, ok
+	return ok
 }
 
 type toyJournal struct{ steps []script.Step }

@@ -56,7 +56,7 @@ const (
 )
 
 // Next draws the next step.
-func (s *swarm) Next(c *Cursor) (script.Step, bool) {
+func (s *swarm) Next(c *Cursor, step *script.Step) bool {
 	if !s.opened {
 		s.open(c)
 	} else if s.phase.misses++; c.Last == Done {
@@ -69,7 +69,7 @@ func (s *swarm) Next(c *Cursor) (script.Step, bool) {
 		s.queueFinale()
 	}
 	if s.left < 0 || c.Spent() > s.maxWork || s.maxOps > 0 && c.Made > 0 && int64(c.Made+c.machine.Owed()) >= s.maxOps {
-		return script.Step{}, false
+		return false
 	}
 	for !s.advance(c) {
 		switch {
@@ -79,12 +79,12 @@ func (s *swarm) Next(c *Cursor) (script.Step, bool) {
 			s.queued = s.storage[:0]
 			s.queueAny()
 		default:
-			return script.Step{}, false
+			return false
 		}
 	}
-	step := c.Resolve(&s.move)
+	c.Resolve(&s.move, step)
 	s.lastSize = step.Args[0]
-	return step, true
+	return true
 }
 
 func (s *swarm) anyPick() Aim { return 1 + Aim(s.rand.Intn(int(NumPicks-1))) }
@@ -165,7 +165,7 @@ func (s *swarm) flow(c *Cursor, flow Flow) bool {
 // first and give back last, so that they can go on for ever.
 func (s *swarm) lap(c *Cursor, p *phase) {
 	if p.made > p.period {
-		s.move = s.loop[(p.made-1)%p.period]
+		s.move = s.loop[uint32(p.made-1)%uint32(p.period)]
 		return
 	}
 	r, drawn := &s.rand, false

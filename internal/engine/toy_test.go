@@ -61,14 +61,15 @@ func (m *toyMachine) Pick(_ script.Op, c engine.Choice) script.Name {
 	return m.live[c.N%uint64(len(m.live))]
 }
 
-func (m *toyMachine) Aim(_ script.Step, _ int, c engine.Choice) uint64 {
+func (m *toyMachine) Aim(_ *script.Step, _ int, c engine.Choice) uint64 {
 	if m.aim != nil {
 		m.aim()
 	}
 	return c.Within(1000)
 }
 
-func (m *toyMachine) Apply(s script.Step) (engine.Outcome, *engine.Violation) {
+func (m *toyMachine) Apply(next *script.Step) (engine.Outcome, *engine.Violation) {
+	s := *next
 	at := slices.Index(m.live, s.Name)
 	if (s.Op != script.Alloc || at >= 0 || len(m.live) == cap(m.live)) && (s.Op != script.Free || at < 0) {
 		return engine.Skipped, nil

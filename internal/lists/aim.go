@@ -52,7 +52,7 @@ func (m *machine) Pick(_ script.Op, c engine.Choice) script.Name {
 	return m.nth(c.N).name
 }
 
-func (m *machine) Aim(s script.Step, i int, c engine.Choice) uint64 {
+func (m *machine) Aim(s *script.Step, i int, c engine.Choice) uint64 {
 	l := m.named(s.Name)
 	if l == nil {
 		l = new(list)

@@ -53,7 +53,8 @@ func (m *machine) fresh(count uint64) []int64 {
 }
 
 // Apply makes one step.
-func (m *machine) Apply(s script.Step) (engine.Outcome, *engine.Violation) {
+func (m *machine) Apply(next *script.Step) (engine.Outcome, *engine.Violation) {
+	s := *next
 	switch l := m.named(s.Name); {
 	case m.closed:
 	case s.Op == script.NewSlice, s.Op == script.Concat:

@@ -82,7 +82,7 @@ func (m *machine[B]) Pick(op script.Op, c engine.Choice) script.Name {
 	return from[i].name
 }
 
-func (m *machine[B]) Aim(s script.Step, i int, c engine.Choice) uint64 {
+func (m *machine[B]) Aim(s *script.Step, i int, c engine.Choice) uint64 {
 	switch {
 	case s.Op == script.FailNext:
 		return aimFault(i, c.N)

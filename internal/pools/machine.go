@@ -71,7 +71,8 @@ func (m *machine[B]) note(text string) {
 	}
 }
 
-func (m *machine[B]) Apply(s script.Step) (engine.Outcome, *engine.Violation) {
+func (m *machine[B]) Apply(next *script.Step) (engine.Outcome, *engine.Violation) {
+	s := *next
 	if m.closed || m.lost && s.Op != script.Close {
 		return engine.Skipped, nil
 	}

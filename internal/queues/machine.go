@@ -65,7 +65,8 @@ func (m *machine) leave() {
 }
 
 // Apply makes one step.
-func (m *machine) Apply(s script.Step) (engine.Outcome, *engine.Violation) {
+func (m *machine) Apply(next *script.Step) (engine.Outcome, *engine.Violation) {
+	s := *next
 	if !m.allows(s) {
 		return engine.Skipped, nil
 	}

@@ -111,7 +111,7 @@ func (m *machine) Pick(_ script.Op, c engine.Choice) script.Name {
 }
 
 // Aim chooses an argument.
-func (m *machine) Aim(s script.Step, i int, c engine.Choice) uint64 {
+func (m *machine) Aim(s *script.Step, i int, c engine.Choice) uint64 {
 	switch {
 	case s.Op == script.Action && c.Aim > engine.AimTop:
 		return c.Within(uint64(m.capacity))

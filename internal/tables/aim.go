@@ -47,7 +47,7 @@ func (m *machine) Pick(_ script.Op, c engine.Choice) script.Name {
 	}
 }
 
-func (m *machine) Aim(s script.Step, i int, c engine.Choice) uint64 {
+func (m *machine) Aim(s *script.Step, i int, c engine.Choice) uint64 {
 	t, n := m.named(s.Name), c.N+uint64(c.Nudge)
 	switch arg := s.Op.Shape().Args[i]; {
 	case arg == "SIZE" && c.Aim > engine.AimClass && len(m.tensors) > 0:

@@ -32,7 +32,8 @@ type machine struct {
 }
 
 // Apply makes one step.
-func (m *machine) Apply(s script.Step) (engine.Outcome, *engine.Violation) {
+func (m *machine) Apply(next *script.Step) (engine.Outcome, *engine.Violation) {
+	s := *next
 	if m.closed {
 		return engine.Skipped, nil
 	}

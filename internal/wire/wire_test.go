@@ -35,8 +35,8 @@ func (echo) Spec() (engine.Spec, error)                              { return te
 func (echo) Open(*engine.Env, script.Params) (engine.Machine, error) { return echo{}, nil }
 func (echo) Verbs() []engine.Verb                                    { return testVerbs }
 func (echo) Pick(script.Op, engine.Choice) script.Name               { return 0 }
-func (echo) Aim(_ script.Step, _ int, c engine.Choice) uint64        { return c.N }
-func (echo) Apply(script.Step) (engine.Outcome, *engine.Violation)   { return engine.Done, nil }
+func (echo) Aim(_ *script.Step, _ int, c engine.Choice) uint64       { return c.N }
+func (echo) Apply(*script.Step) (engine.Outcome, *engine.Violation)  { return engine.Done, nil }
 func (echo) Audit() *engine.Violation                                { return nil }
 func (echo) Wind() (script.Step, bool)                               { return script.Step{}, false }
 func (echo) Owed() int                                               { return 0 }
