@@ -46,7 +46,7 @@ func New(capacity uint64, opts ...Option) (*Allocator, error) {
 		return nil, err
 	}
 	a := &Allocator{base: c.base, capacity: capacity & -c.granule, granule: c.granule}
-	a.classes = make([]tree, classOf(a.capacity)+1)
+	a.firsts = make([]int, classOf(a.capacity)+1)
 	a.Reset()
 	if c.locked {
 		return &Allocator{locked: &lockedAllocator{inner: a}}, nil
@@ -77,7 +77,7 @@ func (a *Allocator) AllocAligned(size, align uint64) (Block, error) {
 	class := classOf(need)
 	at := a.ceiling(class, need)
 	if at == none {
-		at = a.classes[a.filled.above(class)].first
+		at = a.firsts[a.filled.above(class)]
 	}
 	for ; at != none; at = a.following(at) {
 		if h := &a.holes[at]; -h.offset&(align-1) <= h.size-need {
@@ -191,11 +191,11 @@ func (a *Allocator) cut(size uint64, at int) (Block, error) {
 	holes := a.holes
 	if at == none {
 		class := classOf(need)
-		if at = a.classes[class].first; at != none && holes[at].size < need {
+		if at = a.firsts[class]; at != none && holes[at].size < need {
 			at = a.ceiling(class, need)
 		}
 		if at == none {
-			at = a.classes[a.filled.above(class)].first
+			at = a.firsts[a.filled.above(class)]
 		}
 		if loose := &holes[a.loose]; loose.size >= need && (at == none || loose.before(&holes[at])) {
 			at = a.loose

@@ -24,19 +24,16 @@ func (h *hole) before(other *hole) bool {
 	return h.size < other.size || h.size == other.size && h.offset < other.offset
 }
 
-// A tree is the holes of one class. It knows its first, which is the one that most requests take.
-type tree struct{ root, first int }
-
 // bins keep the holes in order, with a treap for each class.
 //
 // The hole that changed last is loose: it is in no tree. Programs tend to free blocks that touch, to
 // cut one hole again and again, and to ask for what they have just freed. None of that visits a tree.
 type bins struct {
-	holes   []hole
-	loose   int
-	nodes   stock // of holes
-	classes []tree
-	filled  bitmap // the classes that have a root
+	holes  []hole
+	loose  int
+	nodes  stock  // of holes
+	firsts []int  // of each class. Most requests take that hole, and the root lies above it.
+	filled bitmap // the classes that have a first
 }
 
 // reset leaves one hole, which is loose and has the head on both sides.
@@ -68,7 +65,7 @@ func scramble(n int) uint32 {
 
 // ceiling returns the first hole of a class's tree that has at least size bytes, or none.
 func (b *bins) ceiling(class uint, size uint64) (best int) {
-	for at := b.classes[class].root; at != none; {
+	for at := b.root(b.firsts[class]); at != none; {
 		if h := &b.holes[at]; h.size >= size {
 			best, at = at, h.child[low]
 		} else {
@@ -88,7 +85,15 @@ func (b *bins) following(at int) int {
 			return parent
 		}
 	}
-	return b.classes[b.filled.above(uint(b.holes[at].class))].first
+	return b.firsts[b.filled.above(uint(b.holes[at].class))]
+}
+
+// root returns the top of the tree that a hole is in, or none for none.
+func (b *bins) root(at int) int {
+	for at != none && b.holes[at].parent != none {
+		at = b.holes[at].parent
+	}
+	return at
 }
 
 // outermost returns the first or last hole of a subtree, or none for an empty one.
@@ -100,6 +105,6 @@ func (b *bins) outermost(at, side int) int {
 }
 
 func (b *bins) vacate(class uint) {
-	b.classes[class] = tree{}
+	b.firsts[class] = none
 	b.filled.remove(class)
 }

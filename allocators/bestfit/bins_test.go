@@ -75,7 +75,7 @@ func TestWorkGrowsWithTheLogarithm(t *testing.T) {
 			again[i] = mustAlloc(t, a, least)
 		}
 		mustFree(t, a, again...)
-		height, limit := a.height(a.classes[classOf(least)].root), 3*bits.Len64(c.count)
+		height, limit := a.height(a.root(a.firsts[classOf(least)])), 3*bits.Len64(c.count)
 		if height > limit || height < limit/4 {
 			t.Errorf("%+v: a height of %d, want %d to %d", c, height, limit/4, limit)
 		}

@@ -12,7 +12,7 @@ func (a *Allocator) Stats() (s allocators.Stats) {
 		a.locked.do(func(inner *Allocator) { s = inner.Stats() })
 		return s
 	}
-	last := a.outermost(a.classes[a.filled.highest()].root, high)
+	last := a.outermost(a.root(a.firsts[a.filled.highest()]), high)
 	return allocators.Stats{
 		Capacity: a.capacity, Used: a.used, Free: a.capacity - a.used, Peak: a.peak,
 		LargestHole: max(a.holes[last].size, a.holes[a.loose].size), Blocks: a.slots.taken, Holes: a.nodes.taken,

@@ -13,16 +13,23 @@ func (b *bins) settle(nextLoose int) {
 	h := &holes[at]
 	class := classOf(h.size)
 	h.class = uint32(class)
-	t := &b.classes[class]
-	if t.root == none {
-		*t, h.parent, h.child = tree{at, at}, none, [2]int{}
+	first := &b.firsts[class]
+	if *first == none {
+		*first, h.parent, h.child = at, none, [2]int{}
 		b.filled.add(class)
 		return
 	}
-	if h.before(&holes[t.first]) {
-		t.first = at
+	// Climb from the first hole to the lowest subtree that the new one belongs in.
+	top := *first
+	parent := holes[top].parent
+	for parent != none && (holes[parent].priority < h.priority || holes[parent].before(h)) {
+		top, parent = parent, holes[parent].parent
 	}
-	parent, place := none, &t.root
+	if h.before(&holes[*first]) {
+		*first = at
+	}
+	place := &holes[parent].child[low]
+	*place = top // for the root this borrows a link of none
 	for *place != none && holes[*place].priority > h.priority {
 		parent = *place
 		if p := &holes[parent]; h.before(p) {
@@ -44,7 +51,7 @@ func (b *bins) settle(nextLoose int) {
 			highs, highOwner, rest = &r.child[low], rest, r.child[low]
 		}
 	}
-	*lows, *highs = none, none
+	*lows, *highs, holes[none].child[low] = none, none, none
 }
 
 // remove takes a hole out of its tree, and joins its children in its place.
@@ -56,16 +63,13 @@ func (b *bins) remove(at int) {
 		b.vacate(uint(h.class))
 		return
 	}
-	t := &b.classes[h.class]
-	if t.first == at {
-		if t.first = parent; right != none {
-			t.first = b.outermost(right, low)
+	if first := &b.firsts[h.class]; *first == at {
+		if *first = parent; right != none {
+			*first = b.outermost(right, low)
 		}
 	}
 	place := &holes[parent].child[low]
-	if parent == none {
-		place = &t.root
-	} else if *place != at {
+	if *place != at {
 		place = &holes[parent].child[high]
 	}
 	for left != none && right != none {
@@ -78,5 +82,6 @@ func (b *bins) remove(at int) {
 		}
 	}
 	*place = left | right
-	holes[*place].parent = parent // that of none is never read
+	holes[*place].parent = parent  // that of none is never read
+	holes[none].child[high] = none // the place of a root
 }

@@ -85,15 +85,13 @@ func (s *stock) spares(records int, unused func(at int) bool) bool {
 func (a *Allocator) checkBins() error {
 	var filled bitmap
 	walk := treeWalk{Allocator: a, last: &hole{}}
-	for class, t := range a.classes {
-		if t.root != none {
-			filled.add(uint(class))
+	for class, first := range a.firsts {
+		if first == none {
+			continue
 		}
-		if err := walk.check(t.root, none, uint(class)); err != nil {
+		filled.add(uint(class))
+		if err := walk.checkClass(first, uint(class)); err != nil {
 			return err
-		}
-		if t.first != a.outermost(t.root, low) {
-			return fmt.Errorf("class %d is wrong about its first hole", class)
 		}
 	}
 	if filled != a.filled {
@@ -124,6 +122,19 @@ type treeWalk struct {
 	*Allocator
 	last *hole
 	seen int
+}
+
+// checkClass climbs from the first hole to the root, and checks the tree from there. The climb ends
+// even if the links form a loop, since the first hole has no lower child to be reached by.
+func (w *treeWalk) checkClass(first int, class uint) error {
+	root := none
+	for at := first; at != none; at = w.holes[at].parent {
+		if !within(w.holes, at) || w.holes[at].child[low] != root {
+			return fmt.Errorf("class %d is wrong about its first hole, or one above that has the wrong parent", class)
+		}
+		root = at
+	}
+	return w.check(root, none, class)
 }
 
 func (w *treeWalk) check(at, parent int, class uint) error {

@@ -2,6 +2,7 @@ package bestfit
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,7 +30,7 @@ func newPatient(t *testing.T) patient {
 	if err := a.Validate(); err != nil {
 		t.Fatal(err)
 	}
-	root := a.classes[8].root
+	root := a.root(a.firsts[8])
 	first := a.outermost(root, low)
 	leaf := root
 	for h := a.holes[leaf]; h.child != [2]int{}; h = a.holes[leaf] {
@@ -64,8 +65,10 @@ func TestValidateFindsCorruption(t *testing.T) {
 		"live hole is spare":    {func(p patient) { p.nodes.indexes[p.nodes.taken] = p.rootAt }, "spare holes"},
 		"none is spare":         {func(p patient) { p.nodes.indexes[p.nodes.taken] = none }, "spare holes"},
 		"spare hole is no hole": {func(p patient) { p.nodes.indexes[p.nodes.taken] = len(p.holes) }, "spare holes"},
-		"first of a class":      {func(p patient) { p.classes[8].first = p.following(p.classes[8].first) }, "class 8 is wrong about its first"},
-		"first of no class":     {func(p patient) { p.classes[9].first = p.rootAt }, "class 9 is wrong about its first"},
+		"first of a class":      {func(p patient) { p.firsts[8] = p.rootAt }, "class 8 is wrong about its first"},
+		"first of no class":     {func(p patient) { p.firsts[9] = p.rootAt }, "class 9 is wrong about its first"},
+		"first is no hole":      {func(p patient) { p.firsts[8] = len(p.holes) }, "class 8 is wrong about its first"},
+		"parents loop":          {func(p patient) { p.root.parent = p.firsts[8] }, "wrong parent"},
 		"bit set":               {func(p patient) { p.filled.add(9) }, "bitmap"},
 		"bit clear":             {func(p patient) { p.filled.remove(8) }, "bitmap"},
 		"spare hole is loose":   {func(p patient) { p.loose = p.nodes.indexes[p.nodes.taken] }, "the loose hole"},
@@ -76,7 +79,7 @@ func TestValidateFindsCorruption(t *testing.T) {
 		"priority":              {func(p patient) { p.root.priority = 0 }, "wrong parent"},
 		"recorded class":        {func(p patient) { p.leaf.class++ }, "not of class 8"},
 		"real class":            {func(p patient) { p.first.size, p.used = 4, p.used+4 }, "not of class 8"},
-		"order":                 {func(p patient) { p.root.child = [2]int{p.root.child[high], p.root.child[low]} }, "out of order"},
+		"order":                 {func(p patient) { slices.Reverse(p.holes[p.root.child[high]].child[:]) }, "out of order"},
 	} {
 		p := newPatient(t)
 		c.spoil(p)
