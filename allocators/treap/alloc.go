@@ -19,10 +19,12 @@ func (h *Heap) Alloc(size int) ([]byte, error) {
 	if !h.mayFit(size, need) {
 		return h.grantNothing(size)
 	}
-	offset := h.holes.cut(h.choose(need), need)
 	h.allocs++
 	h.use(need)
-	return h.sign(offset, size), nil
+	n := h.choose(need)
+	b := h.sign(n.offset, size) // first, so that the wait for memory overlaps the work on the tree
+	h.holes.cut(n, need)
+	return b, nil
 }
 
 // AllocAligned is Alloc for an address that is a multiple of align, a power of two. It chooses among

@@ -39,10 +39,12 @@ type tree struct {
 	dice  uint64
 }
 
-// Chosen on the traces of real programs, where most frees then need no search.
+// Chosen on the traces of real programs, where most frees then need no search, and most requests
+// a short one.
 const (
 	fingerSpan  = 1024
 	mostFingers = 1024
+	cutFavour   = 16 // a cut draws from the top sixteenth of the priorities
 )
 
 func (t *tree) finger(offset int) **hole {
@@ -145,7 +147,7 @@ func (t *tree) cut(n *hole, size int) int {
 	n.size -= size
 	*t.finger(offset) = n
 	n.shrunk()
-	if priority := t.roll(); priority > n.priority {
+	if priority := ^(t.roll() / cutFavour); priority > n.priority {
 		n.promote(priority)
 	}
 	return offset
