@@ -34,16 +34,10 @@ func newFailure(r *Result, shrunkFrom int) *Failure {
 }
 
 const (
-	replays     = 20  // of the final script, to say how reliable it is
-	mostRetries = 100 // of one script, for a failure that comes and goes
-	raceRetries = 10  // until it is known how often a race goes wrong
-	// Every try that hangs leaves a goroutine behind, which may be spinning.
-	mostHangs         = 8
-	hangShrinkLimit   = 200 * time.Millisecond
-	hangRushLimit     = 30 * time.Millisecond
+	replays           = 20  // of the final script, to say how reliable it is
+	mostRetries       = 100 // of one script, for a failure that comes and goes
+	raceRetries       = 10  // until it is known how often a race goes wrong
 	crashExploreLimit = 500 * time.Millisecond
-	// More than a run has live, and quick to fill.
-	memoryShrinkLimit = 96 << 20
 )
 
 // Conclude shrinks a finding, records its picture, and measures how reliably its script fails.
@@ -202,65 +196,6 @@ func (s *shrinker) lingers(found *Finding) bool {
 	}
 	// A replay checks contents more closely than the search did, so it may see damage sooner.
 	return s.rule != RuleContent && s.rule != RuleZeroed && alwaysFails(Job{Script: found.Script}, len(found.Script.Steps))
-}
-
-// concludeSlow is for a failure that takes long to show: a hang, or running out of memory. It
-// shrinks under tighter limits, and then confirms the result under the true ones.
-func (s *shrinker) concludeSlow(found *Finding, c Config) *Failure {
-	patient := s.executor
-	if s.fresh = found.History != nil; found.OutOfMemory {
-		s.executor, s.fresh = frugal{patient}, true
-	} else {
-		s.timeout = min(c.stepTimeout(), hangShrinkLimit)
-	}
-	s.recall(found)
-	f := newFailure(&found.Result, 0)
-	f.Replays, f.Replayed = s.calibrate(1)
-	switch {
-	case found.OutOfMemory:
-		s.keepLast()
-		s.shrink()
-	case c.Spawn == nil:
-		s.successesLeft = mostHangs
-		s.shrink()
-	case !s.rush():
-		s.shrink()
-	}
-	s.executor, s.timeout = patient, 0
-	if s.best.Script.Equal(found.Script) {
-		return f
-	}
-	job := Job{Script: s.best.Script.Renumbered(), Explain: true}
-	for try, start := 1, time.Now(); try <= max(replays, s.retries) && time.Since(start) < time.Second && s.ctx.Err() == nil; try++ {
-		if r, ok := s.fails(job, 1); ok {
-			f = newFailure(&r, 0)
-			f.Replays, f.Replayed = try, 1
-			break
-		}
-	}
-	return f
-}
-
-// rush shrinks a hang with a timeout so short that a busy machine may fake one. If the result does
-// not hold up, it takes it back and reports false.
-func (s *shrinker) rush() bool {
-	before, timeout, deadline := s.best, s.timeout, s.deadline
-	s.timeout, s.deadline = min(timeout, hangRushLimit), time.Now().Add(time.Until(deadline)*2/3)
-	s.shrink()
-	s.timeout, s.deadline = timeout, deadline
-	if _, ok := s.fails(Job{Script: s.best.Script}, s.retries); ok {
-		return true
-	}
-	s.best, s.tried = before, nil
-	return false
-}
-
-// frugal runs jobs under a low cap on memory.
-type frugal struct{ Executor }
-
-func (x frugal) Execute(ctx context.Context, job Job) (Result, error) {
-	job.Memory = memoryShrinkLimit
-	return x.Executor.Execute(ctx, job)
 }
 
 // pictureBefore draws a script up to its last step, for a failure that leaves no picture.

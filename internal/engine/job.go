@@ -21,13 +21,14 @@ type Executor interface {
 
 // A Job is one run of given steps or moves, or a batch of generated runs.
 type Job struct {
-	Script  script.Script
-	Moves   []Move        // if there are any, in place of the script's steps
-	Branch  *Branch       // for AttemptBranch, the scripts that go on from Script
-	Batch   *Batch        // if set, in place of both
-	Explain bool          // record a picture, stacks, the verbs, and the script of a run that passes
-	Timeout time.Duration // for a step, in place of the configured one
-	Memory  uint64        // for a child process, a cap in bytes below its own
+	Script   script.Script
+	Moves    []Move        // if there are any, in place of the script's steps
+	Branch   *Branch       // for AttemptBranch, the scripts that go on from Script
+	Batch    *Batch        // if set, in place of both
+	Explain  bool          // record a picture, stacks, the verbs, and the script of a run that passes
+	Timeout  time.Duration // for a step, in place of the configured one
+	Memory   uint64        // for a child process, a cap in bytes below its own
+	MaxSteps int           // if not 0, a run that needs more is given up, and passes
 }
 
 // A Batch is the generated runs First, First+Stride and so on, up to the first violation. It ends at

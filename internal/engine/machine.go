@@ -64,7 +64,7 @@ type Machine interface {
 	Wind() (script.Step, bool)
 	// Owed estimates how many steps Wind would return from here.
 	Owed() int
-	// Abort releases the instance after a violation or a panic, in place of the rest of Wind.
+	// Abort releases the instance after a violation or a panic, or when a run is given up, in place of the rest of Wind.
 	Abort()
 }
 

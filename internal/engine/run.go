@@ -17,6 +17,7 @@ type lane struct {
 	spec    *Spec
 	journal Journal
 	forget  bool // keep no log
+	most    int  // steps in a run
 
 	calls atomic.Int64 // odd inside a call; abandoned once the watchdog has taken over
 	stop  atomic.Bool  // take no more steps from the source
@@ -56,6 +57,9 @@ func (l *lane) play(p script.Params, source Source, thorough bool) bool {
 		if !source.Next(&l.cursor, s) {
 			break
 		}
+		if l.cursor.Made == l.most {
+			return l.giveUp()
+		}
 		if !l.apply(s, true) {
 			return false
 		}
@@ -71,6 +75,9 @@ func (l *lane) play(p script.Params, source Source, thorough bool) bool {
 		if *s, ok = m.Wind(); !ok {
 			break
 		}
+		if l.cursor.Made == l.most {
+			return l.giveUp()
+		}
 		if !l.apply(s, false) {
 			return false
 		}
@@ -81,6 +88,16 @@ func (l *lane) play(p script.Params, source Source, thorough bool) bool {
 	l.cursor.machine = nil
 	l.book(&l.tally)
 	return true
+}
+
+// giveUp ends a run that has used its steps.
+func (l *lane) giveUp() bool {
+	m := l.cursor.machine
+	l.cursor.machine = nil
+	l.enter()
+	m.Abort()
+	l.leave()
+	return !l.env.forsaken
 }
 
 // book adds to t what the machine has counted in this run.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -166,7 +167,7 @@ func (r *Runner) freshLane(job Job) *lane {
 		l.log.Steps = *spareLogs.Get().(*[]script.Step)
 		l.env.ignored, l.env.Bubble = r.config.Ignore, r.config.Bubble
 	}
-	l.journal, l.forget = r.Journal, false
+	l.journal, l.forget, l.most = r.Journal, false, cmp.Or(job.MaxSteps, -1)
 	l.stop.Store(false)
 	l.tally, l.violation, l.err, l.cursor = Tally{}, nil, nil, Cursor{}
 	l.env.Sketch, l.env.Timeout = nil, r.config.stepTimeout()

@@ -31,6 +31,30 @@ func TestRunnerKeepsTheStepsThatWereMade(t *testing.T) {
 	}
 }
 
+func TestARunThatNeedsMoreThanMaxStepsIsGivenUp(t *testing.T) {
+	fails, passes := toyScript(t, toyLeast), toyScript(t, "a = alloc 1; b = alloc 1")
+	for _, c := range []struct {
+		job    engine.Job
+		ops    int64
+		broken bool
+	}{
+		{engine.Job{Script: fails, MaxSteps: 3}, 3, true},
+		{engine.Job{Script: fails, MaxSteps: 2}, 2, false},
+		{engine.Job{Script: passes, MaxSteps: 3}, 3, false}, // as it winds down
+		{engine.Job{Batch: &engine.Batch{Seed: 1, MaxRuns: 50}, MaxSteps: 1}, 50, false},
+	} {
+		target := toyThat(toyOverlap)
+		runner, err := engine.NewRunner(target, engine.Config{StepTimeout: racebuild.Patience})
+		if err != nil {
+			t.Fatal(err)
+		}
+		r, err := runner.Execute(t.Context(), c.job)
+		if err != nil || r.Tally.Ops > c.ops || r.Tally.Ops < c.ops*3/4 || (r.Violation != nil) != c.broken || target.open.Load() != 0 {
+			t.Errorf("%+v: %d steps, %d instances left open, %v, %v", c, r.Tally.Ops, target.open.Load(), r.Violation, err)
+		}
+	}
+}
+
 func TestRunnerSurvivesACall(t *testing.T) {
 	for _, c := range []struct {
 		name, message string

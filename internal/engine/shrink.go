@@ -23,6 +23,8 @@ type shrinker struct {
 
 	retries       int           // how often a script is run before it counts as passing
 	timeout       time.Duration // for a step, if not the configured one
+	memory        uint64        // the cap for a child, if not the configured one
+	maxSteps      int           // as in a Job
 	successesLeft int           // if positive, how many more failing runs it may make
 	exhausted     bool
 	raised        bool // the efforts have been raised, and stay so
@@ -44,7 +46,7 @@ func (s *shrinker) spent() bool {
 
 // fails runs a job until it breaks the rule, at most tries times.
 func (s *shrinker) fails(job Job, tries int) (Result, bool) {
-	job.Timeout = s.timeout
+	job.Timeout, job.Memory, job.MaxSteps = s.timeout, s.memory, s.maxSteps
 	for range tries {
 		if s.fresh {
 			s.executor.Restart()
@@ -183,9 +185,6 @@ func countArgs(s script.Script) int {
 
 // shrink runs the passes until none helps.
 func (s *shrinker) shrink() {
-	if s.rule == RuleHang {
-		s.keepLast()
-	}
 	if s.retries > 4 && s.rule != RuleHang {
 		s.adoptRace()
 	}

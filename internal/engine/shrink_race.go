@@ -10,13 +10,20 @@ import (
 
 // costly reports whether a script has a step that runs goroutines, and so may not repeat.
 func (s *shrinker) costly(c script.Script) bool {
-	if s.verbs == nil && s.rule != RuleHang {
-		s.verbs = []Verb{}
-		s.fails(Job{Script: script.Script{Params: c.Params}, Explain: true}, 1)
+	if s.rule != RuleHang { // that run may hang too, and few are allowed
+		s.learnVerbs(c.Params)
 	}
 	return slices.ContainsFunc(s.verbs, func(v Verb) bool {
 		return v.Costly && slices.ContainsFunc(c.Steps, func(step script.Step) bool { return step.Op == v.Op })
 	})
+}
+
+// learnVerbs asks an instance for its verbs, once.
+func (s *shrinker) learnVerbs(p script.Params) {
+	if s.verbs == nil {
+		s.verbs = []Verb{}
+		s.fails(Job{Script: script.Script{Params: p}, Explain: true}, 1)
+	}
 }
 
 func isChancy(step script.Step) bool { return step.Op.Shape().Chancy }

@@ -104,7 +104,7 @@ func (s *server) run(job engine.Job) {
 		broken = result.Violation.Rule
 	}
 	// What a fault has touched cannot be trusted, and leaks must not add up to a false alarm.
-	r := reply{Result: result, Worn: broken == engine.RuleCrash || s.terms.OneInstance || s.monitor.gained.Load() > s.terms.Memory/3}
+	r := reply{Result: result, Worn: broken == engine.RuleCrash || s.terms.OneInstance || s.monitor.gained.Load() > job.Memory/3}
 	if err != nil {
 		r.Err = err.Error()
 	}
