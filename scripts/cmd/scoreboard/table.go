@@ -24,7 +24,8 @@ func median[T cmp.Ordered](values []T) (middle T) {
 type score struct {
 	cpu          time.Duration // median
 	steps        int           // median; 0 if none was shrunk
-	ratio, worst float64       // of the steps to the shortest known script: the median and the largest
+	longest      int
+	ratio, worst float64 // of the steps to the shortest known script: the median and the largest
 }
 
 func (c *cell) score() score {
@@ -36,7 +37,7 @@ func (c *cell) score() score {
 			steps, ratios = append(steps, r.Steps), append(ratios, float64(r.Steps)/float64(c.defect.ShortestFor(r.Rule)))
 		}
 	}
-	return score{median(times), median(steps), median(ratios), slices.Max(append(ratios, 0))}
+	return score{median(times), median(steps), slices.Max(append(steps, 0)), median(ratios), slices.Max(append(ratios, 0))}
 }
 
 func (c *cell) summary() string {
@@ -49,6 +50,9 @@ func (c *cell) summary() string {
 	}
 	if s.steps > 0 {
 		text += fmt.Sprint(", ", s.steps)
+	}
+	if s.longest > s.steps {
+		text += fmt.Sprintf(" (%d)", s.longest)
 	}
 	return text
 }
@@ -72,7 +76,7 @@ func (b *board) markdown() string {
 	for i := range b.engines {
 		line(b.totals(i)...)
 	}
-	fmt.Fprintf(&text, legend, b.limit, b.seeds, stepTimeout, b.shrinks, shrinkAllowance, 2*b.limit)
+	fmt.Fprintf(&text, legend, b.limit, b.seeds, stepTimeout, b.shrinks, 2*b.limit)
 	head(append([]string{"Defect", "Shortest known"}, b.engines...)...)
 	for _, row := range b.rows {
 		cells := []string{row[0].defect.Name, fmt.Sprint(row[0].defect.Shortest)}
@@ -85,11 +89,11 @@ func (b *board) markdown() string {
 }
 
 const legend = `
-Each cell below gives finds / tries, then the median CPU time of a find, then the median steps after shrinking.
+Each cell below gives finds / tries, then the median CPU time of a find, then the median steps after shrinking, with the most in brackets if that is more.
 
 - A try ends after %v of CPU, or ten times that for a defect that kills the process. The default engine makes %d tries, each with its own seed. Outside the fuzzers, a step that takes %v is a hang.
 - The others make as many tries as the time allows, so fewer where they are slow or miss.
-- Each engine shrinks its first %d finds of a defect. The default engine goes on until the defect has taken %v, and the fuzzers shrink all.
+- Each engine shrinks its first %d finds of a defect. The default engine and the fuzzers shrink all.
 - The fuzzers (native, go-fuzz, libfuzzer) start from an empty corpus with one worker, and get %v by the clock. Their time includes their start and the shrinking. They are built as scripts/nightly builds them, with the standard library uninstrumented.
 - plain-rapid is an ordinary rapid state machine that does without allocheck. It checks length, alignment, bounds, overlap, contents, zeroing, recovery and Validate, or a queue against a slice. It uses one goroutine, and only rapid shrinks it.
 - n/a: the defect can kill the process and only the default engine isolates it, or the plain test does not cover that kind of target.

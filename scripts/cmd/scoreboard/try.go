@@ -21,10 +21,6 @@ import (
 // namedEntry is the fuzz function that ALLOCHECK_TARGET aims.
 const namedEntry = "FuzzNamed"
 
-// shrinkAllowance is how long the default engine goes on shrinking every find of one defect. A few
-// defects take the whole of the shrink budget on each seed.
-const shrinkAllowance = 3 * time.Second
-
 // A request is one try, as a child process gets it.
 type request struct {
 	Defect, Engine string
@@ -50,7 +46,7 @@ func (b *board) try(ctx context.Context, c *cell) error {
 	}
 	req := request{
 		Defect: c.defect.Name, Engine: c.engine, Seed: uint64(len(c.tries) + 1), Limit: b.limit,
-		Shrink: len(c.finds()) < b.shrinks || c.engine == engineDefault && c.spent < shrinkAllowance,
+		Shrink: len(c.finds()) < b.shrinks || c.engine == engineDefault,
 	}
 	if c.defect.Fatal {
 		req.Limit *= 10 // it takes a while to run out of memory or stack
