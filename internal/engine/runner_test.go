@@ -44,11 +44,7 @@ func TestARunThatNeedsMoreThanMaxStepsIsGivenUp(t *testing.T) {
 		{engine.Job{Batch: &engine.Batch{Seed: 1, MaxRuns: 50}, MaxSteps: 1}, 50, false},
 	} {
 		target := toyThat(toyOverlap)
-		runner, err := engine.NewRunner(target, engine.Config{StepTimeout: racebuild.Patience})
-		if err != nil {
-			t.Fatal(err)
-		}
-		r, err := runner.Execute(t.Context(), c.job)
+		r, err := toyRunner(t, target, engine.Config{}).Execute(t.Context(), c.job)
 		if err != nil || r.Tally.Ops > c.ops || r.Tally.Ops < c.ops*3/4 || (r.Violation != nil) != c.broken || target.open.Load() != 0 {
 			t.Errorf("%+v: %d steps, %d instances left open, %v, %v", c, r.Tally.Ops, target.open.Load(), r.Violation, err)
 		}

@@ -35,6 +35,8 @@ const (
 
 	// A hang, and a waiter that is never woken, are known only by waiting this long.
 	stepTimeout = 250 * time.Millisecond
+	// Nor is a step that eats memory known before it has eaten this much.
+	memoryCap = 64 << 20
 )
 
 func init() {
@@ -126,7 +128,7 @@ func (a *attempt) search(target engine.Target, d defect.Defect) {
 		c.StepTimeout = engine.DefaultStepTimeout // or the way to the crash would pass for a hang
 	}
 	if d.Fatal {
-		c.Spawn = isolate.Command{Kind: isolatedKind, Argument: "defect/" + a.Defect}.Spawner(ctx, target, c)
+		c.Spawn = isolate.Command{Kind: isolatedKind, Argument: "defect/" + a.Defect, Memory: memoryCap}.Spawner(ctx, target, c)
 	}
 	r, err := engine.Search(ctx, target, c)
 	check(err)

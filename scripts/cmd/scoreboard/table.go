@@ -76,7 +76,7 @@ func (b *board) markdown() string {
 	for i := range b.engines {
 		line(b.totals(i)...)
 	}
-	fmt.Fprintf(&text, legend, b.limit, b.seeds, stepTimeout, b.shrinks, 2*b.limit)
+	fmt.Fprintf(&text, legend, b.limit, b.seeds, stepTimeout, memoryCap>>20, b.shrinks, 2*b.limit)
 	head(append([]string{"Defect", "Shortest known"}, b.engines...)...)
 	for _, row := range b.rows {
 		cells := []string{row[0].defect.Name, fmt.Sprint(row[0].defect.Shortest)}
@@ -91,7 +91,7 @@ func (b *board) markdown() string {
 const legend = `
 Each cell below gives finds / tries, then the median CPU time of a find, then the median steps after shrinking, with the most in brackets if that is more.
 
-- A try ends after %v of CPU, or ten times that for a defect that kills the process. The default engine makes %d tries, each with its own seed. Outside the fuzzers, a step that takes %v is a hang.
+- A try ends after %v of CPU, or ten times that for a defect that kills the process. The default engine makes %d tries, each with its own seed. Outside the fuzzers, a step that takes %v is a hang, and a child process may gain %d MiB.
 - The others make as many tries as the time allows, so fewer where they are slow or miss.
 - Each engine shrinks its first %d finds of a defect. The default engine and the fuzzers shrink all.
 - The fuzzers (native, go-fuzz, libfuzzer) start from an empty corpus with one worker, and get %v by the clock. Their time includes their start and the shrinking. They are built as scripts/nightly builds them, with the standard library uninstrumented.
