@@ -21,7 +21,7 @@ func init() {
 		listWith[noMergeLast]().defect("merge-after-missed", 3, "a freed block is not merged with the hole after it, if that is the last one", props.RuleFit, props.RuleRecovers).longer(props.RuleRecovers, 4),
 		listWith[exactFitRefused]().defect("exact-fit-refused", 1, "a hole of exactly the size is passed over", props.RuleFit),
 		listWith[paddingIgnored]().defect("padding-not-counted", 2, "a hole is judged to fit before the block is aligned in it", props.RuleOverlap, props.RulePanic).longer(props.RuleOverlap, 3),
-		listWith[paddingLeaked]().defect("padding-leaked", 3, "the padding before an aligned block is never a hole again", props.RuleFit, props.RuleRecovers),
+		listWith[paddingLeaked]().defect("padding-leaked", 3, "the padding before an aligned block is never a hole again", props.RuleFit, props.RuleRecovers).longer(props.RuleRecovers, 6),
 		listWith[roundingWraps]().defect("rounding-wraps", 1, "the size is rounded up before it is checked, and wraps", props.RulePanic),
 		listWith[moveLosesAlign]().defect("realloc-loses-alignment", 3, "a moving realloc forgets the block's alignment", props.RuleAlignment),
 		listWith[moveCopiesWords]().defect("realloc-drops-tail", 3, "a moving realloc copies whole words, and drops the last few bytes", props.RuleContent),
@@ -30,7 +30,7 @@ func init() {
 		listWith[capUnclipped]().defect("capacity-unclipped", 2, "slices keep the capacity of the whole region", props.RuleOverlap),
 		listWith[lookupTrusts]().defect("double-free-accepted", 3, "Free takes the size from the slice, and never asks whether the block is live", props.RuleBadFree),
 		listWith[insertWhenFull]().defect("free-when-full", 3, "a block freed while there is no hole at all is dropped", props.RuleFit, props.RuleRecovers),
-		listWith[resetKeepsHoles]().defect("reset-keeps-holes", 5, "Reset rewrites the first hole and leaves the others listed", props.RuleOverlap, props.RuleFit, props.RuleRecovers),
+		listWith[resetKeepsHoles]().defect("reset-keeps-holes", 5, "Reset rewrites the first hole and leaves the others listed", props.RuleOverlap, props.RuleFit, props.RuleRecovers).longer(props.RuleRecovers, 9),
 	)
 }
 

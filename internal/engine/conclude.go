@@ -83,7 +83,7 @@ func (s *shrinker) conclude(found *Finding, budget time.Duration) *Failure {
 	if s.best.Script.Equal(found.Script) {
 		s.recall(found)
 	}
-	if tries, failed := s.calibrate(3); tries == mostRetries && failed == 0 && !s.adoptRace() {
+	if tries, failed := s.calibrate(3); tries == mostRetries && failed == 0 && !s.raceAlone() {
 		return s.measure() // what cannot be seen again cannot be shrunk
 	}
 	if s.retries > 1 {

@@ -185,11 +185,9 @@ func countArgs(s script.Script) int {
 
 // shrink runs the passes until none helps.
 func (s *shrinker) shrink() {
-	if s.retries > 4 && s.rule != RuleHang {
-		s.adoptRace()
+	if s.rule != RuleHang && (s.retries > 4 || s.costly(s.best.Script)) && !s.raceAlone() {
+		s.raiseEffort()
 	}
-	s.raiseEffort()
-	s.raceAlone()
 	s.settle()
 	for s.rule != RuleHang && s.retries == 1 && !s.fresh && !s.costly(s.best.Script) && s.explore() {
 		s.settle()

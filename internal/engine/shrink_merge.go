@@ -72,7 +72,7 @@ func (s *shrinker) dropWithCapacity() {
 }
 
 // exploreWork is how many steps explore makes before it gives up.
-const exploreWork = 150_000
+const exploreWork = 500_000
 
 // explore searches at random for a shorter script, and reports whether it found one. It alternates
 // between new short runs and the best script with steps dropped and others aimed afresh, since

@@ -43,7 +43,7 @@ func fullEffort(c script.Script) {
 func (s *shrinker) raiseEffort() {
 	c := s.best.Script.Clone()
 	fullEffort(c)
-	if s.rule == RuleHang || s.spent() || c.Equal(s.best.Script) {
+	if s.spent() || c.Equal(s.best.Script) {
 		return
 	}
 	if r, ok := s.fails(Job{Script: c}, 8); ok {
@@ -51,41 +51,48 @@ func (s *shrinker) raiseEffort() {
 	}
 }
 
-// raceAlone tries the step that failed without any before it, which a race seldom needs. One try that
-// passes says little, so it has several, each with other dice.
-func (s *shrinker) raceAlone() {
-	const tries = 6
-	c := s.best.Script
-	if !s.raised || len(c.Steps) < 2 || !hasEffort(c.Steps[len(c.Steps)-1].Op) {
-		return
-	}
-	for try := 0; try < tries && len(s.best.Script.Steps) > 1; try++ {
-		step := c.Steps[len(c.Steps)-1]
-		step.Args[step.Op.NumArgs()-1] += uint64(try)
-		s.attempt(script.Script{Params: c.Params, Steps: []script.Step{step}})
-	}
-}
-
-// adoptRace is for a failure that plain steps met by luck. It tries each step that runs goroutines
-// on its own, and reports whether one breaks the same rule.
-func (s *shrinker) adoptRace() bool {
-	if s.costly(s.best.Script) {
-		return false
-	}
-	least := s.best.Script.Params
+// raceAlone tries each step that runs goroutines without any before it, which a race seldom needs,
+// and reports whether one breaks the same rule. It also serves a race that plain steps met by luck.
+// One try that passes says little, so there are several, each with other dice.
+func (s *shrinker) raceAlone() bool {
+	const rounds, confirmations = 4, 6
+	best, least := s.best.Script, s.best.Script.Params
 	least[script.Capacity] = s.spec.Params[script.Capacity].Min
-	for _, v := range slices.Clone(s.verbs) {
-		for _, params := range slices.Compact([]script.Params{s.best.Script.Params, least}) {
-			if !v.Costly || v.Op.Role() != script.Plain || !hasEffort(v.Op) || s.spent() {
-				break
-			}
-			c := script.Script{Params: params, Steps: []script.Step{{Op: v.Op, Label: v.Label, Args: [script.MaxArgs]uint64{2}}}}
-			fullEffort(c)
-			if r, ok := s.fails(Job{Script: c}, 2); ok {
-				s.best, s.retries, s.raised = r, 2, true
-				return true
+	steps := s.loneRaces()
+	for round := range uint64(rounds) {
+		for _, step := range steps {
+			step.Args[step.Op.NumArgs()-1] += round
+			for _, params := range slices.Compact([]script.Params{best.Params, least}) {
+				if len(best.Steps) < 2 || s.spent() {
+					return false
+				}
+				job := Job{Script: script.Script{Params: params, Steps: []script.Step{step}}}
+				fullEffort(job.Script)
+				if _, ok := s.fails(job, 1); !ok {
+					continue
+				}
+				if r, ok := s.fails(job, confirmations); ok && len(r.Script.Steps) < len(best.Steps) {
+					s.best, s.retries, s.raised = r, 2, true
+					return true
+				}
 			}
 		}
 	}
 	return false
+}
+
+// loneRaces lists the step that failed, if it is a race, and the least race of each kind.
+func (s *shrinker) loneRaces() (steps []script.Step) {
+	const racers = 2
+	best := s.best.Script
+	if last := len(best.Steps) - 1; last >= 0 && hasEffort(best.Steps[last].Op) {
+		steps = append(steps, best.Steps[last])
+	}
+	s.learnVerbs(best.Params)
+	for _, v := range s.verbs {
+		if v.Costly && v.Op.Role() == script.Plain && hasEffort(v.Op) {
+			steps = append(steps, script.Step{Op: v.Op, Label: v.Label, Args: [script.MaxArgs]uint64{racers}})
+		}
+	}
+	return steps
 }
