@@ -116,7 +116,15 @@ func (q *quirky) realloc(b *quirkyBlock, size uint64) (*quirkyBlock, error) {
 	if b == nil {
 		return q.alloc(size)
 	}
-	switch q.dice.IntN(3) {
+	switch q.dice.IntN(4) {
+	case 3: // stay, and never look at the hole after
+		if need := q.need(size); size > 0 && size <= q.size && need <= b.hi-b.lo {
+			if b.hi-b.lo-need >= q.MinHole {
+				b.hi = b.lo + need
+			}
+			return b, nil
+		}
+		fallthrough
 	case 0: // move
 		moved, err := q.alloc(size)
 		if err != nil {
@@ -163,6 +171,23 @@ func TestEveryLibertyOfFitPasses(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestAReallocThatChangesNothingNeedNotTakeASliver(t *testing.T) {
+	p := props.Promises{Bounded: true, Fit: props.FirstFit, Granule: 8, MinHole: 32}
+	target := props.ForRanges(p, func(capacity uint64) (props.Ranges[*quirkyBlock], error) {
+		q := &quirky{Promises: p, size: capacity}
+		return props.Ranges[*quirkyBlock]{
+			Alloc:   func(size uint64) (*quirkyBlock, error) { return q.aligned(size, 1) },
+			Realloc: func(b *quirkyBlock, _ uint64) (*quirkyBlock, error) { return b, nil },
+			Offset:  func(b *quirkyBlock) uint64 { return b.lo },
+			Free:    q.free,
+		}, nil
+	})
+	const script = "allocheck 1\ncapacity 256\na = alloc 1\nb = alloc 1\nc = alloc 1\nfree b\nrealloc a 2\nd = alloc 1\n"
+	if r, err := props.Replay(t.Context(), target, script); err != nil || r.Failure != nil {
+		t.Fatal(err, r)
 	}
 }
 

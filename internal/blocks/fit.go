@@ -120,8 +120,9 @@ func (m *machine) absorb(taken room, lo, hi uint64, from *place) room {
 	sliver := func(a, b uint64) bool { return a < b && b-a < m.p.MinHole }
 	if from != nil && from.hi > 0 {
 		// The block's old room may have been merged with the hole before the split, or after it.
+		// Where it keeps its end, there may have been no split at all.
 		m.vague = sliver(taken.hi, from.lo) || sliver(from.hi, taken.lo) || sliver(taken.hi, from.hi) && from.hi != hi ||
-			taken.hi <= from.lo && from.hi <= hi && sliver(taken.hi, hi)
+			(taken.hi <= from.lo && from.hi <= hi || taken.hi == from.hi) && sliver(taken.hi, hi)
 	}
 	// A sliver in front may be padding, which is a hole, or a remainder, which is not.
 	m.vague = m.vague || sliver(lo, taken.lo) || m.slack > 0
