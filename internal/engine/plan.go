@@ -61,6 +61,8 @@ func (s *swarm) schedule(index, seed uint64) {
 		return
 	case turn%4096 == 600:
 		s.plan, s.size = laps, hugeRun
+	case turn%4096 == 850:
+		s.plan, s.size, s.loaded = laps, hugeRun, true
 	case turn%4096 == 1100:
 		s.plan, s.size = crowd, hugeRun
 	case turn%16 == 7 && turn < 128:
@@ -117,6 +119,11 @@ func (s *swarm) capacity(span Range, small bool) uint64 {
 	r := &s.rand
 	c := r.Spread(span.Min, span.Max)
 	switch dice := r.Intn(16); {
+	case s.loaded: // a counter that wraps does no harm where the capacity divides its range
+		c = span.Max
+		if bits.OnesCount64(c) == 1 {
+			c--
+		}
 	case s.plan == scan, (s.plan == crowd || s.plan == herd) && (dice < 12 || s.size == hugeRun), dice == 0:
 		c = span.Max
 	case dice < 3, small && dice < 10:
@@ -184,6 +191,9 @@ func (s *swarm) queueLaps() {
 	r := &s.rand
 	if s.size == hugeRun {
 		s.mix.zeros, s.mix.nudges = 0, 0
+		if s.loaded {
+			s.queue(fill, 32)
+		}
 	} else {
 		s.queue(mixed, r.Intn(2)*r.Intn(12))
 	}

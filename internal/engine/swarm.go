@@ -17,6 +17,7 @@ type swarm struct {
 	size     int    // of the crowd, or the number of laps
 	class    uint64 // the size of everything in a herd
 	sizes    series // of a scan
+	loaded   bool   // its laps are made with other things live
 	costly   bool   // it may draw costly steps
 	brief    bool   // it keeps to its length, for the shrinker
 	finale   bool   // it is still to end with a search for leaks
