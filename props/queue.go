@@ -61,6 +61,9 @@ type QueuePromises struct {
 	// waits by spinning or on a mutex, or if its instances share channels or timers, as through a
 	// global sync.Pool.
 	RealTime bool
+	// AtomicClose adds to CloseDrains that once Pop has failed because of Close, no item is left: not
+	// even that of a push which overlapped Close. A channel with a second one for Close lacks it.
+	AtomicClose bool
 }
 
 // ForQueue describes a queue. open makes a fresh instance for each run. A description that makes no

@@ -21,7 +21,7 @@ func init() {
 	registerQueue("queue/differential", "the ring, the device queue and the model in step", differentialQueue)
 	register(Entry{
 		Name: "queue/ring", About: "the blocking ring, under many producers and consumers",
-		Target: props.ForQueue(props.QueuePromises{Concurrent: true, CloseDrains: true}, func(capacity int) (props.Queue, error) {
+		Target: props.ForQueue(props.QueuePromises{Concurrent: true, CloseDrains: true, AtomicClose: true}, func(capacity int) (props.Queue, error) {
 			r, err := ring.New[uint64](capacity)
 			return props.Queue{
 				TryPush: r.TryPush, TryPop: r.TryPop, Push: r.Push, Pop: r.Pop, Len: r.Len,

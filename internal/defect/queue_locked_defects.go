@@ -14,7 +14,7 @@ var (
 	growingQueue  = props.QueuePromises{Unbounded: true}
 	closingQueue  = props.QueuePromises{CloseDrains: true}
 	mailbox       = props.QueuePromises{Concurrent: true, MaxCapacity: 1}
-	blockingQueue = props.QueuePromises{CloseDrains: true, Concurrent: true}
+	blockingQueue = props.QueuePromises{CloseDrains: true, Concurrent: true, AtomicClose: true}
 )
 
 // lockedWith returns the locked queue with the method that D replaces.
@@ -62,6 +62,8 @@ func init() {
 		lockedWith[deafAsleep](blockingQueue).defect("queue-ignores-cancel", 2, "a waiter looks at its context only before it sleeps", props.RuleCancel),
 		lockedWith[wokenMeansClosed](blockingQueue).defect("queue-woken-means-closed", 3, "a Pop that wakes and finds no item takes the queue for closed", props.RuleError),
 		lockedWith[joinsLate](blockingQueue).racy("queue-sleeps-after-unlock", "a waiter lets go of the lock before it joins the line", props.RuleWakeup),
+		lockedWith[outrunsClose](blockingQueue).racy("queue-push-outruns-close", "Push lets go of the lock after it has seen that the queue is open", props.RuleClosed),
+		lockedWith[asksContextUnlocked](blockingQueue).racy("queue-cancel-unheard", "a waiter looks at its context outside the lock, and misses the broadcast for its end", props.RuleCancel),
 	)
 }
 
@@ -188,6 +190,38 @@ func (q joinsLate) wait(ctx context.Context, line *waitLine) error {
 	q.mu.Lock()
 	*line = append(*line, bell)
 	return q.sleep(ctx, line, bell)
+}
+
+type outrunsClose struct{ *lockedQueue }
+
+func (q outrunsClose) push(ctx context.Context, v uint64) error {
+	if q.closed {
+		return allocators.ErrClosed
+	}
+	q.mu.Unlock()
+	err := ctx.Err() // foreign code, so not under the lock
+	if q.mu.Lock(); err != nil {
+		return err
+	}
+	if q.full() {
+		return q.lockedQueue.push(ctx, v)
+	}
+	q.put(v)
+	return nil
+}
+
+type asksContextUnlocked struct{ *lockedQueue }
+
+// wait is written as for a sync.Cond, which cannot select on a context.
+func (q asksContextUnlocked) wait(ctx context.Context, line *waitLine) error {
+	defer context.AfterFunc(ctx, func() { defer q.lock()(); line.broadcast() })()
+	count, closed := q.count, q.closed
+	q.mu.Unlock()
+	err := ctx.Err()
+	if q.mu.Lock(); err != nil || q.count != count || q.closed != closed {
+		return err
+	}
+	return q.lockedQueue.wait(context.Background(), line)
 }
 
 type popsInTwoHalves struct{ *lockedQueue }

@@ -26,8 +26,12 @@ func (w *worker) attempt(ctx context.Context, s side, blocking bool) bool {
 	if r.watch {
 		before = r.total(s.other())
 	}
+	given := ctx
+	if r.duel != nil && w.lane == 1 {
+		given = trap{ctx, r.duel}
+	}
 	w.log.begin(r, &c)
-	r.queue.perform(ctx, &c)
+	r.queue.perform(given, &c)
 	w.log.end(r, &c)
 
 	closing := r.closing.Load()

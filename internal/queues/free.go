@@ -41,9 +41,13 @@ func (m *machine) runFree(s script.Step) *engine.Violation {
 	m.env.Spend(work * s.Args[1])
 	dice := engine.NewRand(s.Args[2], 0)
 	m.gate.Allow(spinsPerStep)
-	for i := uint64(0); i < s.Args[1] && (i == 0 || !m.hurry.Load()); i++ {
+	for i, left := 0, duelsPerRound*int(s.Args[1]); left > 0 && (i == 0 || !m.hurry.Load()); i++ {
+		r, cost := m.plan(s.Op, int(s.Args[0]), &dice), duelsPerRound
+		if r.duel != nil {
+			cost = 1
+		}
+		left -= cost
 		m.gate.Allow(spinsPerRound)
-		r := m.plan(s.Op, int(s.Args[0]), &dice)
 		// Keeping every call makes a race rarer, so even a burst that is being drawn has rounds without.
 		r.record = r.brief || m.env.Sketch != nil && i/8%2 == 0
 		if v := r.play(); v != nil {

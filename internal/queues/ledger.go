@@ -52,14 +52,21 @@ func (l *ledger) enter(consumers []*worker) *engine.Violation {
 				return engine.RulePhantom.Broke("goroutine %d popped %d, which came out twice", w.lane, value)
 			case value < last[lane]:
 				return engine.RuleOrder.Broke("goroutine %d pushed %d before %d, and they came out the other way round", lane, value, last[lane])
-			case w.alone && *f == accepted && slices.ContainsFunc(l.workers[1:], func(w *worker) bool { return w.toldClosed }):
+			case w.alone && *f == accepted && l.saidClosed():
 				return engine.RuleClosed.Broke("Pop failed because of Close, and left %d, which was pushed before Close began", value).Under("CloseDrains")
+			case w.alone && l.p.AtomicClose && l.saidClosed():
+				return engine.RuleClosed.Broke("Pop failed because of Close, and left %d, whose push overlapped Close and succeeded", value).Under("AtomicClose")
 			}
 			*f, last[lane], l.newest[lane] = popped, value, max(l.newest[lane], value)
 		}
 	}
 	l.culprit = 0
 	return nil
+}
+
+// saidClosed reports whether a Pop of the race failed because of Close.
+func (l *ledger) saidClosed() bool {
+	return slices.ContainsFunc(l.workers[1:], func(w *worker) bool { return w.toldClosed })
 }
 
 // close books what was left in the queue, after which every item must have come out.

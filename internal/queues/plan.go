@@ -40,6 +40,8 @@ func (m *machine) plan(op script.Op, goroutines int, dice *engine.Rand) *round {
 	canRelay := r.queue.canBlock(sleeper) && (sleeper == out || m.holds == room)
 	canRoam := both > 1 && !closes && r.brief && r.queue.canTry(in) && r.queue.canTry(out)
 	switch {
+	case r.brief && (closes && !dice.OneIn(2*duelsPerRound) || canRelay && dice.OneIn(2)):
+		r.planDuel(dice, sleeper, closes)
 	case !r.brief && dice.OneIn(3) && (both > 1 || r.queue.canTry(in) && r.queue.canTry(out)):
 		r.planAmbush(dice, both > 1, sleeper)
 	case canRoam && !m.p.SpuriousFail && dice.OneIn(16):

@@ -3,6 +3,7 @@ package queues_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/racebuild"
 	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/props"
 )
@@ -61,6 +63,20 @@ func TestCorrectQueuesPass(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+// A waiter that cannot be cancelled is helped out by the usher, and may be gone before the usher is.
+func TestTheUsherIsNotTakenForAWaiter(t *testing.T) {
+	for _, s := range zoo {
+		if !s.promises.NoCancel {
+			continue
+		}
+		for seed := range 4 {
+			if f := play(t, s.target(), true, 0, fmt.Sprint("capacity 1; race 2 256 ", seed)).Failure; f != nil {
+				t.Fatalf("%s: %v", s.name, f)
+			}
+		}
 	}
 }
 
@@ -131,6 +147,34 @@ func TestEachMistakeIsNamed(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+// Such a counter does harm only as it wraps, with several items in, at a capacity that is no power of two.
+func TestACounterOfSixteenBitsIsFound(t *testing.T) {
+	if racebuild.Enabled {
+		t.Skip("it has one goroutine, and the detector makes it slow")
+	}
+	target := specimen{open: func(capacity int) props.Queue {
+		var head, tail uint16
+		items := make([]uint64, capacity)
+		return props.Queue{
+			TryPush: func(v uint64) (ok bool, _ error) {
+				if ok = int(tail-head) < capacity; ok {
+					items[int(tail)%capacity], tail = v, tail+1
+				}
+				return ok, nil
+			},
+			TryPop: func() (v uint64, ok bool, _ error) {
+				if ok = head != tail; ok {
+					v, head = items[int(head)%capacity], head+1
+				}
+				return v, ok, nil
+			},
+		}
+	}}.target()
+	if r, err := props.Run(t.Context(), target, props.Seed(1), props.MaxOps(1_000_000), props.ShrinkBudget(0)); err != nil || r.Failure == nil {
+		t.Error(r, err)
 	}
 }
 
@@ -267,6 +311,7 @@ func TestSenselessDescriptions(t *testing.T) {
 		"MaxConsumers is -2":             changed(promises{Concurrent: true, MaxConsumers: -2}, same),
 		"MaxProducers needs Concurrent":  changed(promises{MaxProducers: 1}, same),
 		"MaxConsumers needs Concurrent":  changed(promises{MaxConsumers: 1}, same),
+		"AtomicClose needs Concurrent":   changed(promises{CloseDrains: true, AtomicClose: true}, same),
 		"Holds limits a queue that Unb":  changed(promises{Unbounded: true, Holds: powerOfTwo}, same),
 		"Holds gives 0 for capacity 1":   changed(promises{MaxCapacity: 1, Holds: func(n int) int { return n - 1 }}, same),
 		"Queue.TryPush and Queue.Push":   changed(everything, func(q *props.Queue) { q.TryPush, q.Push = nil, nil }),

@@ -21,12 +21,13 @@ type round struct {
 	workers []*worker
 	base    uint64 // the least value
 	preload int
-	jitter  int  // the longest pause between calls, in turns of a loop
-	brief   bool // short enough for porcupine
-	record  bool // keep every call
-	watch   bool // read the other workers' counts around each call
-	ambush  bool // it needs no second core, and ends with its first worker
-	heckle  bool // workers cancel each other's calls
+	jitter  int   // the longest pause between calls, in turns of a loop
+	brief   bool  // short enough for porcupine
+	record  bool  // keep every call
+	watch   bool  // read the other workers' counts around each call
+	ambush  bool  // it needs no second core, and ends with its first worker
+	heckle  bool  // workers cancel each other's calls
+	duel    *duel // nil in any other round
 
 	exits   chan *worker
 	live    []*worker
@@ -156,9 +157,10 @@ func (r *round) race(ctx context.Context) *engine.Violation {
 }
 
 // stranded stops the round if only one side is left, and reports whether that side is right to wait.
+// The usher never is: it is sent for an item or a slot that is certainly there.
 func (r *round) stranded() (side, bool) {
 	s := r.live[0].sides[0]
-	if slices.ContainsFunc(r.live, func(w *worker) bool { return slices.Contains(w.sides, s.other()) }) {
+	if slices.ContainsFunc(r.live, func(w *worker) bool { return w.lane == 0 || slices.Contains(w.sides, s.other()) }) {
 		return s, false
 	}
 	// In this order: a worker whose call is not counted yet will see that it is to stop.

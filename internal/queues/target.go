@@ -60,6 +60,7 @@ type Promises struct {
 	NoCancel                   bool
 	CloseDrains                bool
 	RealTime                   bool
+	AtomicClose                bool
 }
 
 const (
@@ -117,6 +118,8 @@ func (p *Promises) check() error {
 		return errors.New("the field MaxProducers needs Concurrent, without which no calls overlap")
 	case p.MaxConsumers > 0 && !p.Concurrent:
 		return errors.New("the field MaxConsumers needs Concurrent, without which no calls overlap")
+	case p.AtomicClose && (!p.Concurrent || !p.CloseDrains):
+		return errors.New("the field AtomicClose needs Concurrent and CloseDrains, without which no call overlaps Close")
 	}
 	return nil
 }

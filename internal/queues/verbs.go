@@ -91,7 +91,7 @@ func (m *machine) Verbs() []engine.Verb {
 	offer(m.p.CloseDrains, engine.Verb{Op: script.Close, Weight: 4})
 	offer(m.p.Concurrent, crowd(script.Race, 40, ordinaryRaceRounds))
 	offer(m.p.Concurrent, crowd(script.Burst, 40, ordinaryBurstRounds))
-	offer(m.p.Concurrent && m.p.CloseDrains, crowd(script.CloseRace, 25, ordinaryRaceRounds))
+	offer(m.p.Concurrent && m.p.CloseDrains, crowd(script.CloseRace, 40, ordinaryRaceRounds))
 	for _, a := range q.Extra {
 		v := engine.Verb{Op: script.Action, Label: a.Name, Weight: 9, Max: limits{largestActionArg}, Small: samples{{0, 1, uint64(m.capacity)}}}
 		if a.Resets {

@@ -30,7 +30,7 @@ type worker struct {
 	toldClosed bool // a Pop failed because of Close
 	log        log
 	broke      *engine.Violation
-	cancel     atomic.Pointer[context.CancelFunc] // of its call, with heckle
+	cancel     atomic.Pointer[context.CancelFunc] // of its call, with heckle or in a duel
 
 	_      cacheLine
 	passed [2]atomic.Int64 // calls that have succeeded
@@ -54,6 +54,10 @@ const (
 
 func (w *worker) run(ctx context.Context) {
 	r := w.round
+	if r.duel != nil && w.lane > 0 {
+		r.duel.fight(ctx, w)
+		return
+	}
 	w.getSet()
 	if w.work(ctx); w.lane > 0 && r.ambush {
 		r.stop.Store(true)

@@ -47,7 +47,7 @@ var zoo = []specimen{
 			Close: func() error { close(c); return nil },
 		}
 	}},
-	{"mutex and cond", props.QueuePromises{Concurrent: true, CloseDrains: true}, func(n int) props.Queue { return monitor(n, true) }},
+	{"mutex and cond", props.QueuePromises{Concurrent: true, CloseDrains: true, AtomicClose: true}, func(n int) props.Queue { return monitor(n, true) }},
 	{"cond without cancel", props.QueuePromises{Concurrent: true, CloseDrains: true, NoCancel: true}, func(n int) props.Queue { return monitor(n, false) }},
 	{"unbounded, Try in and blocking out", props.QueuePromises{Concurrent: true, CloseDrains: true, Unbounded: true}, func(int) props.Queue {
 		q := monitor(1<<30, true)

@@ -16,7 +16,7 @@ import (
 )
 
 func TestHarness(t *testing.T) {
-	promises := props.QueuePromises{Concurrent: true, CloseDrains: true}
+	promises := props.QueuePromises{Concurrent: true, CloseDrains: true, AtomicClose: true}
 	props.Check(t, props.ForQueue(promises, func(capacity int) (props.Queue, error) {
 		r, err := ring.New[uint64](capacity)
 		return props.Queue{
