@@ -93,7 +93,8 @@ func (d *duel) fight(ctx context.Context, w *worker) {
 	}
 	w.close()
 	// Whatever goes in after the queue has said that it is closed and dry shows in the ledger.
-	for w.sides[0] == out && r.queue.canBlock(out) && len(w.got) <= r.preload+1 && w.attempt(ctx, out, true) {
+	for more := w.sides[0] == out && r.queue.canBlock(out); more; {
+		more = w.attempt(ctx, out, true) && len(w.got) <= r.preload+1
 	}
 }
 
