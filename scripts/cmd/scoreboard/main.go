@@ -49,7 +49,7 @@ func main() {
 	pflag.StringVar(&o.defects, "defects", "", "only the defects that match this `REGEXP`")
 	pflag.StringSliceVar(&o.engines, "engines", allEngines, "only these engines")
 	pflag.DurationVar(&o.limit, "cap", time.Second, "CPU time after which a try has failed; a fuzzer gets twice that by the clock")
-	pflag.DurationVar(&o.budget, "budget", 14*time.Minute, "for all tries; the default engine makes all of its own, and the others at least one")
+	pflag.DurationVar(&o.budget, "budget", 45*time.Minute, "for all tries; the default engine makes all of its own, and the others at least one")
 	pflag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, &o)
