@@ -138,6 +138,21 @@ func TestAFloodReachesTheListsBehindACache(t *testing.T) {
 	}
 }
 
+// aimsAtOp stands in for the machine for heaps, and answers with the op that it was asked about.
+type aimsAtOp struct{ engine.Machine }
+
+func (aimsAtOp) Aim(s *script.Step, _ int, _ engine.Choice) uint64 { return uint64(s.Op) }
+
+func TestAimingASizeLeavesTheStepWhatItIs(t *testing.T) {
+	m := &mallocMachine{Machine: aimsAtOp{}}
+	for _, op := range []script.Op{script.Calloc, script.Aligned, script.PosixMemalign, script.ReallocNull} {
+		s := script.Step{Op: op}
+		if asked := script.Op(m.Aim(&s, 0, engine.Choice{Aim: engine.AimPlain})); asked != script.Alloc || s.Op != op {
+			t.Errorf("%v was aimed as %v, and became %v", op, asked, s.Op)
+		}
+	}
+}
+
 func TestWhatIsLegalPasses(t *testing.T) {
 	for name, o := range map[string]Options{
 		"glibc":   {Path: "libc.so.6"},
