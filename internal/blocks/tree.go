@@ -79,21 +79,6 @@ func (t *tree) insert(s slot, key uint64) {
 			side = 1
 		}
 	}
-	t.attach(s, key, parent, side)
-}
-
-// hand puts heir in the place of old, with a key that keeps the order.
-func (t *tree) hand(old, heir slot, key uint64) {
-	nodes := t.nodes
-	o, n := &nodes[old], &nodes[heir]
-	n.key, n.value, n.most, n.priority = key, o.value, o.most, o.priority
-	low, high := o.child[0], o.child[1]
-	n.child[0], n.child[1] = low, high
-	nodes[low].parent, nodes[high].parent = heir, heir // that of the nil node is never read
-	t.replace(o.parent, old, heir)
-}
-
-func (t *tree) attach(s slot, key uint64, parent slot, side int) {
 	t.dice = t.dice*747796405 + 2891336453
 	n := &t.nodes[s]
 	*n = node{key: key, parent: parent, priority: (t.dice ^ t.dice>>15) * 277803737}
@@ -105,6 +90,17 @@ func (t *tree) attach(s slot, key uint64, parent slot, side int) {
 	for n.parent != 0 && t.nodes[n.parent].priority < n.priority {
 		t.raise(s)
 	}
+}
+
+// hand puts heir in the place of old, with a key that keeps the order.
+func (t *tree) hand(old, heir slot, key uint64) {
+	nodes := t.nodes
+	o, n := &nodes[old], &nodes[heir]
+	n.key, n.value, n.most, n.priority = key, o.value, o.most, o.priority
+	low, high := o.child[0], o.child[1]
+	n.child[0], n.child[1] = low, high
+	nodes[low].parent, nodes[high].parent = heir, heir // that of the nil node is never read
+	t.replace(o.parent, old, heir)
 }
 
 func (t *tree) remove(s slot) {

@@ -59,11 +59,14 @@ func (s *shrinker) raceAlone() bool {
 	best, least := s.best.Script, s.best.Script.Params
 	least[script.Capacity] = s.spec.Params[script.Capacity].Min
 	steps := s.loneRaces()
+	if len(best.Steps) < 2 {
+		return false
+	}
 	for round := range uint64(rounds) {
 		for _, step := range steps {
 			step.Args[step.Op.NumArgs()-1] += round
 			for _, params := range slices.Compact([]script.Params{best.Params, least}) {
-				if len(best.Steps) < 2 || s.spent() {
+				if s.spent() {
 					return false
 				}
 				job := Job{Script: script.Script{Params: params, Steps: []script.Step{step}}}
