@@ -85,6 +85,7 @@ type mallocMachine struct {
 	verbs []engine.Verb
 	warm  bool        // this run has been granted a block
 	step  script.Step // the one in hand, which says what function the machine for heaps has called
+	known script.Step // what that machine is handed; a local one would be allocated at every step
 }
 
 func (m *mallocMachine) has(op script.Op) bool {
@@ -157,7 +158,8 @@ func (m *mallocMachine) Apply(next *script.Step) (outcome engine.Outcome, v *eng
 	case s.Op == script.Race:
 		outcome, v = m.race(s)
 	case size <= m.p.MaxSize:
-		outcome, v = m.Machine.Apply(&known)
+		m.known = known
+		outcome, v = m.Machine.Apply(&m.known)
 	case !m.huge:
 	case !isRisky(size):
 		outcome, v = m.applyHuge(known)

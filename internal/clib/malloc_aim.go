@@ -17,11 +17,11 @@ func (m *mallocMachine) Aim(s *script.Step, i int, c engine.Choice) uint64 {
 	case i == 0 && c.Aim == engine.AimTop && m.huge && !dice.OneIn(8):
 		return m.aimHuge(&dice)
 	case i == 0:
-		known := *s
+		m.known = *s
 		if s.Op != script.Realloc {
-			known.Op = script.Alloc
+			m.known.Op = script.Alloc
 		}
-		return m.Machine.Aim(&known, i, c)
+		return m.Machine.Aim(&m.known, i, c)
 	case s.Op == script.Calloc:
 		return m.aimFactor(&dice, s.Args[0])
 	}
