@@ -12,11 +12,14 @@ type Gate struct {
 	patience atomic.Int64 // spins left, over all uses
 	ticks    atomic.Int64
 	open     atomic.Bool
+	warm     atomic.Bool // a stoker is wanted
+	stoked   atomic.Bool // and is there
 }
 
 const (
 	leastSpins = 1 << 15 // for each use, however little patience is left
 	spinBatch  = 256
+	idleYields = 1 << 10 // after which the stoker leaves, so that a virtual clock can run
 )
 
 // Allow adds to the spins that the gate may spend in waiting. A spin takes a few nanoseconds.
@@ -25,11 +28,35 @@ func (g *Gate) Allow(spins int64) { g.patience.Add(spins) }
 // Shut makes the gate ready for use again. No goroutine may be at it.
 func (g *Gate) Shut() { g.open.Store(runtime.GOMAXPROCS(0) == 1) }
 
+// Warm keeps a second core awake until Cool, or until the gate has had no use for a while. To wake
+// one takes some 50 µs, which is far longer than a round of one or two calls.
+func (g *Gate) Warm() {
+	if g.warm.Store(true); runtime.GOMAXPROCS(0) > 1 && !g.stoked.Swap(true) {
+		go g.stoke()
+	}
+}
+
+// Cool ends Warm.
+func (g *Gate) Cool() { g.warm.Store(false) }
+
+// stoke is always ready to run, and gives way to any goroutine that has yielded.
+func (g *Gate) stoke() {
+	defer g.stoked.Store(false)
+	for idle, last := 0, int64(0); idle < idleYields && g.warm.Load(); idle++ {
+		if now := g.ticks.Load(); now != last {
+			idle, last = 0, now
+		}
+		runtime.Gosched()
+	}
+}
+
 // Pass returns when another goroutine is running beside this one, or patience has run out.
 func (g *Gate) Pass() {
 	for spun := 0; !g.open.Load(); spun += spinBatch {
 		if g.accompanied() || spun >= leastSpins && g.patience.Add(-spinBatch) < 0 {
 			g.open.Store(true)
+		} else if g.stoked.Load() && !g.open.Load() {
+			runtime.Gosched() // the stoker's core is never idle, so it takes no work that is not offered
 		}
 	}
 }

@@ -26,11 +26,11 @@ func (w *worker) attempt(ctx context.Context, s side, blocking bool) bool {
 	if r.watch {
 		before = r.total(s.other())
 	}
+	w.log.begin(r, &c)
 	given := ctx
 	if r.duel != nil && w.lane == 1 {
-		given = trap{ctx, r.duel}
+		given = r.duel.ready(ctx)
 	}
-	w.log.begin(r, &c)
 	r.queue.perform(given, &c)
 	w.log.end(r, &c)
 

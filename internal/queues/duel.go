@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/script"
 )
 
 // A duel is a round of one call that may have to wait, against one rival who gives it a reason not
@@ -14,11 +15,14 @@ import (
 //
 // The window for such a race is often a few instructions, between a check and the sleep. But that is
 // also where a queue looks at its context, which is ours. So the context may hold the call up there
-// until the rival has acted, as the scheduler might have.
+// until the rival has acted, as the scheduler might have. For a window with no use of the context in
+// it, the two start abreast, give or take a little.
 type duel struct {
 	cancels bool // the rival ends the call's context
 	onlyErr bool // Done does not count as a use
-	// From the chosen use of the context, the spins for which the call is held up, and the rival.
+	abreast bool // they count from the start of the call, and not from a use of its context
+	drains  bool // the rival pops after its Close
+	// The spins for which the call is held up, and the rival.
 	delay, lag int
 
 	countdown atomic.Int32 // uses of the context until the chosen one
@@ -27,7 +31,7 @@ type duel struct {
 }
 
 const (
-	duelsPerRound = 4
+	duelsPerRound = 16
 	// How long the rival waits for a use of the context that may never come.
 	spinsForUse = 1 << 14
 	// How long the call waits for the rival, who may need a lock that it holds.
@@ -36,36 +40,63 @@ const (
 	yieldsInTrap, spinsPerYield = 4, 1 << 13
 )
 
-func (r *round) planDuel(dice *engine.Rand, s side, closes bool) {
-	d := &duel{cancels: !closes && !r.p.NoCancel && !dice.OneIn(3)}
-	r.duel, r.brief, r.jitter = d, false, 0
+// duels reports whether the next round of a step is one of duels, and on which side their call is.
+func (m *machine) duels(op script.Op, dice *engine.Rand) (side, bool) {
+	s := side(dice.Intn(2))
+	if op == script.CloseRace {
+		return s, !dice.OneIn(4)
+	}
+	return s, op == script.Race && m.canWait(s, mostPreloaded) && dice.OneIn(5)
+}
+
+func (m *machine) planDuel(dice *engine.Rand, s side, closes bool) *round {
+	r, d := m.newRound(), &duel{cancels: !closes && !m.p.NoCancel && !dice.OneIn(3)}
+	r.duel = d
 	// A push that has room races with Close too.
-	if r.preload = 0; s == in && r.holds <= mostPreloaded && (!closes || dice.OneIn(2)) {
+	if s == in && r.holds <= mostPreloaded && (!closes || dice.OneIn(2)) {
 		r.preload = r.holds
 	}
 	calls := 1
 	if closes && dice.OneIn(2) || d.cancels && !dice.OneIn(4) {
 		calls = 0
 	}
+	// A pop would wake a push that has slept through Close.
+	d.drains = closes && s == in && r.queue.canBlock(out) && r.preload-calls < r.holds
+	r.hire(dice, 0) // the usher
 	r.hire(dice, 1, s).blocking = 4
 	r.hire(dice, calls, s.other()).closes = closes
 
-	uses, manner := 1+dice.Intn(3)+dice.Intn(2), dice.Intn(6)
-	if d.cancels && !dice.OneIn(4) { // only the answer of Err can be out of date by then
-		d.onlyErr, uses, manner = true, 1+dice.Intn(2)*dice.Intn(2), -1
-	}
-	d.countdown.Store(int32(uses))
-	switch offset := dice.Intn(256 << dice.Intn(5)); manner {
-	case 0: // they start together, for a call that does not use its context
-		r.jitter = 256 << dice.Intn(4)
-		d.sprung.Store(true)
-	case 1:
-		d.delay = offset
-	case 2, 3:
-		d.lag = offset
+	switch {
+	case d.cancels && !dice.OneIn(4): // only the answer of Err can be out of date by then
+		d.onlyErr, d.delay = true, spinsInTrap
+		d.countdown.Store(int32(1 + dice.Intn(2)*dice.Intn(2)))
+	case m.p.NoCancel || dice.OneIn(3) || closes && dice.OneIn(2):
+		d.abreast = true
+		d.stagger(dice)
 	default:
-		d.delay = spinsInTrap
+		d.countdown.Store(int32(1 + dice.Intn(3) + dice.Intn(2)))
+		if d.delay = spinsInTrap; !dice.OneIn(3) {
+			d.stagger(dice)
+		}
 	}
+	return r
+}
+
+// stagger holds one of the two back, by anything from a cache miss to a few calls.
+func (d *duel) stagger(dice *engine.Rand) {
+	if d.delay, d.lag = dice.Intn(64<<dice.Intn(7)), 0; dice.OneIn(2) {
+		d.delay, d.lag = 0, d.delay
+	}
+}
+
+// ready is called straight before the call, and returns the context to give it.
+func (d *duel) ready(ctx context.Context) context.Context {
+	if !d.abreast {
+		return trap{ctx, d}
+	}
+	d.sprung.Store(true)
+	spin(d.delay)
+	return ctx
 }
 
 // fight is a worker's part in a duel.
@@ -85,7 +116,6 @@ func (d *duel) fight(ctx context.Context, w *worker) {
 	spinUntil(&d.sprung, spinsForUse)
 	spin(d.lag)
 	if cancel := r.workers[1].cancel.Load(); d.cancels && cancel != nil {
-		w.pause()
 		(*cancel)()
 	}
 	if w.work(ctx); !w.closes {
@@ -93,7 +123,7 @@ func (d *duel) fight(ctx context.Context, w *worker) {
 	}
 	w.close()
 	// Whatever goes in after the queue has said that it is closed and dry shows in the ledger.
-	for more := w.sides[0] == out && r.queue.canBlock(out); more; {
+	for more := d.drains; more; {
 		more = w.attempt(ctx, out, true) && len(w.got) <= r.preload+1
 	}
 }

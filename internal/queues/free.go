@@ -41,27 +41,48 @@ func (m *machine) runFree(s script.Step) *engine.Violation {
 	m.env.Spend(work * s.Args[1])
 	dice := engine.NewRand(s.Args[2], 0)
 	m.gate.Allow(spinsPerStep)
-	for i, left := 0, duelsPerRound*int(s.Args[1]); left > 0 && (i == 0 || !m.hurry.Load()); i++ {
-		r, cost := m.plan(s.Op, int(s.Args[0]), &dice), duelsPerRound
-		if r.duel != nil {
-			cost = 1
-		}
-		left -= cost
+	defer m.gate.Cool()
+	for i := 0; i < int(s.Args[1]) && (i == 0 || !m.hurry.Load()); i++ {
 		m.gate.Allow(spinsPerRound)
-		// Keeping every call makes a race rarer, so even a burst that is being drawn has rounds without.
-		r.record = r.brief || m.env.Sketch != nil && i/8%2 == 0
-		if v := r.play(); v != nil {
-			if v.Advice == "" {
-				v.Under("Concurrent")
-			}
+		if v := m.runRound(s, i, &dice); v != nil {
 			return v
 		}
-		if v := m.reopen(); v != nil {
-			return v
-		}
-		m.env.Beat()
 	}
 	return nil
+}
+
+// runRound makes round i of a step.
+func (m *machine) runRound(s script.Step, i int, dice *engine.Rand) *engine.Violation {
+	way, duels := m.duels(s.Op, dice)
+	if !duels {
+		m.gate.Cool() // a longer round needs the second core for those that it wakes
+		r := m.plan(s.Op, int(s.Args[0]), dice)
+		// Keeping every call makes a race rarer, so even a burst that is being drawn has rounds without.
+		r.record = r.brief || m.env.Sketch != nil && i/8%2 == 0
+		return m.conduct(r)
+	}
+	for n := 0; n < duelsPerRound && (n == 0 || !m.hurry.Load()); n++ {
+		m.gate.Warm()
+		r := m.planDuel(dice, way, s.Op == script.CloseRace)
+		r.record = m.env.Sketch != nil && n%2 == 0
+		if v := m.conduct(r); v != nil {
+			return v
+		}
+	}
+	return nil
+}
+
+// conduct plays a round, and leaves an open, empty queue for the next.
+func (m *machine) conduct(r *round) *engine.Violation {
+	defer m.env.Beat()
+	v := r.play()
+	if v == nil {
+		return m.reopen()
+	}
+	if v.Advice == "" {
+		v.Under("Concurrent")
+	}
+	return v
 }
 
 // reopen puts a fresh instance in the place of one that a round has closed.

@@ -20,10 +20,17 @@ const (
 	mostFilled     = 1 << 14 // a burst may begin with a full queue of this size
 )
 
+func (m *machine) newRound() *round { return &round{machine: m, queue: m.queue, base: m.issued + 1} }
+
+// canWait reports whether a call on side s can be made to wait, with at most so many items put in first.
+func (m *machine) canWait(s side, items int) bool {
+	return m.queue.canBlock(s) && (s == out || m.holds <= items)
+}
+
 // plan draws a round: who does what, and in which manner.
 func (m *machine) plan(op script.Op, goroutines int, dice *engine.Rand) *round {
-	r := &round{machine: m, queue: m.queue, base: m.issued + 1, brief: op != script.Burst}
-	r.jitter = [...]int{0, 0, 32, 256}[dice.Intn(4)]
+	r := m.newRound()
+	r.brief, r.jitter = op != script.Burst, [...]int{0, 0, 32, 256}[dice.Intn(4)]
 	room := min(m.holds, mostPreloaded)
 	if !r.brief && m.holds <= mostFilled {
 		room = m.holds
@@ -37,11 +44,9 @@ func (m *machine) plan(op script.Op, goroutines int, dice *engine.Rand) *round {
 
 	both, closes := min(goroutines, m.p.overlap(in), m.p.overlap(out)), op == script.CloseRace
 	manner, sleeper := dice.Intn(4), side(dice.Intn(2))
-	canRelay := r.queue.canBlock(sleeper) && (sleeper == out || m.holds == room)
+	canRelay := m.canWait(sleeper, room)
 	canRoam := both > 1 && !closes && r.brief && r.queue.canTry(in) && r.queue.canTry(out)
 	switch {
-	case r.brief && (closes && !dice.OneIn(2*duelsPerRound) || canRelay && dice.OneIn(2)):
-		r.planDuel(dice, sleeper, closes)
 	case !r.brief && dice.OneIn(3) && (both > 1 || r.queue.canTry(in) && r.queue.canTry(out)):
 		r.planAmbush(dice, both > 1, sleeper)
 	case canRoam && !m.p.SpuriousFail && dice.OneIn(16):
