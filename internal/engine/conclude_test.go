@@ -23,6 +23,22 @@ func TestAFlakyFailureIsShrunkAndCounted(t *testing.T) {
 	}
 }
 
+func TestARaceThatHidesForAWhileIsStillShrunk(t *testing.T) {
+	alone := 0
+	f := toySearch(t.Context(), t, &toy{race: func(m *toyMachine) *engine.Violation {
+		if len(m.live) == 0 {
+			alone++
+		}
+		if len(m.live) > 2 || alone > 200 {
+			return toyOverlap()
+		}
+		return nil
+	}}, engine.Config{}).Failure
+	if f == nil || f.ShrunkFrom < 4 || len(f.Script.Steps) != 1 {
+		t.Errorf("%+v", f)
+	}
+}
+
 func TestWithoutAShrinkBudgetAFailureStaysAsFound(t *testing.T) {
 	f := toySearch(t.Context(), t, toyThat(toyOverlap), engine.Config{ShrinkBudget: -1}).Failure
 	if f == nil || len(f.Script.Steps) != f.ShrunkFrom || f.Replayed == 0 {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"time"
 
 	"github.com/allocheck/allocheck/internal/script"
 )
@@ -51,6 +52,10 @@ func (s *shrinker) raiseEffort() {
 	}
 }
 
+// loneRacePatience outlasts a spell in which the system keeps two threads on one core, so that no
+// race shows.
+const loneRacePatience = 2 * time.Second
+
 // raceAlone tries each step that runs goroutines without any before it, which a race seldom needs,
 // and reports whether one breaks the same rule. It also serves a race that plain steps met by luck.
 // One try that passes says little, so there are several, each with other dice.
@@ -62,7 +67,11 @@ func (s *shrinker) raceAlone() bool {
 	if len(best.Steps) < 2 {
 		return false
 	}
-	for round := range uint64(rounds) {
+	until := time.Now()
+	if s.endsInRace(best) {
+		until = until.Add(min(time.Until(s.deadline)/2, loneRacePatience))
+	}
+	for round := uint64(0); round < rounds || len(steps) > 0 && time.Now().Before(until); round++ {
 		for _, step := range steps {
 			step.Args[step.Op.NumArgs()-1] += round
 			for _, params := range slices.Compact([]script.Params{best.Params, least}) {

@@ -18,6 +18,7 @@ type toy struct {
 	step    func(m *toyMachine, s script.Step) *engine.Violation // before each step that is not skipped
 	aborted func()
 	aim     func()
+	race    func(m *toyMachine) *engine.Violation // if set, it has that step too
 
 	open, mostOpen atomic.Int64
 }
@@ -50,7 +51,13 @@ func (t *toy) Open(env *engine.Env, _ script.Params) (engine.Machine, error) {
 	return &toyMachine{toy: t, env: env, live: make([]script.Name, 0, 8)}, nil
 }
 
-func (*toyMachine) Verbs() []engine.Verb     { return toyVerbs }
+func (m *toyMachine) Verbs() []engine.Verb {
+	if m.race != nil {
+		return append(slices.Clip(toyVerbs), engine.Verb{Op: script.Race, Weight: 40, Costly: true})
+	}
+	return toyVerbs
+}
+
 func (*toyMachine) Audit() *engine.Violation { return nil }
 func (m *toyMachine) Owed() int              { return len(m.live) }
 
@@ -70,6 +77,9 @@ func (m *toyMachine) Aim(_ *script.Step, _ int, c engine.Choice) uint64 {
 
 func (m *toyMachine) Apply(next *script.Step) (engine.Outcome, *engine.Violation) {
 	s := *next
+	if s.Op == script.Race && m.race != nil {
+		return engine.Done, m.race(m)
+	}
 	at := slices.Index(m.live, s.Name)
 	if (s.Op != script.Alloc || at >= 0 || len(m.live) == cap(m.live)) && (s.Op != script.Free || at < 0) {
 		return engine.Skipped, nil
