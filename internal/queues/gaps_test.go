@@ -36,8 +36,7 @@ var gaps = map[gap]engine.Rule{
 	closeTakesNoLock: engine.RuleWakeup, closeWakesFirst: engine.RuleWakeup, closeCountsEarly: engine.RuleWakeup,
 }
 
-// A yield in the gap makes it show on a busy machine too. What is tested is that a duel sets each up,
-// and that nothing after it covers the harm.
+// A yield in the gap makes it show on a busy machine too.
 func TestAGapBesideCloseIsFound(t *testing.T) {
 	for g, want := range gaps {
 		t.Run(string(g), func(t *testing.T) {
