@@ -25,6 +25,7 @@ type duel struct {
 	// The spins for which the call is held up, and the rival.
 	delay, lag int
 
+	hurry     *atomic.Bool // the machine's
 	countdown atomic.Int32 // uses of the context until the chosen one
 	sprung    atomic.Bool  // the rival may act
 	acted     atomic.Bool
@@ -44,13 +45,13 @@ const (
 func (m *machine) duels(op script.Op, dice *engine.Rand) (side, bool) {
 	s := side(dice.Intn(2))
 	if op == script.CloseRace {
-		return s, !dice.OneIn(4)
+		return s, !dice.OneIn(3)
 	}
 	return s, op == script.Race && m.canWait(s, mostPreloaded) && dice.OneIn(5)
 }
 
 func (m *machine) planDuel(dice *engine.Rand, s side, closes bool) *round {
-	r, d := m.newRound(), &duel{cancels: !closes && !m.p.NoCancel && !dice.OneIn(3)}
+	r, d := m.newRound(), &duel{hurry: &m.hurry, cancels: !closes && !m.p.NoCancel && !dice.OneIn(3)}
 	r.duel = d
 	// A push that has room races with Close too.
 	if s == in && r.holds <= mostPreloaded && (!closes || dice.OneIn(2)) {
@@ -60,8 +61,8 @@ func (m *machine) planDuel(dice *engine.Rand, s side, closes bool) *round {
 	if closes && dice.OneIn(2) || d.cancels && !dice.OneIn(4) {
 		calls = 0
 	}
-	// A pop would wake a push that has slept through Close.
-	d.drains = closes && s == in && r.queue.canBlock(out) && r.preload-calls < r.holds
+	// A pop wakes a push that has slept through Close, so a full queue is not always drained.
+	d.drains = closes && s == in && r.queue.canBlock(out) && (r.preload-calls < r.holds || dice.OneIn(2))
 	r.hire(dice, 0) // the usher
 	r.hire(dice, 1, s).blocking = 4
 	r.hire(dice, calls, s.other()).closes = closes
@@ -164,7 +165,7 @@ func (t trap) holdUp() {
 	}
 	d.sprung.Store(true)
 	if spinUntil(&d.acted, d.delay); d.delay == spinsInTrap {
-		for range yieldsInTrap {
+		for i := 0; i < yieldsInTrap && !d.hurry.Load(); i++ {
 			runtime.Gosched()
 			spin(spinsPerYield)
 		}

@@ -62,7 +62,7 @@ func (m *machine) runRound(s script.Step, i int, dice *engine.Rand) *engine.Viol
 		return m.conduct(r)
 	}
 	for n := 0; n < duelsPerRound && (n == 0 || !m.hurry.Load()); n++ {
-		m.gate.Warm()
+		m.gate.Warm(&m.hurry)
 		r := m.planDuel(dice, way, s.Op == script.CloseRace)
 		r.record = m.env.Sketch != nil && n%2 == 0
 		if v := m.conduct(r); v != nil {

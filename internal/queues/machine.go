@@ -34,8 +34,10 @@ type machine struct {
 	parked   bool // on the real clock, every waiter has been seen asleep
 	picture  picture
 
-	gate     engine.Gate
-	hurry    atomic.Bool // a free-running step has had its time
+	gate engine.Gate
+	// A free-running step has had its time. No loop yields after that: beside busy goroutines each
+	// yield takes whole time slices, and a few hundred would look like a hang.
+	hurry    atomic.Bool
 	closed   bool
 	sinceDry int  // calls made since it was both closed and empty
 	checked  int  // how many of lastChecks Wind has been through

@@ -66,6 +66,29 @@ func TestCorrectQueuesPass(t *testing.T) {
 	}
 }
 
+// Parallel tests that keep the cores busy make every yield take whole time slices.
+func TestBusyNeighboursAreNoHang(t *testing.T) {
+	var stop atomic.Bool
+	defer stop.Store(true)
+	for range 2 * runtime.GOMAXPROCS(0) {
+		go func() {
+			for !stop.Load() {
+				continue
+			}
+		}()
+	}
+	for _, s := range zoo {
+		if s.name != "channel" && !strings.HasSuffix(s.name, "sleeping") {
+			continue
+		}
+		for _, virtual := range []bool{false, true} {
+			if f := play(t, s.target(), virtual, 0, "capacity 1; race 2 32 1; close-race 2 32 1").Failure; f != nil {
+				t.Errorf("%s, virtual clock %v: %v", s.name, virtual, f)
+			}
+		}
+	}
+}
+
 // A waiter that cannot be cancelled is helped out by the usher, and may be gone before the usher is.
 func TestTheUsherIsNotTakenForAWaiter(t *testing.T) {
 	for _, s := range zoo {

@@ -131,7 +131,7 @@ func (w *worker) turn(ctx context.Context) bool {
 func (w *worker) keepPace() bool {
 	r := w.round
 	for spins := 0; r.admits(w.sides[0].other(), r.held()); spins++ {
-		if spins >= spinsToQuit || r.stop.Load() {
+		if spins >= spinsToQuit || r.stop.Load() || r.hurry.Load() {
 			return false
 		}
 		if spins >= spinsToYield {
@@ -169,10 +169,11 @@ func (w *worker) pass(ctx context.Context, s side) bool {
 		if w.attempt(ctx, s, blocking) {
 			return true
 		}
-		if w.alone || r.failed.Load() || r.closing.Load() || !w.persistent && (tries >= toQuit || r.stop.Load()) {
+		late := tries >= triesToYield && r.hurry.Load()
+		if w.alone || r.failed.Load() || r.closing.Load() || !w.persistent && (tries >= toQuit || late || r.stop.Load()) {
 			return false
 		}
-		if tries >= triesToQuit {
+		if tries >= triesToQuit || late {
 			time.Sleep(time.Millisecond) // which lets a virtual clock run
 		} else if tries >= triesToYield {
 			runtime.Gosched()
