@@ -8,7 +8,7 @@
 // The fuzzer chooses the inputs and how long to go on, so the options Seed, Budget and Parallel
 // have no effect. MaxOps limits the steps of one input. Isolate, Exhaustive and Trace are errors.
 // Fuzzers give up on an input after ten seconds, so here StepTimeout is 3 seconds by default, and
-// ShrinkBudget 2.
+// ShrinkBudget 2. On a slow target an input makes fewer repeats, and holds fewer blocks at once.
 package fuzz
 
 import (
@@ -18,7 +18,6 @@ import (
 
 	"github.com/allocheck/allocheck/internal/bridge"
 	"github.com/allocheck/allocheck/internal/engine"
-	"github.com/allocheck/allocheck/internal/wire"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -45,9 +44,4 @@ func Bytes(target props.Target, data []byte, opts ...props.Option) int {
 
 func newChecker(target props.Target, opts []props.Option, bubble func(func())) (*bridge.Checker, error) {
 	return bridge.NewChecker(target, opts, engine.Config{StepTimeout: 3 * time.Second, ShrinkBudget: 2 * time.Second, Bubble: bubble})
-}
-
-func play(ctx context.Context, checker *bridge.Checker, data []byte, mode engine.PlayMode) (engine.Result, error) {
-	params, player := wire.Decode(data, checker.Spec)
-	return checker.Play(ctx, params, player, mode)
 }

@@ -7,6 +7,7 @@ package bridge
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/script"
@@ -33,8 +34,11 @@ const (
 	Brim                  // a step not done although it asked for the least
 )
 
-// The limits of a run, in the units of engine.Env.Spend. They keep every run far below the ten
-// seconds after which fuzzers call it a hang, without consulting a clock.
+// Patience is the time after which a run on a slow target makes only exact steps, and those once.
+const Patience = 2 * time.Second
+
+// The limits of a run, in the units of engine.Env.Spend. They keep a run on a fast target well
+// within Patience, so that its steps do not depend on the clock.
 const (
 	drawnWork   = 4 << 20 // of moves that an engine made up, and of every lap but the first
 	heavyWork   = 128 << 20
@@ -53,6 +57,12 @@ type Player struct {
 	Heavy bool
 	// MaxOps, if not 0, ends the run after that many steps.
 	MaxOps int64
+	// Deadline, if set, ends the moves that an engine made up, and every lap but the first.
+	Deadline time.Time
+	// Crowd, if not 0, holds back those of them that fill the target while so many things are live.
+	Crowd int
+	// Crowded says that it has.
+	Crowded bool
 
 	passage    Passage
 	played     int  // moves of the passage
@@ -113,7 +123,7 @@ func (p *Player) affords(c *engine.Cursor, m *engine.Move) bool {
 	if p.Heavy {
 		allowed = heavyWork
 	}
-	if c.Spent() > allowed+workPerStep*uint64(c.Made) {
+	if c.Spent() > allowed+workPerStep*uint64(c.Made) || !p.Deadline.IsZero() && time.Until(p.Deadline) < 0 {
 		return false
 	}
 	op := m.Op
@@ -121,9 +131,14 @@ func (p *Player) affords(c *engine.Cursor, m *engine.Move) bool {
 		op = c.Verbs[int(m.Verb)%len(c.Verbs)].Op
 	}
 	for i := range c.Verbs {
-		if c.Verbs[i].Costly && c.Verbs[i].Op == op {
+		switch v := &c.Verbs[i]; {
+		case v.Op != op:
+		case v.Costly:
 			p.costly++
 			return p.costly <= mostCostly
+		case v.Flow == engine.Fills && p.Crowd > 0 && c.Owed() >= p.Crowd:
+			p.Crowded = true
+			return false
 		}
 	}
 	return true

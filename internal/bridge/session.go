@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"time"
 
 	"github.com/allocheck/allocheck/internal/engine"
 )
@@ -31,7 +32,8 @@ func (c *Checker) Open(ctx context.Context, plan Plan) *Session {
 	}
 	go func() {
 		defer close(s.turn)
-		s.result, s.err = c.Play(ctx, plan.Params, &Player{Feed: feed, Repeats: plan.repeats(), Heavy: plan.Heavy}, engine.PlayMode{Fast: plan.Fast})
+		player := &Player{Feed: feed, Repeats: plan.repeats(), Heavy: plan.Heavy, Deadline: time.Now().Add(Patience)}
+		s.result, s.err = c.Play(ctx, plan.Params, player, engine.PlayMode{Fast: plan.Fast})
 	}()
 	s.wait()
 	return s
