@@ -8,7 +8,8 @@
 // The fuzzer chooses the inputs and how long to go on, so the options Seed, Budget and Parallel
 // have no effect. MaxOps limits the steps of one input. Isolate, Exhaustive and Trace are errors.
 // Fuzzers give up on an input after ten seconds, so here StepTimeout is 3 seconds by default, and
-// ShrinkBudget 2. On a slow target an input makes fewer repeats, and holds fewer blocks at once.
+// ShrinkBudget 2. While a fuzzer runs, an input on a slow target makes fewer steps, and holds fewer
+// blocks at once.
 package fuzz
 
 import (

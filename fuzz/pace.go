@@ -2,6 +2,7 @@ package fuzz
 
 import (
 	"context"
+	"testing"
 	"time"
 
 	"github.com/allocheck/allocheck/internal/bridge"
@@ -9,22 +10,35 @@ import (
 	"github.com/allocheck/allocheck/internal/wire"
 )
 
-// firstCrowd is how many things an input may have live before the target's speed is known.
-const firstCrowd = 1024
+const (
+	patience = 2 * time.Second
+	// How many things an input may have live before the target's speed is known. Doubled again and
+	// again, it stays a little above each power of two, where counters wrap and tables grow.
+	firstCrowd = 1100
+)
 
-// play runs an input, well within the ten seconds after which a fuzzer reports a hang.
+// play runs an input whole, unless a fuzzer is timing it.
+func play(ctx context.Context, checker *bridge.Checker, data []byte, mode engine.PlayMode) (engine.Result, error) {
+	if !testing.Testing() || testFlag("fuzzworker") == "true" {
+		return playPaced(ctx, checker, data, mode)
+	}
+	params, player := wire.Decode(data, checker.Spec)
+	return checker.Play(ctx, params, player, mode)
+}
+
+// playPaced runs an input well within the ten seconds after which a fuzzer reports a hang.
 //
 // A deadline is not enough for that. Every block must still be freed after it, and a Free that walks
-// a list takes half a minute for the blocks that Alloc gave in milliseconds. So an input that wants a
+// a list takes many seconds for the blocks that Alloc gave in milliseconds. So an input that wants a
 // crowd is first run with a small one, and again with as large a one as the time so far allows.
-func play(ctx context.Context, checker *bridge.Checker, data []byte, mode engine.PlayMode) (engine.Result, error) {
+func playPaced(ctx context.Context, checker *bridge.Checker, data []byte, mode engine.PlayMode) (engine.Result, error) {
 	start := time.Now()
 	for crowd := firstCrowd; ; {
 		params, player := wire.Decode(data, checker.Spec)
-		player.Crowd, player.Deadline = crowd, time.Now().Add(bridge.Patience)
+		player.Pace = bridge.Pace{Patience: patience, Crowd: crowd}
 		r, err := checker.Play(ctx, params, player, mode)
 		times := growth(time.Since(start))
-		if r.Violation != nil || err != nil || !player.Crowded || times == 1 {
+		if r.Violation != nil || err != nil || !player.Pace.Crowded || times == 1 {
 			return r, err
 		}
 		crowd *= times
@@ -33,9 +47,9 @@ func play(ctx context.Context, checker *bridge.Checker, data []byte, mode engine
 
 // growth returns by how much a run's crowd may be multiplied, if its time grows with the square.
 func growth(took time.Duration) int {
-	const most = 128
+	const most = 16
 	times := 1
-	for took *= 4; took < bridge.Patience && times < most; took *= 4 {
+	for took *= 4; took < patience && times < most; took *= 4 {
 		times *= 2
 	}
 	return times

@@ -1,10 +1,12 @@
-package fuzz_test
+package fuzz
 
 import (
 	"testing"
 	"time"
 
-	"github.com/allocheck/allocheck/fuzz"
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/wire"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -31,6 +33,19 @@ func (h *counted) target() props.Target {
 	})
 }
 
+func paced(t *testing.T, target props.Target, data []byte) script.Script {
+	t.Helper()
+	checker, err := newChecker(target, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := playPaced(t.Context(), checker, data, engine.PlayMode{Explain: true})
+	if err != nil || r.Violation != nil {
+		t.Fatal(r.Violation, err)
+	}
+	return r.Script
+}
+
 var (
 	crowdOf65601 = []byte{0xC0, 0xB8, 71, 0xAF}
 	lapsOf65601  = []byte{0xC0, 0xD0, 0xBA, 71, 0xAF}
@@ -41,7 +56,7 @@ func TestASlowTargetGetsLessOfAnInput(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			h := counted{pause: time.Millisecond}
-			if fuzz.Bytes(h.target(), data); h.made == 0 || h.made > 2001 || h.live != 0 {
+			if paced(t, h.target(), data); h.made == 0 || h.made > 2001 || h.live != 0 {
 				t.Errorf("it was asked for %d blocks, and %d were left", h.made, h.live)
 			}
 		})
@@ -50,10 +65,30 @@ func TestASlowTargetGetsLessOfAnInput(t *testing.T) {
 
 func TestAFastTargetGetsALargerCrowd(t *testing.T) {
 	var h counted
-	for try := 0; try < 10 && h.most <= 1024; try++ { // a busy machine may make it look slow
-		fuzz.Bytes(h.target(), crowdOf65601)
+	for try := 0; try < 10 && h.most <= firstCrowd; try++ { // a busy machine may make it look slow
+		paced(t, h.target(), crowdOf65601)
 	}
-	if h.most <= 1024 || h.live != 0 {
+	if h.most <= firstCrowd || h.live != 0 {
 		t.Errorf("%d blocks were live at once, and %d were left", h.most, h.live)
+	}
+}
+
+func TestWithoutAFuzzerAnInputRunsWhole(t *testing.T) {
+	var h counted
+	if Bytes(h.target(), crowdOf65601); h.made != 65601 || h.most != 65601 {
+		t.Errorf("it was asked for %d blocks, %d at once", h.made, h.most)
+	}
+}
+
+func TestAMutatedRaceIsTrimmed(t *testing.T) {
+	target := props.ForHeap(props.Promises{Concurrent: true, MaxBlocks: 2}, func(int) (props.Heap, error) {
+		return props.Heap{
+			Alloc: func(size int) ([]byte, error) { return make([]byte, size), nil },
+			Free:  func([]byte) error { return nil },
+		}, nil
+	})
+	race := script.Step{Op: script.Race, Args: [script.MaxArgs]uint64{2, 4095, 1}}
+	if got := paced(t, target, wire.Encode(script.Script{Steps: []script.Step{race}})).Steps[0].String(); got != "race 2 512 1" {
+		t.Error(got)
 	}
 }

@@ -42,7 +42,9 @@ func FuzzDifferential(data []byte) int { return fuzz.Bytes(targetFuzzDifferentia
 var targetFuzzDifferentialBestFit = lookup("differential/best-fit")
 
 // FuzzDifferentialBestFit is the entry of differential/best-fit for go-fuzz and libFuzzer.
-func FuzzDifferentialBestFit(data []byte) int { return fuzz.Bytes(targetFuzzDifferentialBestFit(), data) }
+func FuzzDifferentialBestFit(data []byte) int {
+	return fuzz.Bytes(targetFuzzDifferentialBestFit(), data)
+}
 
 var targetFuzzPool = lookup("pool")
 

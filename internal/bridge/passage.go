@@ -7,7 +7,7 @@ package bridge
 import (
 	"fmt"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/script"
@@ -34,11 +34,8 @@ const (
 	Brim                  // a step not done although it asked for the least
 )
 
-// Patience is the time after which a run on a slow target makes only exact steps, and those once.
-const Patience = 2 * time.Second
-
-// The limits of a run, in the units of engine.Env.Spend. They keep a run on a fast target well
-// within Patience, so that its steps do not depend on the clock.
+// The limits of a run, in the units of engine.Env.Spend. They keep a run on a fast target short
+// without consulting a clock. A slow one needs a Pace as well.
 const (
 	drawnWork   = 4 << 20 // of moves that an engine made up, and of every lap but the first
 	heavyWork   = 128 << 20
@@ -57,12 +54,7 @@ type Player struct {
 	Heavy bool
 	// MaxOps, if not 0, ends the run after that many steps.
 	MaxOps int64
-	// Deadline, if set, ends the moves that an engine made up, and every lap but the first.
-	Deadline time.Time
-	// Crowd, if not 0, holds back those of them that fill the target while so many things are live.
-	Crowd int
-	// Crowded says that it has.
-	Crowded bool
+	Pace   Pace
 
 	passage    Passage
 	played     int  // moves of the passage
@@ -78,7 +70,9 @@ func (p *Player) Next(c *engine.Cursor, step *script.Step) bool {
 	if p.pending {
 		p.made, p.done = p.made || c.Last != engine.Skipped, p.done || c.Last == engine.Done
 	}
-	p.pending = false
+	if p.pending = false; !p.Pace.goesOn(c) {
+		return false
+	}
 	for c.Spent() < exactWork && (p.MaxOps == 0 || int64(c.Made) < p.MaxOps) {
 		if p.over() {
 			var ok bool
@@ -96,8 +90,9 @@ func (p *Player) Next(c *engine.Cursor, step *script.Step) bool {
 		if p.played++; again {
 			p.Repeats--
 		}
-		if move.Op != 0 && !again || p.affords(c, &move) {
+		if verb := verbOf(c, &move); move.Op != 0 && !again || p.affords(c, verb) {
 			p.resolve(c, move, step)
+			p.Pace.take(step, verb.Flow)
 			return true
 		}
 	}
@@ -118,30 +113,33 @@ func (p *Player) over() bool {
 	return !p.done && (p.passage.Ends == Refused || p.passage.Ends == Brim && p.lastSize <= 1)
 }
 
-func (p *Player) affords(c *engine.Cursor, m *engine.Move) bool {
+// unoffered stands for an exact step that is not among the target's verbs.
+var unoffered engine.Verb
+
+func verbOf(c *engine.Cursor, m *engine.Move) *engine.Verb {
+	if m.Op == 0 {
+		return &c.Verbs[int(m.Verb)%len(c.Verbs)]
+	}
+	for i := range c.Verbs {
+		if v := &c.Verbs[i]; v.Op == m.Op && strings.EqualFold(v.Label, m.Label) {
+			return v
+		}
+	}
+	return &unoffered
+}
+
+func (p *Player) affords(c *engine.Cursor, v *engine.Verb) bool {
 	allowed := uint64(drawnWork)
 	if p.Heavy {
 		allowed = heavyWork
 	}
-	if c.Spent() > allowed+workPerStep*uint64(c.Made) || !p.Deadline.IsZero() && time.Until(p.Deadline) < 0 {
+	if c.Spent() > allowed+workPerStep*uint64(c.Made) || !p.Pace.affords(v.Flow) {
 		return false
 	}
-	op := m.Op
-	if op == 0 {
-		op = c.Verbs[int(m.Verb)%len(c.Verbs)].Op
+	if v.Costly {
+		p.costly++
 	}
-	for i := range c.Verbs {
-		switch v := &c.Verbs[i]; {
-		case v.Op != op:
-		case v.Costly:
-			p.costly++
-			return p.costly <= mostCostly
-		case v.Flow == engine.Fills && p.Crowd > 0 && c.Owed() >= p.Crowd:
-			p.Crowded = true
-			return false
-		}
-	}
-	return true
+	return !v.Costly || p.costly <= mostCostly
 }
 
 func (p *Player) resolve(c *engine.Cursor, m engine.Move, s *script.Step) {

@@ -21,6 +21,10 @@ type Session struct {
 	err      error
 }
 
+// sessionPatience lets the deepest plan run out on a target that takes 70 µs a step, and not for
+// minutes on one that walks a list of its blocks.
+const sessionPatience = 10 * time.Second
+
 // Open starts a run. End must follow.
 func (c *Checker) Open(ctx context.Context, plan Plan) *Session {
 	s := &Session{passages: make(chan Passage), turn: make(chan struct{})}
@@ -32,7 +36,7 @@ func (c *Checker) Open(ctx context.Context, plan Plan) *Session {
 	}
 	go func() {
 		defer close(s.turn)
-		player := &Player{Feed: feed, Repeats: plan.repeats(), Heavy: plan.Heavy, Deadline: time.Now().Add(Patience)}
+		player := &Player{Feed: feed, Repeats: plan.repeats(), Heavy: plan.Heavy, Pace: Pace{Patience: sessionPatience}}
 		s.result, s.err = c.Play(ctx, plan.Params, player, engine.PlayMode{Fast: plan.Fast})
 	}()
 	s.wait()

@@ -168,9 +168,6 @@ func (c *Cursor) Resolve(m *Move, s *script.Step) {
 // Spent returns the work that the run has booked with Env.Spend.
 func (c *Cursor) Spent() uint64 { return c.env.work }
 
-// Owed estimates the steps that it would take to wind the run down.
-func (c *Cursor) Owed() int { return c.machine.Owed() }
-
 // A Source supplies the steps of one run. The runner calls it from a goroutine of its own.
 type Source interface {
 	// Next sets all of step, or reports that there are no more.

@@ -69,7 +69,7 @@ func (s *swarm) Next(c *Cursor, step *script.Step) bool {
 	if s.finale && (s.left < 0 || c.Spent() > s.maxWork) {
 		s.queueFinale()
 	}
-	if s.left < 0 || c.Spent() > s.maxWork || s.maxOps > 0 && c.Made > 0 && int64(c.Made+c.Owed()) >= s.maxOps {
+	if s.left < 0 || c.Spent() > s.maxWork || s.maxOps > 0 && c.Made > 0 && int64(c.Made+c.machine.Owed()) >= s.maxOps {
 		return false
 	}
 	for !s.advance(c) {

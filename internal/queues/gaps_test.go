@@ -60,7 +60,6 @@ func TestNarrowGaps(t *testing.T) {
 		t.Skip("it needs two idle cores and -narrow")
 	}
 	const seeds = 20
-	total := 0
 	for g := range gaps {
 		found := 0
 		for seed := range uint64(seeds) {
@@ -73,11 +72,9 @@ func TestNarrowGaps(t *testing.T) {
 				found++
 			}
 		}
-		t.Logf("%2d of %d: %s", found, seeds, g)
-		total += found
-	}
-	if 2*total < seeds*len(gaps) {
-		t.Error("most checks missed their gap")
+		if t.Logf("%2d of %d: %s", found, seeds, g); found == 0 && g != noLockAtAll {
+			t.Fail()
+		}
 	}
 }
 
