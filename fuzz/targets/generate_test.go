@@ -3,6 +3,7 @@ package targets_test
 import (
 	"flag"
 	"fmt"
+	"go/format"
 	"os"
 	"strings"
 	"testing"
@@ -31,17 +32,22 @@ var entryFiles = []struct{ path, head, entry string }{
 
 func TestEveryTargetHasEntries(t *testing.T) {
 	for _, file := range entryFiles {
-		want := generated + file.head
+		source := generated + file.head
 		for _, e := range catalog.Production() {
-			want += fmt.Sprintf(file.entry, bridge.FuzzName(e.Name), e.Name)
+			source += fmt.Sprintf(file.entry, bridge.FuzzName(e.Name), e.Name)
+		}
+		// Formatted, so that running gofmt over the tree leaves the files as they are.
+		want, err := format.Source([]byte(source))
+		if err != nil {
+			t.Fatal(err)
 		}
 		if *update {
-			if err := os.WriteFile(file.path, []byte(want), 0o666); err != nil {
+			if err := os.WriteFile(file.path, want, 0o666); err != nil {
 				t.Fatal(err)
 			}
 		}
 		got, err := os.ReadFile(file.path)
-		if err != nil || strings.ReplaceAll(string(got), "\r\n", "\n") != want {
+		if err != nil || strings.ReplaceAll(string(got), "\r\n", "\n") != string(want) {
 			t.Errorf("%s does not have one entry for each production target: run `go generate ./fuzz/targets` (%v)", file.path, err)
 		}
 	}
