@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/allocheck/allocheck/internal/script"
@@ -83,22 +82,13 @@ func (s *shrinker) conclude(found *Finding, budget time.Duration) *Failure {
 	if s.best.Script.Equal(found.Script) {
 		s.recall(found)
 	}
-	if tries, failed := s.calibrate(3); tries == mostRetries && failed == 0 && !s.raceAlone() {
-		return s.measure() // what cannot be seen again cannot be shrunk
+	first := s.best
+	// What cannot be seen again cannot be shrunk.
+	if tries, failed := s.calibrate(3); tries < mostRetries || failed > 0 || s.raceAlone() {
+		s.shrinkCalibrated()
 	}
-	if s.retries > 1 {
-		s.tried = nil
-		s.keepLast()
-	}
-	if s.rule == RuleCrash {
-		// Each success may cost a process, so what follows the systematic passes is kept short.
-		if s.settle(); time.Until(s.deadline) > crashExploreLimit {
-			s.deadline = time.Now().Add(crashExploreLimit)
-		}
-	}
-	s.shrink()
-	f := s.measure()
-	if s.fresh {
+	f := s.steady(s.measure(), first, budget)
+	if s.fresh || f.Replayed == 0 && f.Script.Equal(found.Script) {
 		return f
 	}
 	if !s.executor.Restart() {
@@ -118,6 +108,20 @@ func (s *shrinker) conclude(found *Finding, budget time.Duration) *Failure {
 	s.best, s.deadline, s.tried = found.Result, time.Now().Add(budget), nil
 	s.shrink()
 	return s.measure()
+}
+
+func (s *shrinker) shrinkCalibrated() {
+	if s.retries > 1 {
+		s.tried = nil
+		s.keepLast()
+	}
+	if s.rule == RuleCrash {
+		// Each success may cost a process, so what follows the systematic passes is kept short.
+		if s.settle(); time.Until(s.deadline) > crashExploreLimit {
+			s.deadline = time.Now().Add(crashExploreLimit)
+		}
+	}
+	s.shrink()
 }
 
 func (s *shrinker) endsInRace(c script.Script) bool {
@@ -188,7 +192,7 @@ func (s *shrinker) lingers(found *Finding) bool {
 		}
 		return true
 	}
-	if s.ctx.Err() != nil || s.costly(found.Script) || slices.ContainsFunc(found.Script.Steps, isChancy) {
+	if s.ctx.Err() != nil || s.chancy(found.Script) {
 		return false
 	}
 	if found.Passed != nil && alwaysFails(*found.Passed, script.MaxSteps) {

@@ -63,6 +63,8 @@ type Result struct {
 
 	// Ignored is the rule that ended the job, if it is one that is ignored.
 	Ignored Rule
+	// Chancy marks a job that made a step whose result depends on the scheduler.
+	Chancy bool
 	// OutOfMemory marks a crash that came from the cap on memory or on the stack, and so is slow to repeat.
 	OutOfMemory bool
 	// History comes with a violation where all the runs of a process share one instance, as those

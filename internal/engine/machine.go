@@ -85,9 +85,12 @@ type Verb struct {
 	Flow   Flow
 	Weight int                      // how common it is, where 100 is an everyday step
 	Costly bool                     // as slow as hundreds of steps, so few runs have it
+	Chancy bool                     // what it shows depends on how goroutines are scheduled, as with every Costly one
 	Max    [script.MaxArgs]uint64   // the largest ordinary value of each argument
 	Small  [script.MaxArgs][]uint64 // the values that an exhaustive check tries; with none for an argument it leaves the verb out
 }
+
+func (v *Verb) chancy() bool { return v.Chancy || v.Costly }
 
 // A Flow is the way in which a step moves its target, so that runs can aim at full and empty.
 type Flow uint8

@@ -130,6 +130,7 @@ func (r *Runner) execute(ctx context.Context, job Job, body func(*lane)) (Result
 	r.last = l
 
 	result := Result{Violation: l.violation, Given: l.given, Tally: l.tally}
+	result.Chancy = slices.ContainsFunc(l.cursor.Verbs, func(v Verb) bool { return v.chancy() && l.tally.Steps[v.Op%script.NumOps] > 0 })
 	if l.violation != nil || job.Explain {
 		result.Script = l.log.Clone()
 	}

@@ -198,9 +198,10 @@ func Replay(ctx context.Context, t Target, c Config, s script.Script, shrink boo
 	}
 	start := time.Now()
 	r, err := x.Execute(ctx, Job{Script: s, Explain: !shrink})
-	// A race seldom goes wrong at the first attempt, and a script that found one must find it again.
-	for try := 1; try < raceReplays && err == nil && r.Violation == nil && chancy(&r) && ctx.Err() == nil; try++ {
-		r, err = x.Execute(ctx, Job{Script: s, Explain: true})
+	// A race seldom goes wrong at the first attempt, and a waiter may be late to park. A script that
+	// found a bug must find it again.
+	for try := 1; try < raceReplays && err == nil && r.Violation == nil && r.Chancy && ctx.Err() == nil; try++ {
+		r, err = x.Execute(ctx, Job{Script: s, Explain: !shrink})
 	}
 	if err = errors.Join(err, x.Close()); err != nil {
 		return Report{}, err
@@ -217,13 +218,3 @@ func Replay(ctx context.Context, t Target, c Config, s script.Script, shrink boo
 }
 
 const raceReplays = 20
-
-// chancy reports whether an explained run made a step whose result depends on the scheduler.
-func chancy(r *Result) bool {
-	for i := range r.Verbs {
-		if v := &r.Verbs[i]; (v.Costly || v.Op.Shape().Chancy) && r.Tally.Steps[v.Op] > 0 {
-			return true
-		}
-	}
-	return false
-}

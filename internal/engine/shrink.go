@@ -28,6 +28,7 @@ type shrinker struct {
 	successesLeft int           // if positive, how many more failing runs it may make
 	exhausted     bool
 	raised        bool // the efforts have been raised, and stay so
+	wary          bool // every gain is confirmed
 	fresh         bool // every run gets a new process
 
 	best  Result
@@ -89,13 +90,8 @@ func (s *shrinker) try(job Job) bool {
 	if !ok || compareResults(&r, &s.best) >= 0 {
 		return false
 	}
-	// A script that fails once in a blue moon is no use to anyone, however short.
-	if s.rule != RuleHang && (s.retries > 1 || s.costly(r.Script)) {
-		for range 3 {
-			if _, ok := s.fails(Job{Script: r.Script}, max(s.retries/2, 1)); !ok {
-				return false
-			}
-		}
+	if (s.wary || s.retries > 1 || s.chancy(r.Script)) && !s.confirmed(r.Script) {
+		return false
 	}
 	s.best = r
 	return true

@@ -85,7 +85,7 @@ func (s *shrinker) explore() bool {
 	var x mix
 	before := s.best
 	for until := s.work + exploreWork; s.work < until && !s.spent(); {
-		if length < 32 {
+		if length < shortScript {
 			s.tryNew(length)
 		}
 		for range 32 {
@@ -105,16 +105,24 @@ func (s *shrinker) explore() bool {
 	return false
 }
 
+// shortScript is the length below which a new run has a fair chance to be shorter.
+const shortScript = 32
+
+// sampleShort plays a few new runs of at most length steps, until one fails.
+func (s *shrinker) sampleShort(length int) (Result, bool) {
+	return s.fails(Job{Batch: &Batch{Seed: s.rand.Uint64(), MaxRuns: 32, MaxLength: length}}, 1)
+}
+
 // tryNew samples short runs. One that fails is shrunk in its turn, and kept if it ends up simpler.
 func (s *shrinker) tryNew(length int) {
-	r, ok := s.fails(Job{Batch: &Batch{Seed: s.rand.Uint64(), MaxRuns: 32, MaxLength: length + 2}}, 1)
+	r, ok := s.sampleShort(length + 2)
 	if !ok || s.costly(r.Script) {
 		return
 	}
 	best := s.best
 	s.best = r
 	s.both(s.dropRuns)
-	if compareResults(&best, &s.best) <= 0 {
+	if compareResults(&best, &s.best) <= 0 || !s.confirmed(s.best.Script) {
 		s.best = best
 	}
 }

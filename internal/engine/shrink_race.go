@@ -11,11 +11,16 @@ import (
 
 // costly reports whether a script has a step that runs goroutines, and so may not repeat.
 func (s *shrinker) costly(c script.Script) bool {
+	return s.has(c, func(v *Verb) bool { return v.Costly })
+}
+
+// has reports whether a script has a step of such a verb.
+func (s *shrinker) has(c script.Script, such func(*Verb) bool) bool {
 	if s.rule != RuleHang { // that run may hang too, and few are allowed
 		s.learnVerbs(c.Params)
 	}
 	return slices.ContainsFunc(s.verbs, func(v Verb) bool {
-		return v.Costly && slices.ContainsFunc(c.Steps, func(step script.Step) bool { return step.Op == v.Op })
+		return such(&v) && slices.ContainsFunc(c.Steps, func(step script.Step) bool { return step.Op == v.Op })
 	})
 }
 
@@ -26,8 +31,6 @@ func (s *shrinker) learnVerbs(p script.Params) {
 		s.fails(Job{Script: script.Script{Params: p}, Explain: true}, 1)
 	}
 }
-
-func isChancy(step script.Step) bool { return step.Op.Shape().Chancy }
 
 func hasEffort(op script.Op) bool { return op.Shape().Effort != [script.MaxArgs]uint64{} }
 

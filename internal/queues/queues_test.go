@@ -384,3 +384,18 @@ func TestSpuriousFailuresBesideAWaiterHaveAnEnd(t *testing.T) {
 		}
 	}
 }
+
+// A waiter that is late to park sees a closed queue, and so needs no wake-up. One such run must not
+// pass a saved script.
+func TestReplayRepeatsAScriptWithAWaiter(t *testing.T) {
+	var instances atomic.Int64
+	target := changed(everything, func(q *props.Queue) {
+		if instances.Add(1) > 3 {
+			q.Pop = func(context.Context) (uint64, error) { return 77, nil }
+		}
+	})
+	r, err := props.Replay(t.Context(), target, "allocheck 1\na = pop\nclose")
+	if err != nil || r.Failure == nil || r.Failure.Rule != props.RulePhantom {
+		t.Errorf("the fourth instance makes up an item: %v, %v", r, err)
+	}
+}

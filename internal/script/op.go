@@ -31,7 +31,6 @@ type Shape struct {
 	Labelled bool     // a label comes before the numbers
 	Args     []string // what each number means, for messages
 	Simpler  Op       // an Op of the same Role that is worth trying in its place
-	Chancy   bool     // what it shows depends on how goroutines are scheduled
 
 	// Effort is set for an argument that only says how long a step keeps trying to make goroutines
 	// collide. The shrinker raises it to this value, and never lowers it, so that the script replays.

@@ -1,0 +1,79 @@
+package engine_test
+
+import (
+	"testing"
+
+	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/racebuild"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// toyLong fails by toyTwoWays's long way, and no cut or smaller number leads from there to toyLeast.
+const toyLong = "a = alloc 0; b = alloc 0; c = alloc 0; d = alloc 0; e = alloc 0; f = alloc 0"
+
+// toyTwoWays goes wrong as a toyThat does, and at the sixth block. luck may turn any verdict round.
+func toyTwoWays(luck func(m *toyMachine, wrong bool) bool) *toy {
+	return &toy{step: func(m *toyMachine, s script.Step) *engine.Violation {
+		if wrong := s.Op == script.Alloc && (len(m.live) >= 5 || len(m.live) >= 2 && s.Args[0] >= 100); luck(m, wrong) {
+			return toyOverlap()
+		}
+		return nil
+	}}
+}
+
+// wantSureAndLeast concludes steps that were seen to fail.
+func wantSureAndLeast(t *testing.T, target *toy, steps string) {
+	t.Helper()
+	s := toyScript(t, steps)
+	found := engine.Finding{Result: engine.Result{Violation: toyOverlap(), Script: s, Given: len(s.Steps)}}
+	f, err := engine.Conclude(t.Context(), target, engine.Config{Seed: 1, ShrinkBudget: racebuild.Patience}, found)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(f.Script.Steps) != 3 || f.Replayed != f.Replays || f.Lingers {
+		t.Errorf("want 3 steps that always fail, got %d that fail in %d of %d replays; lingers: %v", len(f.Script.Steps), f.Replayed, f.Replays, f.Lingers)
+	}
+}
+
+func TestATryThatFailsByLuckIsNotKept(t *testing.T) {
+	// The early ones fall in the systematic passes, and the late ones in the search at random.
+	for _, lucky := range []int{5, 6, 7, 8, 2000, 2001} {
+		firstSteps := 0
+		wantSureAndLeast(t, toyTwoWays(func(m *toyMachine, wrong bool) bool {
+			if len(m.live) > 0 {
+				return wrong
+			}
+			firstSteps++
+			return firstSteps == lucky
+		}), toyLong)
+	}
+}
+
+func TestAFindingThatFailedByLuckGivesWayToASureOne(t *testing.T) {
+	wantSureAndLeast(t, toyTwoWays(func(_ *toyMachine, wrong bool) bool { return wrong }), "a = alloc 0; b = alloc 0")
+}
+
+func TestAReplayThatPassesByLuckCostsNoShrinking(t *testing.T) {
+	failures := 0
+	wantSureAndLeast(t, toyTwoWays(func(_ *toyMachine, wrong bool) bool {
+		if wrong {
+			failures++
+		}
+		return wrong && failures > 1
+	}), toyLong)
+}
+
+func TestReplayRepeatsARace(t *testing.T) {
+	for _, shrink := range []bool{false, true} {
+		races := 0
+		r, err := engine.Replay(t.Context(), &toy{race: func(*toyMachine) *engine.Violation {
+			if races++; races%5 == 0 {
+				return toyOverlap()
+			}
+			return nil
+		}}, engine.Config{ShrinkBudget: -1}, toyScript(t, "race 2 1 0"), shrink)
+		if err != nil || r.Failure == nil {
+			t.Errorf("shrink %v: one race in five fails, and the replay passed: %v", shrink, err)
+		}
+	}
+}
