@@ -29,7 +29,9 @@ const sessionPatience = 10 * time.Second
 func (c *Checker) Open(ctx context.Context, plan Plan) *Session {
 	s := &Session{passages: make(chan Passage), turn: make(chan struct{})}
 	feed := func(verbs []engine.Verb) (Passage, bool) {
-		s.Verbs = verbs
+		if s.Verbs == nil {
+			s.Verbs = engine.CloneVerbs(verbs)
+		}
 		s.turn <- struct{}{}
 		p, ok := <-s.passages
 		return p, ok

@@ -4,7 +4,11 @@
 // gets every source of steps, the shrinker and the reports.
 package engine
 
-import "github.com/allocheck/allocheck/internal/script"
+import (
+	"slices"
+
+	"github.com/allocheck/allocheck/internal/script"
+)
 
 // A Target makes instances of the thing under test. It is safe for concurrent use.
 type Target interface {
@@ -48,6 +52,7 @@ func (s *Spec) Clamp(p script.Params) script.Params {
 // runner's: a machine neither changes it nor keeps the pointer.
 type Machine interface {
 	// Verbs lists the steps that are worth drawing, always the same for one instance. It is not empty.
+	// The list may serve another instance once this one has ended, so whoever keeps it uses CloneVerbs.
 	Verbs() []Verb
 	// Pick chooses the name for a step that uses one, or returns 0.
 	Pick(op script.Op, c Choice) script.Name
@@ -91,6 +96,17 @@ type Verb struct {
 }
 
 func (v *Verb) chancy() bool { return v.Chancy || v.Costly }
+
+// CloneVerbs returns a copy that shares no memory with the machine.
+func CloneVerbs(verbs []Verb) []Verb {
+	verbs = slices.Clone(verbs)
+	for i := range verbs {
+		for j, small := range verbs[i].Small {
+			verbs[i].Small[j] = slices.Clone(small)
+		}
+	}
+	return verbs
+}
 
 // A Flow is the way in which a step moves its target, so that runs can aim at full and empty.
 type Flow uint8

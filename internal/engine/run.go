@@ -33,6 +33,10 @@ type lane struct {
 	violation *Violation
 	err       error
 	swarm     swarm
+
+	// What a Result says of the verbs, taken while the instance is open.
+	chancy [script.NumOps]bool
+	verbs  []Verb // if the job is explained
 }
 
 const abandoned = -1 << 62
@@ -122,9 +126,23 @@ func (l *lane) open(p script.Params, thorough bool) bool {
 	}
 	l.cursor.machine, l.cursor.Verbs = m, m.Verbs()
 	for i := range l.cursor.Verbs {
-		l.tally.Offered[l.cursor.Verbs[i].Op] = true
+		v := &l.cursor.Verbs[i]
+		l.tally.Offered[v.Op], l.chancy[v.Op] = true, v.chancy()
+	}
+	if l.env.Sketch != nil {
+		l.verbs = CloneVerbs(l.cursor.Verbs)
 	}
 	return true
+}
+
+// tookChances reports whether a step of the job depended on the scheduler.
+func (l *lane) tookChances() bool {
+	for op, chancy := range &l.chancy {
+		if chancy && l.tally.Steps[op] > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // blank returns the place just past the end of the log, where the next step is put together.

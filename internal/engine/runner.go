@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -129,13 +128,12 @@ func (r *Runner) execute(ctx context.Context, job Job, body func(*lane)) (Result
 	intact := l.guard(ctx, l.env.Timeout, stopAfter, job.Explain || job.Batch != nil, func() { body(l) })
 	r.last = l
 
-	result := Result{Violation: l.violation, Given: l.given, Tally: l.tally}
-	result.Chancy = slices.ContainsFunc(l.cursor.Verbs, func(v Verb) bool { return v.chancy() && l.tally.Steps[v.Op%script.NumOps] > 0 })
+	result := Result{Violation: l.violation, Given: l.given, Tally: l.tally, Chancy: l.tookChances()}
 	if l.violation != nil || job.Explain {
 		result.Script = l.log.Clone()
 	}
 	if job.Explain {
-		result.Picture, result.Verbs = l.env.Sketch.snapshot(), slices.Clone(l.cursor.Verbs)
+		result.Picture, result.Verbs = l.env.Sketch.snapshot(), l.verbs
 	}
 	if v := l.violation; v != nil && v.Advice == isolateAdvice && r.Journal != nil {
 		v.Advice = ""
@@ -170,7 +168,7 @@ func (r *Runner) freshLane(job Job) *lane {
 	}
 	l.journal, l.forget, l.most = r.Journal, false, cmp.Or(job.MaxSteps, -1)
 	l.stop.Store(false)
-	l.tally, l.violation, l.err, l.cursor = Tally{}, nil, nil, Cursor{}
+	l.tally, l.violation, l.err, l.cursor, l.verbs = Tally{}, nil, nil, Cursor{}, nil
 	l.env.Sketch, l.env.Timeout = nil, r.config.stepTimeout()
 	if job.Explain {
 		l.env.Sketch = new(Sketch)

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"errors"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -151,5 +152,44 @@ func TestAStepAllocatesNothing(t *testing.T) {
 	// The toy makes two for each run, and the runner a few for the job.
 	if allocations > 2*runs+20 || steps < 10*runs {
 		t.Errorf("%v allocations for %d steps in %d runs", allocations, steps, runs)
+	}
+}
+
+// A wipingToy overwrites its verbs as each instance ends, as the next user of a pooled machine may.
+type wipingToy struct{ toy }
+
+type wipingMachine struct {
+	engine.Machine
+	verbs []engine.Verb
+}
+
+func wipedVerbs() []engine.Verb {
+	return []engine.Verb{{Op: script.Alloc, Weight: 1, Chancy: true, Small: [script.MaxArgs][]uint64{{1, 2}}}}
+}
+
+func (t *wipingToy) Open(env *engine.Env, p script.Params) (engine.Machine, error) {
+	m, err := t.toy.Open(env, p)
+	return &wipingMachine{m, wipedVerbs()}, err
+}
+
+func (m *wipingMachine) Verbs() []engine.Verb { return m.verbs }
+
+func (m *wipingMachine) Wind() (script.Step, bool) {
+	s, ok := m.Machine.Wind()
+	if !ok {
+		clear(m.verbs[0].Small[0])
+		clear(m.verbs)
+	}
+	return s, ok
+}
+
+func TestAResultOutlivesTheMachinesVerbs(t *testing.T) {
+	runner, err := engine.NewRunner(new(wipingToy), engine.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := runner.Execute(t.Context(), engine.Job{Script: toyScript(t, "a = alloc 1"), Explain: true})
+	if err != nil || !r.Chancy || !reflect.DeepEqual(r.Verbs, wipedVerbs()) {
+		t.Errorf("chancy: %v, verbs %+v, %v", r.Chancy, r.Verbs, err)
 	}
 }
