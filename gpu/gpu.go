@@ -4,9 +4,10 @@
 // Package gpu/mock implements it in Go and finds ordering bugs, gpu/cuda implements it with NVIDIA's
 // driver, and gpu/gputest checks an implementation.
 //
-// The work on one stream runs in the order in which it was submitted. Nothing else is ordered unless
-// the program orders it: a stream by [Stream.Wait], and the host by a Synchronize that returns nil or
-// a Done that returns true. Freeing memory and closing a stream or an event order nothing.
+// The work on one stream runs in the order in which it was submitted. Nothing else is ordered
+// unless the program orders it: a stream by [Stream.Wait], and the host by a Synchronize that
+// returns nil or a Done that returns true. What the host submits after such a call comes after that
+// work too. Freeing memory and closing a stream or an event order nothing.
 //
 // Every method is safe for concurrent use. A call that fails has submitted nothing.
 package gpu

@@ -39,7 +39,8 @@ const head = 0
 
 var errBadBlock = fmt.Errorf("bestfit: %w: it is zero, freed already, or another allocator's", allocators.ErrBadBlock)
 
-// New returns an allocator of capacity bytes, rounded down to the granule.
+// New returns an allocator of capacity bytes, rounded down to the granule. A bad granule or base, a
+// capacity below one granule, or a region that runs past 64 bits gives [allocators.ErrOption].
 func New(capacity uint64, opts ...Option) (*Allocator, error) {
 	c, err := configure(capacity, opts)
 	if err != nil {
@@ -61,7 +62,8 @@ func New(capacity uint64, opts ...Option) (*Allocator, error) {
 func (a *Allocator) Alloc(size uint64) (Block, error) { return a.cut(size, none) }
 
 // AllocAligned is Alloc for an offset that is a multiple of align, a power of two. It takes the
-// smallest hole that holds the block after its padding, and the padding stays a hole.
+// smallest hole that holds the block after its padding, and the padding stays a hole. An align that
+// is no power of two gives [allocators.ErrAlign].
 func (a *Allocator) AllocAligned(size, align uint64) (Block, error) {
 	if a.locked != nil {
 		return a.locked.allocAligned(size, align)

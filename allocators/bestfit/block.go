@@ -4,6 +4,9 @@ import "sync/atomic"
 
 // A Block is a stretch of the region that Alloc has granted. It is a small value without pointers,
 // which may be copied and compared. The zero Block is no block.
+//
+// It carries a 64-bit stamp that no other block in the process has had, so a stale one is rejected
+// however often its offset has been used again.
 type Block struct {
 	offset, size uint64
 	stamp        uint64 // its record has the same for as long as the block is live

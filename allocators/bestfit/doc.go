@@ -10,7 +10,8 @@
 // Together they form a ring in order of offset, so Free has both neighbours at hand. Holes are also
 // sorted into classes by size, 64 classes to each power of two. A bitmap of two levels finds the
 // next class that has a hole, and a treap orders each class by size and then by offset. The hole
-// that changed last stays out of the trees until another changes.
+// that changed last, called the loose one, stays out of the trees until another changes. So a run
+// of frees that touch, or of cuts from one hole, visits no tree.
 //
 // # Invariants
 //

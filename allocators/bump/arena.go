@@ -9,8 +9,7 @@ import (
 )
 
 // MaxSize is the largest block, padding included, that an arena takes from the Go heap. A failed
-// make kills the process, so a larger request is called absurd and refused. Only a [Buffer] can
-// hold more.
+// make kills the process, so a larger request is refused. Only a [Buffer] can hold more.
 const MaxSize = 1 << 30
 
 // word is the alignment of every block without pointers, and what its size is rounded up to.
@@ -56,7 +55,8 @@ func (*noCopy) Lock()   {}
 func (*noCopy) Unlock() {}
 
 // Alloc returns size zero bytes, aligned to 8. A size of 0 gives nil. The error is ErrSize for a
-// negative or absurd size, ErrNoSpace at the limit, or ErrClosed.
+// size that is negative or above both [MaxSize] and the buffer, ErrNoSpace at the limit, or
+// ErrClosed.
 func (a *Arena) Alloc(size int) (b []byte, err error) {
 	b, err = a.carve(size, allocSlowly)
 	return

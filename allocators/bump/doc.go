@@ -6,8 +6,10 @@
 // An [Arena] is a few pools, each a stack of chunks of which only the top one is carved. One pool
 // holds bytes and every type without pointers. A type with pointers has a pool of its own, whose
 // chunks the collector knows as arrays of that type, so what a value in the arena points to stays
-// alive. A request that the top chunk cannot hold opens a chunk twice as large, and leaves the tail
-// unused. [Arena.Reset] and [Arena.Rewind] keep the chunks that they empty, as spares.
+// alive. The first chunk has 4 KiB, or 256 bytes for a type with pointers. A request that the top
+// chunk cannot hold leaves its tail unused, and opens a chunk twice as large, up to 16 MiB, or as
+// large as the request. [Arena.Reset] and [Arena.Rewind] keep the chunks that they empty, as
+// spares.
 //
 // # Invariants
 //
@@ -27,5 +29,6 @@
 // # Non-goals
 //
 // There is no Free, and no locking: one goroutine uses an arena at a time. A pointer or a []T kept
-// past the end of its block aliases later blocks. Only a [Slice] notices that, and panics.
+// past the end of its block aliases later blocks. Only a [Slice] notices that, and panics. The
+// collector does not look at the bytes from [Arena.Alloc], so they must hold no Go pointer.
 package bump

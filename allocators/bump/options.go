@@ -27,6 +27,9 @@ func NewArena(opts ...Option) (*Arena, error) {
 }
 
 // Limit bounds the bytes in all of an arena's chunks, typed ones included. It is at least 8.
+//
+// It counts chunks, and not blocks. An arena with a limit of 4 KiB gives all of it to the first
+// chunk of bytes, and then has none for a type with pointers.
 func Limit(bytes int) Option {
 	return Option{func(a *Arena) error {
 		if bytes < word {

@@ -4,10 +4,10 @@ import "slices"
 
 const inlineCapacity = 8
 
-// An Owned is a copy of some elements that outlives any arena, and a deleter that is owed a call
-// with them. Up to 8 elements lie in the Owned itself, and more on the Go heap. The copy is shallow:
-// an element that points into an arena still does. The zero Owned is empty. An Owned must not be
-// copied, since both copies would run the deleter.
+// An Owned is a copy of some elements that outlives any arena, and a deleter that is called once
+// with them. Up to 8 elements lie in the Owned itself, and more on the Go heap. The copy is
+// shallow: an element that points into an arena still does. The zero Owned is empty. An Owned must
+// not be copied, since both copies would run the deleter.
 type Owned[T any] struct {
 	_       noCopy
 	inline  [inlineCapacity]T

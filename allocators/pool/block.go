@@ -35,8 +35,9 @@ var errNilStream = fmt.Errorf("pool: %w: the stream is nil", gpu.ErrInvalid)
 // stay open until the block is freed. A size of 0 gives the zero Block.
 //
 // If no hole fits, the pool grows. If the limit or the device stops that, it gives back its empty
-// segments and tries again, which is the only time that Alloc makes the host wait. If that does not
-// do, the error wraps [allocators.ErrNoSpace].
+// segments and tries again, which is the only time that Alloc makes the host wait. If it still has
+// no room, the error wraps [allocators.ErrNoSpace], and nothing has changed, except that the empty
+// segments are gone if it was the device that refused.
 func (p *Pool) Alloc(size int, s gpu.Stream) (Block, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -1,17 +1,22 @@
 // Package pool hands out device memory in stream order, so that neither Alloc nor Free has to wait
 // for the device.
 //
-// A block may be freed while work on it is still to run. The stream that used it can have the memory
-// again at once, since its work runs in order. Any other stream that gets it is first made to wait,
-// on the device, for an event recorded when it was freed.
+// A block may be freed while work on it is still to run. The stream that used it can have the
+// memory again at once, since its work runs in order. Any other stream that gets it is first made
+// to wait, on the device, for an event recorded when it was freed.
+//
+// The caller must give [Pool.Use] every stream that touches a block, other than those given to
+// Alloc and Free. Such a stream, and one given only to Free, must first wait for an event recorded
+// on the allocating stream. All of them must stay open until the block is freed. Package gpu/mock
+// reports the race or the use after free that comes of breaking one of these rules.
 //
 // # Structure
 //
 // The pool takes segments from the device, up to a limit, and a [bestfit.Allocator] carves up each.
-// A request goes to the oldest segment that has room. Beside its holes a segment keeps fences: a
-// fence is a freed range, a stream that used it, and an event after that use. Fences are apart from
-// holes, so holes merge at once and no event is lost when they do. Neighbouring fences of one stream
-// merge too, under the newer event.
+// A request goes to the oldest segment that has room, and there to the smallest hole that fits.
+// Beside its holes a segment keeps fences: a fence is a freed range, a stream that used it, and an
+// event after that use. Fences are apart from holes, so holes merge at once and no event is lost
+// when they do. Neighbouring fences of one stream merge too, under the newer event.
 //
 // # Invariants
 //
@@ -28,8 +33,9 @@
 //
 // # Non-goals
 //
-// It does not prefer a stream's own holes: it would sooner make a stream wait than grow. Streams that
-// must never delay each other should have a pool each. Blocks never move, and never span segments.
+// It does not prefer a stream's own holes: it would sooner make a stream wait than grow, and
+// [Stats] counts those waits. Streams that must never delay each other should have a pool each.
+// Blocks never move, and never span segments.
 package pool
 
 import (

@@ -37,7 +37,7 @@ func (q *Queue) TryFront() (Batch, bool, error) { return q.peek(patience{}) }
 
 // Pop removes the oldest batch, for which it waits as Front does, and frees its slot. The slot is
 // not written again until the work submitted so far to the stream after has finished. With nil, the
-// caller vouches that no work still reads it.
+// caller must know that no work still reads it.
 func (q *Queue) Pop(ctx context.Context, after gpu.Stream) error {
 	_, err := q.pop(patience{ctx}, after)
 	return err

@@ -10,8 +10,9 @@ import (
 )
 
 // Push starts to copy a batch to the device, and first waits for a slot if it must. It takes one
-// buffer for each column, of exactly the declared size, and the caller must not write them until
-// they are released. It returns [allocators.ErrClosed] after Close, and ctx.Err() if ctx ends first.
+// buffer for each column, of exactly the declared size, or gives [allocators.ErrSize]. The caller
+// must not write them until they are released. It returns [allocators.ErrClosed] after Close, and
+// ctx.Err() if ctx ends first.
 func (q *Queue) Push(ctx context.Context, columns ...gpu.Pinned) error {
 	if err := q.checkSizes(columns); err != nil {
 		return err

@@ -4,10 +4,13 @@
 // # Structure
 //
 // A batch has one or more columns of fixed sizes, such as features and labels. A slot holds one
-// batch, and has two events. Push records the first behind its copies, and nobody gets the batch
-// or its host buffers back before that is done. Pop and [Lease.Done] record the second on the
+// batch, and has two events. Push records the first behind its copies, and nobody gets the batch or
+// its host buffers back before that is done. Pop and [Lease.Done] record the second on the
 // consumer's stream, and the next copy into the slot waits for it on the device, so the host never
 // waits for a kernel. Slots go round through two rings of package ring, the free and the ready.
+//
+// To keep the queue full, a producer needs as many sets of host buffers as its capacity, and one
+// more to fill.
 //
 // # Invariants
 //
@@ -27,7 +30,12 @@
 // # Non-goals
 //
 // Batches do not vary in size, and do not travel back to the host. A device error reaches the
-// caller that meets it and wakes no other: that caller should Close the queue.
+// caller that meets it and wakes no other: that caller should Close the queue. Unless the error is
+// [gpu.ErrLost], the call can be made again. On a lost device Close still releases every buffer,
+// and Free still gives everything back. Where the queue must know that its copies have ended, it
+// takes 16 failed waits in a row for a lost device.
+//
+// The design descends from the device queue of MindSpore.
 package queue
 
 import (
@@ -122,7 +130,9 @@ func Size(capacity int, columns []int) (int, error) {
 
 func unitsFor(size int) int { return (size-1)/gpu.Align + 1 }
 
-// New returns an empty queue for capacity batches, whose columns have the given sizes in bytes.
+// New returns an empty queue for capacity batches, whose columns have the given sizes in bytes. The
+// errors of package allocators are ErrOption for a bad capacity, ErrSize for a column under 1 byte
+// or an overflow, and ErrAlign or ErrNoSpace for [Memory] that is misaligned or too small.
 func New(device gpu.Device, capacity int, columns []int, opts ...Option) (*Queue, error) {
 	var c config
 	for _, opt := range opts {

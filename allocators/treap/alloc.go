@@ -59,7 +59,8 @@ func (h *Heap) AllocAligned(size, align int) ([]byte, error) {
 // capacity that it was given, and may have any length. To free nil or an empty block does nothing.
 //
 // A slice that is freed already, foreign, part of a block, or behind a header that has been
-// overwritten gives [allocators.ErrBadBlock].
+// overwritten gives [allocators.ErrBadBlock]. A second Free goes unnoticed only if a new block has
+// the same address and size, since the two slices are then equal.
 func (h *Heap) Free(b []byte) error {
 	if h.locked != nil {
 		return h.locked.free(b)

@@ -8,7 +8,8 @@
 //
 // A block is a header of [Overhead] bytes and then the caller's bytes, rounded up together to the
 // granule. The header holds the size, and a signature of that size, the block's offset and a key
-// that is drawn for each heap and at each Reset. Free believes nothing in memory without it.
+// that is drawn for each heap and at each Reset. Free rejects a block whose signature is wrong, so
+// headers left from before a Reset mean nothing.
 //
 // The holes are nodes of a treap in order of address, in which each node knows the largest hole on
 // either side below it. That leads a request straight to the lowest hole that fits. Each cut

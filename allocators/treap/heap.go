@@ -47,8 +47,10 @@ func New(memory []byte, opts ...Option) (*Heap, error) {
 	return h, nil
 }
 
-// Map returns a heap over size bytes that it maps outside the Go heap. A page takes real memory only
-// once it has been touched. The caller must Close the heap to give them back.
+// Map returns a heap over size bytes that it maps outside the Go heap. It works on Unix and
+// Windows. A page takes real memory only once it has been touched, and on Linux size may exceed the
+// machine's memory. If the system refuses, the error wraps [allocators.ErrNoSpace]. The caller must
+// Close the heap to give the pages back.
 func Map(size int, opts ...Option) (*Heap, error) {
 	if size <= 0 {
 		return nil, fmt.Errorf("treap: %w: %d bytes hold no block", allocators.ErrOption, size)

@@ -4,10 +4,12 @@
 //
 // # Structure
 //
-// Tensors whose placeholders overlap form a group, and most groups have one member. A group lives in
-// one place during a run: in the buffer of its only tensor, or of the first output that spans it, or
-// failing that, or if a member is copy-only, at its placeholders. Every other member is copied to or
-// from that place. Each recorded slot remembers its group and its distance from the group's start.
+// Tensors whose placeholders overlap form a group, and most groups have one member. A group lives
+// in one place during a run: in the buffer of its only tensor, or of the first output that spans
+// it, or failing that, or if a member is copy-only, at its placeholders. Every other member is
+// copied to or from that place, unless its buffer is that place already. An empty tensor has no
+// effect on where another lives. Each recorded slot remembers its group and its distance from the
+// group's start.
 //
 // # Invariants
 //

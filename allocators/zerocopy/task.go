@@ -44,9 +44,10 @@ type patch struct {
 func (p patch) value() uint64 { return uint64(p.home.buffer + p.distance) }
 
 // Register records the slots whose address is exactly that of a tensor or of one of its parts, and
-// reports for each slot whether it was one. The table keeps a copy of Args, and uploads whole blocks,
-// so from now on nothing else may change the block of a task with a match. The next Bind is the
-// first to patch it.
+// reports for each slot whether it was one. An address elsewhere inside a tensor is no match:
+// declare a part there, or make the tensor CopyOnly. The table keeps a copy of Args, and uploads
+// whole blocks, so from now on nothing else may change the block of a task with a match. The next
+// Bind is the first to patch it.
 func (t *Table) Register(decl Task) (matched []bool, err error) {
 	if t.closed {
 		return nil, errClosed

@@ -23,7 +23,9 @@ type Tensor struct {
 	CopyOnly bool // its slots are left alone, and it is copied to or from its placeholder
 }
 
-// A Part runs from a relative offset to the end of its tensor.
+// A Part runs from a relative offset to the end of its tensor. For a tensor of 32 bytes at address
+// p and Offset 100, the BaseOffsets {100, 7, 100} and the RelativeOffsets {0, 99, 24} give the
+// parts {p, 0, 32} and {p+24, 24, 8}.
 type Part struct {
 	Address  gpu.Ptr
 	Relative int

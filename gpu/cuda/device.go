@@ -3,9 +3,11 @@
 //
 // It has not run on hardware. Its tests use a stand-in driver compiled against NVIDIA's header.
 //
-// Devices use their GPU's primary context, as the CUDA runtime does, so addresses can be shared with
-// other libraries in the process. A call leaves that context current on its thread. After an error
-// that wraps [gpu.ErrLost], only a new process can use the GPU again.
+// Devices use their GPU's primary context, as the CUDA runtime does, so addresses can be shared
+// with other libraries in the process. A call leaves that context current on its thread. The
+// context is kept for the life of the process. Streams are non-blocking, so the default stream
+// orders nothing with them. After an error that wraps [gpu.ErrLost], only a new process can use the
+// GPU again.
 package cuda
 
 import (

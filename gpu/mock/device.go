@@ -13,6 +13,10 @@
 //
 // The host is one party: once any goroutine has seen work finish, all have. Races among goroutines
 // are left to Go's race detector. Time, occupancy and the threads within a kernel are not modelled.
+// Nor are kernels that touch pinned memory.
+//
+// The mock judges the calls that were made. Code that branches on Done makes other calls under
+// another schedule, so run it with several seeds.
 package mock
 
 import (
