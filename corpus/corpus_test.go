@@ -9,15 +9,17 @@ import (
 
 	"github.com/allocheck/allocheck/corpus"
 	"github.com/allocheck/allocheck/internal/catalog"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 func TestEveryScriptPassesOnItsTarget(t *testing.T) {
-	targets := map[string]engine.Target{}
+	targets := map[string]machine.Target{}
 	for _, e := range catalog.Production() {
-		targets[e.Name] = e.Engine()
+		targets[e.Name] = e.Unwrap()
 	}
 	for _, s := range corpus.All() {
 		if targets[s.Target] == nil {
@@ -28,24 +30,24 @@ func TestEveryScriptPassesOnItsTarget(t *testing.T) {
 	}
 }
 
-func replay(t *testing.T, target engine.Target, file corpus.Script) error {
+func replay(t *testing.T, target machine.Target, file corpus.Script) error {
 	s, err := script.Parse(file.Path, strings.NewReader(file.Text))
 	if err != nil {
 		return err
 	}
-	config := engine.Config{Bubble: func(f func()) { synctest.Test(t, func(*testing.T) { f() }) }}
+	config := run.Config{Bubble: func(f func()) { synctest.Test(t, func(*testing.T) { f() }) }}
 	if strings.HasPrefix(file.Path, "regressions/") { // on the real clock too, and a race many times
-		if r, err := engine.Replay(t.Context(), target, engine.Config{}, s, false); err != nil {
+		if r, err := search.Replay(t.Context(), target, search.Config{}, s, false); err != nil {
 			return err
 		} else if r.Failure != nil {
 			return errors.New(report.Failure(r.Failure))
 		}
 	}
-	runner, err := engine.NewRunner(target, config)
+	runner, err := search.NewInProcess(target, config)
 	if err != nil {
 		return err
 	}
-	switch r, err := runner.Execute(t.Context(), engine.Job{Script: s}); {
+	switch r, err := runner.Execute(t.Context(), search.Job{Script: s}); {
 	case err != nil:
 		return err
 	case r.Violation != nil:

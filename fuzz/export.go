@@ -8,15 +8,15 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/allocheck/allocheck/internal/atomicfile"
+	"github.com/allocheck/allocheck/internal/base/atomicfile"
 	"github.com/allocheck/allocheck/internal/bridge"
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/wire"
 )
 
 // write exports the steps that an explained run was given, unless they are there already.
-func (n *native) write(r engine.Result) error {
+func (n *native) write(r run.Result) error {
 	s := bridge.Given(r)
 	path := filepath.Join(n.export, n.name+"-"+report.Digest(s)+report.Extension)
 	if _, err := os.Stat(path); err == nil {
@@ -35,8 +35,8 @@ func (n *native) exportStored(seeds [][]byte, failed bool) error {
 		inputs = append(append(inputs, checkedIn...), seeds...)
 	}
 	for i := 0; i < len(inputs) && err == nil; i++ {
-		var r engine.Result
-		if r, err = play(context.Background(), n.checker, inputs[i], engine.PlayMode{Explain: true}); err == nil {
+		var r run.Result
+		if r, err = play(context.Background(), n.checker, inputs[i], run.Options{Explain: true}); err == nil {
 			err = n.write(r)
 		}
 	}

@@ -18,7 +18,9 @@ import (
 	"time"
 
 	"github.com/allocheck/allocheck/internal/bridge"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/run"
+	"github.com/allocheck/allocheck/internal/search"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -32,10 +34,10 @@ func Bytes(target props.Target, data []byte, opts ...props.Option) int {
 		panic(fmt.Errorf("allocheck: %w", err))
 	}
 	ctx := context.Background()
-	r, err := play(ctx, checker, data, engine.PlayMode{})
+	r, err := play(ctx, checker, data, run.Options{})
 	switch {
 	case r.Violation != nil:
-		verdict := checker.Conclude(ctx, r, bridge.CallingTest("Fuzz"), "fuzzing")
+		verdict := checker.ShrinkAndSave(ctx, r, bridge.CallingTest("Fuzz"), "fuzzing")
 		panic(fmt.Sprintf("allocheck: %s\n\n%s", verdict.Rule, verdict.Account))
 	case err != nil:
 		panic(fmt.Errorf("allocheck: %w", err))
@@ -44,5 +46,5 @@ func Bytes(target props.Target, data []byte, opts ...props.Option) int {
 }
 
 func newChecker(target props.Target, opts []props.Option, bubble func(func())) (*bridge.Checker, error) {
-	return bridge.NewChecker(target, opts, engine.Config{StepTimeout: 3 * time.Second, ShrinkBudget: 2 * time.Second, Bubble: bubble})
+	return bridge.NewChecker(handle.Target(target).Unwrap(), opts, search.Config{StepTimeout: 3 * time.Second, ShrinkBudget: 2 * time.Second, Bubble: bubble})
 }

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/allocheck/allocheck/fuzz"
+	"github.com/allocheck/allocheck/internal/base/rng"
 	"github.com/allocheck/allocheck/internal/catalog"
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/wire"
 	"github.com/allocheck/allocheck/props"
 )
@@ -46,7 +46,7 @@ func panicOf(f func()) (text string) {
 
 func TestRandomBytesFindADefect(t *testing.T) {
 	t.Chdir(t.TempDir())
-	target, r, data := lookup(t, "defect/realloc-overlap"), engine.NewRand(1, 0), make([]byte, 128)
+	target, r, data := lookup(t, "defect/realloc-overlap"), rng.New(1, 0), make([]byte, 128)
 	text := panicOf(func() {
 		for range 5000 {
 			for i := range data {

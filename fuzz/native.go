@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 
 	"github.com/allocheck/allocheck/internal/bridge"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -61,7 +61,7 @@ func (n *native) seed(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Cleanup(func() {
-		if err := n.bubbled.Barren(); err != nil {
+		if err := n.bubbled.CheckGranted(); err != nil {
 			f.Error("allocheck: ", err)
 		}
 		if n.export == "" || testFlag("fuzz") == "" {
@@ -79,7 +79,7 @@ func (n *native) run(t *testing.T, data []byte) {
 		t.Skip("allocheck: an earlier input has failed")
 	}
 	n.current = t
-	r, err := play(t.Context(), n.bubbled, data, engine.PlayMode{Explain: n.export != ""})
+	r, err := play(t.Context(), n.bubbled, data, run.Options{Explain: n.export != ""})
 	n.failed = r.Violation != nil || err != nil
 	if n.export != "" && err == nil {
 		if err := n.write(r); err != nil {
@@ -88,7 +88,7 @@ func (n *native) run(t *testing.T, data []byte) {
 	}
 	switch {
 	case r.Violation != nil:
-		t.Fatal("\n" + n.bubbled.Conclude(t.Context(), r, n.name, "go test -fuzz").Account)
+		t.Fatal("\n" + n.bubbled.ShrinkAndSave(t.Context(), r, n.name, "go test -fuzz").Account)
 	case err != nil:
 		t.Fatal("allocheck: ", err)
 	}

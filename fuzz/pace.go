@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/allocheck/allocheck/internal/bridge"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/generate/loops"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/wire"
 )
 
@@ -18,7 +19,7 @@ const (
 )
 
 // play runs an input whole, unless a fuzzer is timing it.
-func play(ctx context.Context, checker *bridge.Checker, data []byte, mode engine.PlayMode) (engine.Result, error) {
+func play(ctx context.Context, checker *bridge.Checker, data []byte, mode run.Options) (run.Result, error) {
 	if !testing.Testing() || testFlag("fuzzworker") == "true" {
 		return playPaced(ctx, checker, data, mode)
 	}
@@ -31,14 +32,14 @@ func play(ctx context.Context, checker *bridge.Checker, data []byte, mode engine
 // A deadline is not enough for that. Every block must still be freed after it, and a Free that walks
 // a list takes many seconds for the blocks that Alloc gave in milliseconds. So an input that wants a
 // crowd is first run with a small one, and again with as large a one as the time so far allows.
-func playPaced(ctx context.Context, checker *bridge.Checker, data []byte, mode engine.PlayMode) (engine.Result, error) {
+func playPaced(ctx context.Context, checker *bridge.Checker, data []byte, mode run.Options) (run.Result, error) {
 	start := time.Now()
 	for crowd := firstCrowd; ; {
 		params, player := wire.Decode(data, checker.Spec)
-		player.Pace = bridge.Pace{Patience: patience, Crowd: crowd}
+		player.Pace = loops.Pace{TimeLimit: patience, MaxLive: crowd}
 		r, err := checker.Play(ctx, params, player, mode)
 		times := growth(time.Since(start))
-		if r.Violation != nil || err != nil || !player.Pace.Crowded || times == 1 {
+		if r.Violation != nil || err != nil || !player.Pace.HeldBack || times == 1 {
 			return r, err
 		}
 		crowd *= times

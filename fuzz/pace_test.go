@@ -4,7 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/wire"
 	"github.com/allocheck/allocheck/props"
@@ -39,7 +40,7 @@ func paced(t *testing.T, target props.Target, data []byte) script.Script {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, err := playPaced(t.Context(), checker, data, engine.PlayMode{Explain: true})
+	r, err := playPaced(t.Context(), checker, data, run.Options{Explain: true})
 	if err != nil || r.Violation != nil {
 		t.Fatal(r.Violation, err)
 	}
@@ -87,7 +88,7 @@ func TestAMutatedRaceIsTrimmed(t *testing.T) {
 			Free:  func([]byte) error { return nil },
 		}, nil
 	})
-	race := script.Step{Op: script.Race, Args: [script.MaxArgs]uint64{2, 4095, 1}}
+	race := script.Step{Op: commondef.Race, Args: [script.MaxArgs]uint64{2, 4095, 1}}
 	if got := paced(t, target, wire.Encode(script.Script{Steps: []script.Step{race}})).Steps[0].String(); got != "race 2 512 1" {
 		t.Error(got)
 	}

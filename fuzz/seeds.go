@@ -8,9 +8,11 @@ import (
 	"strings"
 	"sync"
 
+	"errors"
+
 	"github.com/allocheck/allocheck/corpus"
 	"github.com/allocheck/allocheck/internal/bridge"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/wire"
 )
@@ -19,6 +21,9 @@ var embedded = sync.OnceValues(func() ([]script.Script, error) {
 	var all []script.Script
 	for _, file := range corpus.All() {
 		s, err := script.Parse(file.Path, strings.NewReader(file.Text))
+		if errors.Is(err, script.ErrUnknownStep) {
+			continue // it is for a kind of target that this program does not link
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -60,10 +65,10 @@ func seedsFor(ctx context.Context, checker *bridge.Checker, name string) ([][]by
 
 // suits reports whether a target has a third or more of a script's steps. A queue's scripts would
 // only slow the fuzzing of a heap.
-func suits(s script.Script, verbs []engine.Verb) bool {
+func suits(s script.Script, verbs []machine.Verb) bool {
 	offered := 0
 	for _, step := range s.Steps {
-		if slices.ContainsFunc(verbs, func(v engine.Verb) bool { return v.Op == step.Op }) {
+		if slices.ContainsFunc(verbs, func(v machine.Verb) bool { return v.Op == step.Op }) {
 			offered++
 		}
 	}

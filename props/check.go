@@ -7,10 +7,11 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/report"
 	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // Check fails the test if the target breaks a rule. It replays the scripts saved under
@@ -38,7 +39,7 @@ func Check(t *testing.T, target Target, opts ...Option) {
 	}
 	replaySaved(t, inner, s.Config, dir)
 
-	r, err := search(t.Context(), inner, s)
+	r, err := searchOrTrace(t.Context(), inner, s)
 	if r.Failure != nil {
 		t.Fatal("\n" + report.SaveAndTell(dir, r.Failure, originOf(&s)))
 	}
@@ -48,7 +49,7 @@ func Check(t *testing.T, target Target, opts ...Option) {
 	t.Log(report.Pass(&r, originOf(&s)))
 }
 
-func replaySaved(t *testing.T, target engine.Target, c engine.Config, dir string) {
+func replaySaved(t *testing.T, target machine.Target, c search.Config, dir string) {
 	t.Helper()
 	paths, err := report.Saved(dir)
 	if err != nil {
@@ -59,7 +60,7 @@ func replaySaved(t *testing.T, target engine.Target, c engine.Config, dir string
 		if err != nil {
 			t.Fatal("allocheck: ", err)
 		}
-		r, err := engine.Replay(t.Context(), target, c, saved, false)
+		r, err := search.Replay(t.Context(), target, c, saved, false)
 		if err != nil {
 			t.Fatalf("allocheck: replaying %s: %v", path, err)
 		}

@@ -9,9 +9,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/handle"
 	"github.com/allocheck/allocheck/internal/isolate"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // Isolate makes [Check] run the target in a child process. Whatever kills or wedges that process
@@ -48,7 +49,7 @@ func nextCheck(t *testing.T) string {
 
 // serveParent reports whether this process is a child. If it was started for this very call of
 // Check, it runs its parent's jobs and ends the test.
-func serveParent(t *testing.T, target engine.Target, s *handle.Settings) bool {
+func serveParent(t *testing.T, target machine.Target, s *handle.Settings) bool {
 	wanted, ok := isolate.Asked(testChild)
 	if ok && s.Isolate && nextCheck(t) == wanted {
 		isolate.Serve(target, s.Bubble)
@@ -57,7 +58,7 @@ func serveParent(t *testing.T, target engine.Target, s *handle.Settings) bool {
 	return ok
 }
 
-func spawnTest(t *testing.T, target engine.Target, c engine.Config) func() (engine.Executor, error) {
+func spawnTest(t *testing.T, target machine.Target, c search.Config) func() (search.Executor, error) {
 	scratch := t.TempDir() // a child that is killed cannot clean up after itself
 	return isolate.Command{
 		Kind: testChild, Argument: nextCheck(t),

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allocheck/allocheck/internal/racebuild"
+	"github.com/allocheck/allocheck/internal/base/racebuild"
 	"github.com/allocheck/allocheck/props"
 )
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/machine"
 )
 
 // An Option adjusts a check. One that makes no sense is reported by the call that is given it.
@@ -64,7 +64,7 @@ func StepTimeout(d time.Duration) Option {
 func Ignore(rules ...Rule) Option {
 	return option(func(s *handle.Settings) {
 		for _, rule := range rules {
-			s.Ignore = append(s.Ignore, engine.Rule(rule))
+			s.Ignore = append(s.Ignore, machine.Rule(rule))
 		}
 	})
 }

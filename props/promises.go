@@ -1,6 +1,6 @@
 package props
 
-import "github.com/allocheck/allocheck/internal/blocks"
+import "github.com/allocheck/allocheck/internal/kinds/blocks"
 
 // Promises are what an allocator claims. The zero value claims only that it grows on demand, and
 // that its blocks are long enough, disjoint and left alone.

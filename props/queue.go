@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/allocheck/allocheck/internal/handle"
-	"github.com/allocheck/allocheck/internal/queues"
+	"github.com/allocheck/allocheck/internal/kinds/queues"
 )
 
 // The rules of queues.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/allocheck/allocheck/internal/racebuild"
+	"github.com/allocheck/allocheck/internal/base/racebuild"
 	"github.com/allocheck/allocheck/props"
 )
 

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/trace"
 )
@@ -24,12 +26,12 @@ func Record(h Heap, w io.Writer) Heap {
 	out := Heap{Memory: h.Memory}
 	if h.Alloc != nil {
 		out.Alloc = func(size int) ([]byte, error) {
-			return r.alloc(script.Alloc, size, 0, func() ([]byte, error) { return h.Alloc(size) })
+			return r.alloc(blockdef.Alloc, size, 0, func() ([]byte, error) { return h.Alloc(size) })
 		}
 	}
 	if h.AllocAligned != nil {
 		out.AllocAligned = func(size, align int) ([]byte, error) {
-			return r.alloc(script.Aligned, size, align, func() ([]byte, error) { return h.AllocAligned(size, align) })
+			return r.alloc(blockdef.Aligned, size, align, func() ([]byte, error) { return h.AllocAligned(size, align) })
 		}
 	}
 	if h.Realloc != nil {
@@ -40,14 +42,14 @@ func Record(h Heap, w io.Writer) Heap {
 	}
 	if h.Reset != nil {
 		out.Reset = func() {
-			_ = r.plain(script.Step{Op: script.Reset}, true, func() error { h.Reset(); return nil }) // it has no error
+			_ = r.plain(script.Step{Op: blockdef.Reset}, true, func() error { h.Reset(); return nil }) // it has no error
 		}
 	}
 	if h.Validate != nil {
-		out.Validate = func() error { return r.plain(script.Step{Op: script.Validate}, false, h.Validate) }
+		out.Validate = func() error { return r.plain(script.Step{Op: commondef.Validate}, false, h.Validate) }
 	}
 	if h.Close != nil {
-		out.Close = func() error { return r.plain(script.Step{Op: script.Close}, true, h.Close) }
+		out.Close = func() error { return r.plain(script.Step{Op: commondef.Close}, true, h.Close) }
 	}
 	for _, a := range h.Extra {
 		out.Extra = append(out.Extra, r.action(a))
@@ -140,9 +142,9 @@ func (r *recorder) realloc(realloc func([]byte, int) ([]byte, error), old []byte
 		if old != nil {
 			r.write("# the next step was a realloc of a block from outside the recording\n")
 		}
-		return r.define(script.Alloc, size, 0, call)
+		return r.define(blockdef.Alloc, size, 0, call)
 	}
-	b, granted, err := r.request(script.Realloc, name, size, 0, call)
+	b, granted, err := r.request(blockdef.Realloc, name, size, 0, call)
 	if granted {
 		r.forget(key)
 		r.live[keyOf(b)] = append(r.live[keyOf(b)], name)
@@ -156,9 +158,9 @@ func (r *recorder) free(free func([]byte) error, b []byte) error {
 	key, name := r.find(b)
 	switch {
 	case name != 0:
-		r.write(script.Step{Op: script.Free, Name: name}.String() + "\n")
+		r.write(script.Step{Op: blockdef.Free, Name: name}.String() + "\n")
 	case r.freed[key] != 0:
-		r.write(script.Step{Op: script.Refree, Name: r.freed[key]}.String() + "\n")
+		r.write(script.Step{Op: blockdef.Refree, Name: r.freed[key]}.String() + "\n")
 	default:
 		r.write("# free of a slice that is no live block of the recording\n")
 	}
@@ -181,7 +183,7 @@ func (r *recorder) plain(step script.Step, resets bool, call func() error) error
 		r.live, r.freed = map[blockKey][]script.Name{}, nil
 	}
 	err := call()
-	if step.Op == script.Close && r.err != nil {
+	if step.Op == commondef.Close && r.err != nil {
 		return errors.Join(err, fmt.Errorf("recording: %w", r.err))
 	}
 	return err
@@ -190,7 +192,7 @@ func (r *recorder) plain(step script.Step, resets bool, call func() error) error
 func (r *recorder) action(a Action) Action {
 	if run := a.Run; run != nil {
 		a.Run = func(arg uint64) error {
-			step := script.Step{Op: script.Action, Label: a.Name, Args: [script.MaxArgs]uint64{arg}}
+			step := script.Step{Op: commondef.Action, Label: a.Name, Args: [script.MaxArgs]uint64{arg}}
 			return r.plain(step, a.Resets, func() error { return run(arg) })
 		}
 	}

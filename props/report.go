@@ -3,8 +3,9 @@ package props
 import (
 	"fmt"
 
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/run"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // A Report is the result of a check.
@@ -61,10 +62,10 @@ func (f *Failure) String() string {
 	return f.account
 }
 
-func newReport(r *engine.Report, origin ...string) Report {
+func newReport(r *search.Report, origin ...string) Report {
 	out := Report{
 		Ops: r.Tally.Ops, Seed: r.Seed, Runs: r.Tally.Runs,
-		Steps: engine.ByName(r.Reach.Steps), Reached: engine.ByName(r.Reach.Marks), Unexercised: r.Reach.Unexercised,
+		Steps: run.ByName(r.Reach.Steps), Reached: run.ByName(r.Reach.Counters), Unexercised: r.Reach.Unexercised,
 		Enumerated: r.Enumerated, Interrupted: r.Interrupted, pass: report.Pass(r, origin...),
 	}
 	if f := r.Failure; f != nil {

@@ -1,5 +1,7 @@
 package props
 
+import _ "github.com/allocheck/allocheck/internal/kinds" // scripts and Ignore may name the steps and rules of any built-in kind
+
 // A Rule is something that a target can get wrong.
 type Rule string
 

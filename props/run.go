@@ -6,9 +6,10 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/machine"
 	scripts "github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // Run searches for a failure, and shrinks the first that it finds. Its error is for a faulty
@@ -18,7 +19,7 @@ func Run(ctx context.Context, target Target, opts ...Option) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	r, err := search(ctx, handle.Target(target).Unwrap(), s)
+	r, err := searchOrTrace(ctx, handle.Target(target).Unwrap(), s)
 	return newReport(&r, originOf(&s)), err
 }
 
@@ -36,7 +37,7 @@ func Replay(ctx context.Context, target Target, script string, opts ...Option) (
 	if err != nil {
 		return Report{}, err
 	}
-	r, err := engine.Replay(ctx, handle.Target(target).Unwrap(), s.Config, parsed, false)
+	r, err := search.Replay(ctx, handle.Target(target).Unwrap(), s.Config, parsed, false)
 	return newReport(&r, "replayed"), err
 }
 
@@ -56,9 +57,9 @@ func settingsOutsideTests(opts []Option) (handle.Settings, error) {
 	return s, err
 }
 
-func search(ctx context.Context, t engine.Target, s handle.Settings) (engine.Report, error) {
+func searchOrTrace(ctx context.Context, t machine.Target, s handle.Settings) (search.Report, error) {
 	if source, ok := s.Trace.(*traceSource); ok {
 		return playTrace(ctx, t, s.Config, source)
 	}
-	return engine.Search(ctx, t, s.Config)
+	return search.Search(ctx, t, s.Config)
 }

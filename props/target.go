@@ -1,8 +1,8 @@
 package props
 
 import (
-	"github.com/allocheck/allocheck/internal/blocks"
 	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/kinds/blocks"
 )
 
 // A Target is an opaque description of something to check. It may be used by many tests at once.

@@ -8,9 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/search"
 	"github.com/allocheck/allocheck/internal/trace"
 )
 
@@ -65,17 +67,17 @@ func originOf(s *handle.Settings) string {
 	return fmt.Sprint("seed ", s.Seed)
 }
 
-func playTrace(ctx context.Context, t engine.Target, c engine.Config, source *traceSource) (engine.Report, error) {
+func playTrace(ctx context.Context, t machine.Target, c search.Config, source *traceSource) (search.Report, error) {
 	if c.Exhaustive > 0 {
-		return engine.Report{}, errors.New("the options Trace and Exhaustive each take the place of sampling: give one")
+		return search.Report{}, errors.New("the options Trace and Exhaustive each take the place of sampling: give one")
 	}
-	spec, err := engine.Prepare(t, c)
+	spec, err := search.Prepare(t, c)
 	if err != nil {
-		return engine.Report{}, err
+		return search.Report{}, err
 	}
 	recorded, err := source.read(ctx)
 	if err != nil {
-		return engine.Report{}, err
+		return search.Report{}, err
 	}
 	start := time.Now()
 	r, err := playDevices(ctx, t, c, &spec, recorded.Devices)
@@ -88,7 +90,7 @@ func playTrace(ctx context.Context, t engine.Target, c engine.Config, source *tr
 		r.Reach.Unexercised = append(r.Reach.Unexercised, fmt.Sprintf("perhaps part of the trace (%s)", warning))
 	}
 	switch {
-	case err != nil || r.Failure != nil || r.Tally.Marks[0] > 0:
+	case err != nil || r.Failure != nil || r.Tally.Counters[0] > 0:
 	case r.Interrupted:
 		err = context.Cause(ctx)
 	default:
@@ -97,25 +99,25 @@ func playTrace(ctx context.Context, t engine.Target, c engine.Config, source *tr
 	return r, err
 }
 
-func playDevices(ctx context.Context, t engine.Target, c engine.Config, spec *engine.Spec, devices []*trace.Device) (engine.Report, error) {
+func playDevices(ctx context.Context, t machine.Target, c search.Config, spec *machine.Spec, devices []*trace.Device) (search.Report, error) {
 	// An empty run shows which steps the target has.
-	probe, err := engine.Replay(ctx, t, c, script.Script{}, true)
+	probe, err := search.Replay(ctx, t, c, script.Script{}, true)
 	if err != nil || probe.Failure != nil {
 		return probe, err
 	}
-	all := engine.Report{Seed: c.Seed}
+	all := search.Report{Seed: c.Seed}
 	left := c.MaxOps
 	if left == 0 {
 		left = 2 * trace.MaxEvents
 	}
 	for _, d := range devices {
 		steps := d.Steps()
-		steps.NoRealloc, steps.NoAligned = !probe.Tally.Offered[script.Realloc], !probe.Tally.Offered[script.Aligned]
+		steps.NoRealloc, steps.NoAligned = !probe.Tally.Offered[blockdef.Realloc], !probe.Tally.Offered[blockdef.Aligned]
 		s := script.Script{Steps: make([]script.Step, 0, min(int64(d.Len), left))}
 		for step, ok := steps.Next(); ok && left > 0; step, ok = steps.Next() {
 			s.Steps, left = append(s.Steps, step), left-1
 		}
-		r, err := engine.Replay(ctx, t, c, s, true)
+		r, err := search.Replay(ctx, t, c, s, true)
 		all.Tally.Add(spec, &r.Tally)
 		if all.Failure = r.Failure; err != nil || r.Failure != nil || r.Interrupted || left == 0 {
 			return all, err

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"testing"
 
-	"github.com/allocheck/allocheck/internal/racebuild"
+	"github.com/allocheck/allocheck/internal/base/racebuild"
 )
 
 func TestClassesRiseWithSize(t *testing.T) {

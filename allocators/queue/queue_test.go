@@ -14,9 +14,9 @@ import (
 	"github.com/allocheck/allocheck/allocators/queue/ring"
 	"github.com/allocheck/allocheck/gpu"
 	"github.com/allocheck/allocheck/gpu/mock"
-	"github.com/allocheck/allocheck/internal/batches"
-	"github.com/allocheck/allocheck/internal/device"
 	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/kinds/batches"
+	"github.com/allocheck/allocheck/internal/kinds/device"
 	"github.com/allocheck/allocheck/props"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/allocheck/allocheck/allocators"
-	"github.com/allocheck/allocheck/internal/racebuild"
+	"github.com/allocheck/allocheck/internal/base/racebuild"
 )
 
 func height(n *hole) int {

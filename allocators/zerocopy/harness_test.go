@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/allocheck/allocheck/internal/handle"
-	"github.com/allocheck/allocheck/internal/tables"
+	"github.com/allocheck/allocheck/internal/kinds/tables"
 	"github.com/allocheck/allocheck/props"
 )
 

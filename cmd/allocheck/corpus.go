@@ -9,12 +9,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allocheck/allocheck/corpus"
-	"github.com/allocheck/allocheck/internal/atomicfile"
+	"github.com/allocheck/allocheck/internal/base/atomicfile"
 	"github.com/allocheck/allocheck/internal/catalog"
 	"github.com/allocheck/allocheck/internal/corpusdir"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/wire"
-	"github.com/allocheck/allocheck/props"
 )
 
 func init() { commands = append(commands, newCorpusCommand) }
@@ -44,10 +44,10 @@ ALLOCHECK_EXPORT=FOLDER, which writes them as scripts.`,
 
 // corpusTargets returns the targets that a corpus command may run.
 func corpusTargets(forced string) (corpusdir.Targets, error) {
-	targets := corpusdir.Targets{ByName: map[string]props.Target{}, Forced: forced}
+	targets := corpusdir.Targets{ByName: map[string]machine.Target{}, Forced: forced}
 	for _, e := range catalog.All() {
 		if !isFatal(e.Name) {
-			targets.ByName[e.Name] = e.Target
+			targets.ByName[e.Name] = e.Unwrap()
 		}
 	}
 	if forced == "" {

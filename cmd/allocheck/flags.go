@@ -6,7 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // checkFlags are the flags that run and replay share.
@@ -23,21 +25,21 @@ func (f *checkFlags) add(cmd *cobra.Command) {
 	f.subjectFlags.add(cmd)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.ignore, "ignore", nil, "search on past this `RULE`; may be repeated")
-	flags.DurationVar(&f.stepTimeout, "step-timeout", engine.DefaultStepTimeout, "how long a step may take before it is a hang")
+	flags.DurationVar(&f.stepTimeout, "step-timeout", run.DefaultStepTimeout, "how long a step may take before it is a hang")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the table")
 	flags.StringVar(&f.html, "html", "", "write a report to `FILE`")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "say in full what each pass reached")
 	var rules []string
-	for _, rule := range engine.Rules() {
+	for _, rule := range machine.Rules() {
 		rules = append(rules, string(rule))
 	}
 	completeFlag(cmd, "ignore", rules...)
 }
 
-func (f *checkFlags) config() (engine.Config, error) {
-	c := engine.Config{StepTimeout: f.stepTimeout}
+func (f *checkFlags) config() (search.Config, error) {
+	c := search.Config{StepTimeout: f.stepTimeout}
 	for _, rule := range f.ignore {
-		c.Ignore = append(c.Ignore, engine.Rule(rule))
+		c.Ignore = append(c.Ignore, machine.Rule(rule))
 	}
 	return c, needPositive("step-timeout", f.stepTimeout)
 }

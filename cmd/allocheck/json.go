@@ -4,8 +4,9 @@ import (
 	"encoding/json"
 	"io"
 
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/run"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // What run and replay print with --json. Programs read these fields, so none is ever renamed.
@@ -44,13 +45,13 @@ func outcomesJSON(outcomes []outcome) checkJSON {
 		targets[i] = targetJSON{
 			Name: o.name, Ops: o.Tally.Ops, Failure: newFailureJSON(o.Failure), Seed: o.Seed, Runs: o.Tally.Runs,
 			Seconds: o.Elapsed.Seconds(), Interrupted: o.Interrupted, Enumerated: o.Enumerated,
-			Steps: engine.ByName(o.Reach.Steps), Reached: engine.ByName(o.Reach.Marks), Unexercised: append([]string{}, o.Reach.Unexercised...),
+			Steps: run.ByName(o.Reach.Steps), Reached: run.ByName(o.Reach.Counters), Unexercised: append([]string{}, o.Reach.Unexercised...),
 		}
 	}
 	return checkJSON{targets}
 }
 
-func newFailureJSON(f *engine.Failure) *failureJSON {
+func newFailureJSON(f *search.Failure) *failureJSON {
 	if f == nil {
 		return nil
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/allocheck/allocheck/internal/blocks"
 	"github.com/allocheck/allocheck/internal/clib"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/kinds/blocks"
 	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // libraryFlags name a C library, and give its promises.
@@ -84,7 +84,7 @@ func (f *libraryFlags) open(ctx context.Context) (subject, error) {
 	if err != nil {
 		return subject{}, fmt.Errorf("--lib: %w", err)
 	}
-	return subject{name: filepath.Base(o.Path), target: lib.Target, adjust: func(c *engine.Config) { lib.Isolate(ctx, c) }}, nil
+	return subject{name: filepath.Base(o.Path), target: lib.Target, adjust: func(c *search.Config) { lib.Isolate(ctx, c) }}, nil
 }
 
 // A sizeValue is a flag that takes numbers as scripts do: 64, 0x40 or 4KiB.

@@ -12,13 +12,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/run"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // An outcome is what came of checking one subject.
 type outcome struct {
-	engine.Report
+	search.Report
 	name     string
 	origin   []string // for the last line of a failure's account
 	replayed bool     // one script was run, so there was no search to account for
@@ -81,8 +82,8 @@ func (o *outcome) result() string {
 func (o *outcome) highlights() string {
 	var parts []string
 	for _, prefix := range []string{"most ", "times full"} {
-		if i := slices.IndexFunc(o.Reach.Marks, func(c engine.Count) bool { return strings.HasPrefix(c.Name, prefix) }); i >= 0 {
-			parts = append(parts, o.Reach.Marks[i].Name+" "+report.Number(o.Reach.Marks[i].N))
+		if i := slices.IndexFunc(o.Reach.Counters, func(c run.Count) bool { return strings.HasPrefix(c.Name, prefix) }); i >= 0 {
+			parts = append(parts, o.Reach.Counters[i].Name+" "+report.Number(o.Reach.Counters[i].N))
 		}
 	}
 	return strings.Join(parts, "; ")

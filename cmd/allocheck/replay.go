@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 func init() { commands = append(commands, newReplayCommand) }
@@ -55,7 +55,7 @@ func (f *replayFlags) replay(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	s := subjects[0]
-	r, err := engine.Replay(cmd.Context(), s.target, s.configure(c), steps, f.shrink)
+	r, err := search.Replay(cmd.Context(), s.target, s.configure(c), steps, f.shrink)
 	if err != nil && r.Failure == nil {
 		return fmt.Errorf("%s: %w", s.name, err)
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 func init() { commands = append(commands, newRunCommand) }
@@ -41,7 +41,7 @@ func newRunCommand() *cobra.Command {
 	f.add(cmd)
 	flags := cmd.Flags()
 	flags.DurationVar(&f.budget, "budget", 10*time.Second, "how long to search, for all targets together")
-	flags.DurationVar(&f.shrinkBudget, "shrink-budget", engine.DefaultShrinkBudget, "how long to shrink each failure; 0 leaves it as found")
+	flags.DurationVar(&f.shrinkBudget, "shrink-budget", search.DefaultShrinkBudget, "how long to shrink each failure; 0 leaves it as found")
 	flags.Uint64Var(&f.seed, "seed", 0, "the seed (default random)")
 	flags.Int64Var(&f.maxOps, "max-ops", 0, "make `N` steps on each target, however long that takes unless --budget is given")
 	flags.IntVar(&f.exhaustive, "exhaustive", 0, "run every script of up to `N` steps, in place of sampling")
@@ -50,7 +50,7 @@ func newRunCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *runFlags) config(given func(flag string) bool) (engine.Config, error) {
+func (f *runFlags) config(given func(flag string) bool) (search.Config, error) {
 	c, err := f.checkFlags.config()
 	c.Seed, c.Budget, c.ShrinkBudget = f.seed, f.budget, f.shrinkBudget
 	c.MaxOps, c.Exhaustive, c.Parallel = f.maxOps, f.exhaustive, f.parallel
@@ -84,7 +84,7 @@ func (f *runFlags) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	outcomes, err := search(cmd, subjects, c)
+	outcomes, err := searchSubject(cmd, subjects, c)
 	if len(outcomes) == 0 && err != nil {
 		return err
 	}
@@ -94,9 +94,9 @@ func (f *runFlags) run(cmd *cobra.Command, names []string) error {
 	return f.tell(cmd, outcomes, err)
 }
 
-// search checks the subjects in turn, each on every core and for its share of the budget. It
+// searchSubject checks the subjects in turn, each on every core and for its share of the budget. It
 // returns the outcomes that it has, also beside an error.
-func search(cmd *cobra.Command, subjects []subject, c engine.Config) ([]outcome, error) {
+func searchSubject(cmd *cobra.Command, subjects []subject, c search.Config) ([]outcome, error) {
 	ctx, left := cmd.Context(), c.Budget
 	progress := startProgress(cmd.ErrOrStderr(), "steps")
 	defer progress.stop()
@@ -110,7 +110,7 @@ func search(cmd *cobra.Command, subjects []subject, c engine.Config) ([]outcome,
 		if c.Budget > 0 {
 			c.Budget = max(left/time.Duration(len(subjects)-i), 1)
 		}
-		r, err := engine.Search(ctx, s.target, s.configure(c))
+		r, err := search.Search(ctx, s.target, s.configure(c))
 		if err != nil && r.Failure == nil && ctx.Err() == nil {
 			return outcomes, fmt.Errorf("%s: %w", s.name, err)
 		}

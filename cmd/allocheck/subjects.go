@@ -9,19 +9,20 @@ import (
 
 	"github.com/allocheck/allocheck/internal/catalog"
 	"github.com/allocheck/allocheck/internal/defect"
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/isolate"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // A subject is a target that a command is about to check.
 type subject struct {
 	name   string
-	target engine.Target
+	target machine.Target
 	// adjust, if set, changes the configuration for this subject, as by setting Spawn.
-	adjust func(*engine.Config)
+	adjust func(*search.Config)
 }
 
-func (s subject) configure(c engine.Config) engine.Config {
+func (s subject) configure(c search.Config) search.Config {
 	if s.adjust != nil {
 		s.adjust(&c)
 	}
@@ -79,7 +80,7 @@ func (f *subjectFlags) builtIn(names []string) ([]subject, error) {
 				return nil, fmt.Errorf("--device cuda: %w", err)
 			}
 		}
-		subjects[i] = subject{name: e.Name, target: e.Engine()}
+		subjects[i] = subject{name: e.Name, target: e.Unwrap()}
 		if f.isolate || isFatal(e.Name) {
 			subjects[i].inChild(isolate.Command{Kind: builtinChild, Argument: e.Name})
 		}

@@ -11,8 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/allocheck/allocheck/fuzz"
+	"github.com/allocheck/allocheck/internal/base/racebuild"
 	"github.com/allocheck/allocheck/internal/catalog"
-	"github.com/allocheck/allocheck/internal/racebuild"
 	"github.com/allocheck/allocheck/props"
 	"github.com/allocheck/allocheck/props/gopterprop"
 	"github.com/allocheck/allocheck/props/rapidprop"

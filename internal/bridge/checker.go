@@ -1,3 +1,5 @@
+// Package bridge is what the engines from outside share: rapid, gopter and the fuzzers. A Checker
+// runs their loops, and turns a violation into the same shrunk script and account as any other.
 package bridge
 
 import (
@@ -9,26 +11,28 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/generate/loops"
 	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
-	"github.com/allocheck/allocheck/props"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // A Checker runs one target for one engine, a run at a time.
 type Checker struct {
-	Spec   *engine.Spec
-	Config engine.Config
+	Spec   *machine.Spec
+	Config search.Config
 
-	target engine.Target
-	runner *engine.Runner
-	tally  engine.Tally
+	target machine.Target
+	runner *run.Runner
+	tally  run.Tally
 }
 
 // NewChecker checks a target's description and options. defaults gives the StepTimeout and
 // ShrinkBudget where no option does, and the Bubble.
-func NewChecker(target props.Target, opts []props.Option, defaults engine.Config) (*Checker, error) {
+func NewChecker[O handle.AnyOption](target machine.Target, opts []O, defaults search.Config) (*Checker, error) {
 	s, err := handle.Apply(opts)
 	if err != nil {
 		return nil, err
@@ -37,10 +41,10 @@ func NewChecker(target props.Target, opts []props.Option, defaults engine.Config
 		return nil, errors.New("the options Isolate, Exhaustive and Trace work only with the default engine, as in props.Check")
 	}
 	s.StepTimeout = cmp.Or(s.StepTimeout, defaults.StepTimeout)
-	s.ShrinkBudget = cmp.Or(s.ShrinkBudget, defaults.ShrinkBudget, engine.DefaultShrinkBudget)
+	s.ShrinkBudget = cmp.Or(s.ShrinkBudget, defaults.ShrinkBudget, search.DefaultShrinkBudget)
 	s.Bubble = defaults.Bubble
-	c := &Checker{Config: s.Config, target: handle.Target(target).Unwrap()}
-	if c.runner, err = engine.NewRunner(c.target, c.Config); err != nil {
+	c := &Checker{Config: s.Config, target: target}
+	if c.runner, err = run.NewRunner(c.target, c.Config.Run()); err != nil {
 		return nil, err
 	}
 	c.Spec = c.runner.Spec()
@@ -48,28 +52,28 @@ func NewChecker(target props.Target, opts []props.Option, defaults engine.Config
 }
 
 // Play makes one run. Its error is for a faulty description or environment.
-func (c *Checker) Play(ctx context.Context, p script.Params, player *Player, mode engine.PlayMode) (engine.Result, error) {
+func (c *Checker) Play(ctx context.Context, p script.Params, player *loops.Player, o run.Options) (run.Result, error) {
 	player.MaxOps = c.Config.MaxOps
-	r, err := c.runner.Play(ctx, p, player, mode)
+	r, err := c.runner.Play(ctx, p, player, o)
 	c.tally.Add(c.Spec, &r.Tally)
 	return r, err
 }
 
 // Verbs opens an instance to see which steps it has. There are none if it does not open, and the
 // run that follows says why.
-func (c *Checker) Verbs(ctx context.Context, p script.Params) []engine.Verb {
-	r, err := c.runner.Execute(ctx, engine.Job{Script: script.Script{Params: p}, Explain: true})
+func (c *Checker) Verbs(ctx context.Context, p script.Params) []machine.Verb {
+	r, err := c.runner.Play(ctx, p, new(machine.StepSource), run.Options{Explain: true})
 	if err != nil {
 		return nil
 	}
 	return r.Verbs
 }
 
-// Barren returns an error once so many runs have checked nothing that it cannot be chance.
-func (c *Checker) Barren() error {
+// CheckGranted returns an error once so many runs have checked nothing that it cannot be chance.
+func (c *Checker) CheckGranted() error {
 	const enoughRuns, enoughSteps = 200, 1000
 	t := &c.tally
-	if t.Marks[0] > 0 || t.Runs < enoughRuns || t.Ops+t.Skipped < enoughSteps {
+	if t.Granted() || t.Runs < enoughRuns || t.Ops+t.Skipped < enoughSteps {
 		return nil
 	}
 	return errors.New("nothing was ever granted, so nothing was checked: look at the capacities and sizes in the promises")
@@ -77,26 +81,28 @@ func (c *Checker) Barren() error {
 
 // A Verdict is a failure, shrunk, saved and put into words.
 type Verdict struct {
-	*engine.Failure
+	*search.Failure
 	Account string
 }
 
-// Steady reports whether the failure is fit to be run again and again: it repeats, and it does not
+// Repeatable reports whether the failure is fit to be run again and again: it repeats, and it does not
 // cost a timeout and a goroutine each time.
-func (v *Verdict) Steady() bool { return v.Rule != engine.RuleHang && report.Doubt(v.Failure) == "" }
+func (v *Verdict) Repeatable() bool {
+	return v.Rule != machine.RuleHang && report.Doubt(v.Failure) == ""
+}
 
-// Given returns the steps of an explained run, without those that wound it down.
-func Given(r engine.Result) script.Script {
+// Given returns the steps of an explained run, without its teardown.
+func Given(r run.Result) script.Script {
 	return script.Script{Params: r.Script.Params, Steps: r.Script.Steps[:r.Given]}.Renumbered()
 }
 
 // Shrink shrinks a run that broke a rule. Even with an error, there is a failure.
-func (c *Checker) Shrink(ctx context.Context, r engine.Result) (*engine.Failure, error) {
-	return engine.Conclude(ctx, c.target, c.Config, engine.Finding{Result: r})
+func (c *Checker) Shrink(ctx context.Context, r run.Result) (*search.Failure, error) {
+	return search.Reduce(ctx, c.target, c.Config, search.Finding{Result: r})
 }
 
-// Conclude shrinks a run that broke a rule, and saves it among the scripts of the named test.
-func (c *Checker) Conclude(ctx context.Context, r engine.Result, test, finder string) *Verdict {
+// ShrinkAndSave shrinks a run that broke a rule, and saves it among the scripts of the named test.
+func (c *Checker) ShrinkAndSave(ctx context.Context, r run.Result, test, finder string) *Verdict {
 	origin := []string{"found by " + finder}
 	f, err := c.Shrink(ctx, r)
 	if err != nil {
@@ -124,7 +130,7 @@ func Saved(test string) (scripts []script.Script, paths []string, err error) {
 func (c *Checker) ReplaySaved(ctx context.Context, test string) (*Verdict, error) {
 	scripts, paths, err := Saved(test)
 	for i, s := range scripts {
-		r, err := engine.Replay(ctx, c.target, c.Config, s, false)
+		r, err := search.Replay(ctx, c.target, c.Config, s, false)
 		if err != nil {
 			return nil, fmt.Errorf("replaying %s: %w", paths[i], err)
 		}

@@ -2,9 +2,9 @@ package catalog
 
 import (
 	"github.com/allocheck/allocheck/allocators/bump"
-	"github.com/allocheck/allocheck/internal/arenas"
 	"github.com/allocheck/allocheck/internal/handle"
-	"github.com/allocheck/allocheck/internal/lists"
+	"github.com/allocheck/allocheck/internal/kinds/arenas"
+	"github.com/allocheck/allocheck/internal/kinds/lists"
 	"github.com/allocheck/allocheck/props"
 )
 

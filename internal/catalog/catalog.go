@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/allocheck/allocheck/internal/defect"
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -22,8 +22,8 @@ type Entry struct {
 	OnCUDA func() (props.Target, error)
 }
 
-// Engine returns the entry's target as the engine takes it.
-func (e Entry) Engine() engine.Target { return handle.Target(e.Target).Unwrap() }
+// Unwrap returns the entry's target as the packages below props take it.
+func (e Entry) Unwrap() machine.Target { return handle.Target(e.Target).Unwrap() }
 
 var production []Entry
 

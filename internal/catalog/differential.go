@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/allocheck/allocheck/allocators/treap"
-	"github.com/allocheck/allocheck/internal/differential"
+	"github.com/allocheck/allocheck/internal/catalog/differential"
 	"github.com/allocheck/allocheck/model"
 	"github.com/allocheck/allocheck/props"
 )

@@ -4,7 +4,7 @@ import (
 	"github.com/allocheck/allocheck/gpu"
 	"github.com/allocheck/allocheck/gpu/cuda"
 	"github.com/allocheck/allocheck/internal/handle"
-	"github.com/allocheck/allocheck/internal/pools"
+	"github.com/allocheck/allocheck/internal/kinds/pools"
 	"github.com/allocheck/allocheck/props"
 )
 

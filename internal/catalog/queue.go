@@ -4,10 +4,10 @@ import (
 	"github.com/allocheck/allocheck/allocators/queue/ring"
 	"github.com/allocheck/allocheck/gpu"
 	"github.com/allocheck/allocheck/gpu/cuda"
-	"github.com/allocheck/allocheck/internal/batches"
-	"github.com/allocheck/allocheck/internal/device"
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/kinds/batches"
+	"github.com/allocheck/allocheck/internal/kinds/device"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -16,7 +16,7 @@ type queueDevice = func(seed uint64) (gpu.Device, error)
 
 func init() {
 	registerQueue("queue", "the device queue: host buffers, leases, consumers' streams and device faults",
-		func(open queueDevice) engine.Target { return batches.Target{Device: open, New: batches.Builtin} })
+		func(open queueDevice) machine.Target { return batches.Target{Device: open, New: batches.Builtin} })
 	registerQueue("queue/concurrent", "the device queue under many producers and consumers", concurrentQueue)
 	registerQueue("queue/differential", "the ring, the device queue and the model in step", differentialQueue)
 	register(Entry{
@@ -32,7 +32,7 @@ func init() {
 }
 
 // registerQueue adds a target that runs on either device.
-func registerQueue(name, about string, on func(queueDevice) engine.Target) {
+func registerQueue(name, about string, on func(queueDevice) machine.Target) {
 	onMock := func(seed uint64) (gpu.Device, error) { return device.Mock(seed), nil }
 	onCUDA := func(uint64) (gpu.Device, error) { return cuda.Open(0) }
 	register(Entry{

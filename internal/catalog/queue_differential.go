@@ -6,8 +6,9 @@ import (
 
 	"github.com/allocheck/allocheck/allocators"
 	"github.com/allocheck/allocheck/allocators/queue/ring"
-	"github.com/allocheck/allocheck/internal/engine"
-	"github.com/allocheck/allocheck/internal/queues"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/kinds/queues"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/model"
 )
 
@@ -19,7 +20,7 @@ type queueTrio struct {
 	device *valueQueue
 }
 
-func differentialQueue(open queueDevice) engine.Target {
+func differentialQueue(open queueDevice) machine.Target {
 	// With its context done, a call may go either way, and so the three need not agree.
 	return queues.New(queues.Promises{NoCancel: true, CloseDrains: true}, func(capacity int) (queues.Queue, error) {
 		r, err := ring.New[uint64](capacity)
@@ -53,7 +54,7 @@ func waited(v uint64, err error) queueAnswer         { return queueAnswer{v, err
 func agreed(call string, want, ring, device queueAnswer) queueAnswer {
 	for i, got := range [...]queueAnswer{ring, device} {
 		if got.Value != want.Value || got.OK != want.OK || (got.Err == nil) != (want.Err == nil) || got.Err != nil && !errors.Is(got.Err, allocators.ErrClosed) {
-			panic(engine.RuleModel.Broke("%s: the %s answers %+v, and the model %+v", call, [...]string{"ring", "device queue"}[i], got, want))
+			panic(commondef.RuleModel.Broke("%s: the %s answers %+v, and the model %+v", call, [...]string{"ring", "device queue"}[i], got, want))
 		}
 	}
 	return want

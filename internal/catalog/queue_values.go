@@ -10,9 +10,10 @@ import (
 
 	"github.com/allocheck/allocheck/allocators/queue"
 	"github.com/allocheck/allocheck/gpu"
-	"github.com/allocheck/allocheck/internal/device"
-	"github.com/allocheck/allocheck/internal/engine"
-	"github.com/allocheck/allocheck/internal/queues"
+	"github.com/allocheck/allocheck/internal/kinds/batches/batchdef"
+	"github.com/allocheck/allocheck/internal/kinds/device"
+	"github.com/allocheck/allocheck/internal/kinds/queues"
+	"github.com/allocheck/allocheck/internal/machine"
 )
 
 // A valueQueue sends numbers through a device queue, one to a batch, so that package queues can
@@ -32,7 +33,7 @@ const (
 	valueCallers   = 12 // more than package queues ever has inside at once
 )
 
-func concurrentQueue(open queueDevice) engine.Target {
+func concurrentQueue(open queueDevice) machine.Target {
 	p := queues.Promises{MaxCapacity: 8, Concurrent: true, SpuriousFail: true, CloseDrains: true}
 	return queues.New(p, func(capacity int) (queues.Queue, error) {
 		q, err := newValueQueue(open, capacity)
@@ -78,7 +79,7 @@ func (q *valueQueue) equip(capacity, buffers int) (err error) {
 
 func (q *valueQueue) release(p gpu.Pinned) {
 	if q.lent.Add(-1) < 0 {
-		panic(engine.RuleHostBuffer.Broke("more buffers are released than were pushed"))
+		panic(batchdef.RuleHostBuffer.Broke("more buffers are released than were pushed"))
 	}
 	clear(p.Writable())
 	q.buffers <- p
@@ -144,7 +145,7 @@ func (q *valueQueue) read(l queue.Lease) (uint64, error) {
 
 // judge reports what the mock device has found, under its own rule.
 func (q *valueQueue) judge() error {
-	if v := device.Judge(new(engine.Env), q.device); v != nil {
+	if v := device.Judge(new(machine.Env), q.device); v != nil {
 		panic(v)
 	}
 	return nil
@@ -153,7 +154,7 @@ func (q *valueQueue) judge() error {
 func (q *valueQueue) free() error {
 	err := q.Free(context.Background())
 	if n := q.lent.Load(); n != 0 {
-		panic(engine.RuleHostBuffer.Broke("%d buffers have not been released after Close", n))
+		panic(batchdef.RuleHostBuffer.Broke("%d buffers have not been released after Close", n))
 	}
 	for range len(q.streams) {
 		err = errors.Join(err, (<-q.streams).Close())
@@ -161,7 +162,7 @@ func (q *valueQueue) free() error {
 	if err = errors.Join(err, q.device.FreePinned(q.memory)); err != nil {
 		return fmt.Errorf("freeing the queue: %w", err)
 	}
-	if v := device.Close(new(engine.Env), q.device); v != nil {
+	if v := device.Close(new(machine.Env), q.device); v != nil {
 		panic(v)
 	}
 	return nil

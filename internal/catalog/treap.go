@@ -2,7 +2,7 @@ package catalog
 
 import (
 	"github.com/allocheck/allocheck/allocators/treap"
-	"github.com/allocheck/allocheck/internal/differential"
+	"github.com/allocheck/allocheck/internal/catalog/differential"
 	"github.com/allocheck/allocheck/props"
 )
 

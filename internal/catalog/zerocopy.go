@@ -2,7 +2,7 @@ package catalog
 
 import (
 	"github.com/allocheck/allocheck/internal/handle"
-	"github.com/allocheck/allocheck/internal/tables"
+	"github.com/allocheck/allocheck/internal/kinds/tables"
 	"github.com/allocheck/allocheck/props"
 )
 

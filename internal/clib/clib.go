@@ -14,10 +14,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/allocheck/allocheck/internal/blocks"
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/isolate"
+	"github.com/allocheck/allocheck/internal/kinds/blocks"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // Options name a library, and say what it claims. The zero claims of a malloc family are those of
@@ -51,7 +52,7 @@ type order struct {
 }
 
 func init() {
-	isolate.Register(childKind, func(argument string) (engine.Target, error) {
+	isolate.Register(childKind, func(argument string) (machine.Target, error) {
 		var o order
 		if err := json.Unmarshal([]byte(argument), &o); err != nil {
 			return nil, err
@@ -90,7 +91,7 @@ func (o order) command() (isolate.Command, error) {
 
 // A Subject is a library that has been found fit to check.
 type Subject struct {
-	Target  engine.Target // it runs only under Isolate's configuration
+	Target  machine.Target // it runs only under Isolate's configuration
 	command isolate.Command
 }
 
@@ -113,9 +114,9 @@ func Open(ctx context.Context, o Options) (*Subject, error) {
 }
 
 // Isolate sets a configuration to run the subject in child processes.
-func (s *Subject) Isolate(ctx context.Context, c *engine.Config) {
+func (s *Subject) Isolate(ctx context.Context, c *search.Config) {
 	spawn := s.command.Spawner(ctx, s.Target, *c)
-	c.Spawn = func() (engine.Executor, error) {
+	c.Spawn = func() (search.Executor, error) {
 		x, err := spawn()
 		if err != nil || !s.command.OneInstance {
 			return x, err

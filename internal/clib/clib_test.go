@@ -12,10 +12,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allocheck/allocheck/internal/blocks"
-	"github.com/allocheck/allocheck/internal/engine"
-	"github.com/allocheck/allocheck/internal/racebuild"
+	"github.com/allocheck/allocheck/internal/base/racebuild"
+	"github.com/allocheck/allocheck/internal/base/rng"
+	"github.com/allocheck/allocheck/internal/kinds/blocks"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/kinds/malloc/mallocdef"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // These tests replay known scripts. That the search finds each bug by itself is for .ci/checks/clib.
@@ -46,7 +51,7 @@ func parse(t *testing.T, steps string) script.Script {
 	return s
 }
 
-func open(t *testing.T, o Options, c engine.Config) (engine.Target, engine.Config) {
+func open(t *testing.T, o Options, c search.Config) (machine.Target, search.Config) {
 	t.Helper()
 	s, err := Open(t.Context(), o)
 	if err != nil {
@@ -56,10 +61,10 @@ func open(t *testing.T, o Options, c engine.Config) (engine.Target, engine.Confi
 	return s.Target, c
 }
 
-func replay(t *testing.T, o Options, c engine.Config, steps string) engine.Report {
+func replay(t *testing.T, o Options, c search.Config, steps string) search.Report {
 	t.Helper()
 	target, c := open(t, o, c)
-	r, err := engine.Replay(t.Context(), target, c, parse(t, steps), false)
+	r, err := search.Replay(t.Context(), target, c, parse(t, steps), false)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,7 +89,7 @@ func TestEachBugBreaksItsRuleAndTheBaseDoesNot(t *testing.T) {
 		}
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
-			base, with, c := heap, []string(nil), engine.Config{StepTimeout: racebuild.Patience}
+			base, with, c := heap, []string(nil), search.Config{StepTimeout: racebuild.Patience}
 			if strings.Contains(string(text), "heap.h") {
 				with = []string{object}
 			} else if strings.Contains(string(text), "example.c") {
@@ -100,7 +105,7 @@ func TestEachBugBreaksItsRuleAndTheBaseDoesNot(t *testing.T) {
 			if f == nil || !slices.Contains(strings.Fields(said[1]), string(f.Rule)) {
 				t.Fatalf("want one of %q, got %+v", said[1], f)
 			}
-			if f.Rule == engine.RuleCrash && !strings.Contains(f.Stack, filepath.Base(path)+":") {
+			if f.Rule == machine.RuleCrash && !strings.Contains(f.Stack, filepath.Base(path)+":") {
 				t.Errorf("the stack names no line of C:\n%s", f.Stack)
 			}
 		})
@@ -111,9 +116,9 @@ func TestAPlainBugIsNotBlamedOnThreads(t *testing.T) {
 	const dropsOddBytes = "void *realloc(void *block, size_t size) { void *b = malloc(size); if (!b || !block) return b;" +
 		"size_t n = malloc_usable_size(block); __builtin_memcpy(b, block, (n < size ? n : size) & ~7); free(block); return b; }"
 	o := Options{Path: build(t, include("heap.h")+dropsOddBytes, "testdata/heap.c")}
-	target, c := open(t, o, engine.Config{Seed: 1, MaxOps: 200_000, ShrinkBudget: time.Nanosecond})
-	r, err := engine.Search(t.Context(), target, c)
-	if err != nil || r.Failure == nil || r.Failure.Rule != engine.RuleContent || strings.Contains(r.Failure.Script.String(), "race") {
+	target, c := open(t, o, search.Config{Seed: 1, MaxOps: 200_000, ShrinkBudget: time.Nanosecond})
+	r, err := search.Search(t.Context(), target, c)
+	if err != nil || r.Failure == nil || r.Failure.Rule != blockdef.RuleContent || strings.Contains(r.Failure.Script.String(), "race") {
 		t.Fatalf("got %+v, %v", r.Failure, err)
 	}
 }
@@ -123,10 +128,10 @@ func TestAFloodReachesTheListsBehindACache(t *testing.T) {
 	const misfiles = "void give(char *chunk, size_t class) { static size_t last, run; run = class == last ? run + 1 : 0; last = class;" +
 		"class += class == 9 && run >= 8; *(void **)chunk = chunks[class]; chunks[class] = chunk; }"
 	for source, wrong := range map[string]bool{"": false, misfiles: true} {
-		target, c := open(t, Options{Path: build(t, include("heap.h")+source, "testdata/heap.c")}, engine.Config{})
+		target, c := open(t, Options{Path: build(t, include("heap.h")+source, "testdata/heap.c")}, search.Config{})
 		found := false
 		for seed := uint64(0); seed < 8 && !found; seed++ {
-			r, err := engine.Replay(t.Context(), target, c, floodCaches(new(engine.NewRand(seed, 0))), false)
+			r, err := search.Replay(t.Context(), target, c, floodCaches(new(rng.New(seed, 0))), false)
 			if err != nil || r.Tally.Skipped > 0 {
 				t.Fatal(r.Tally, err)
 			}
@@ -139,15 +144,15 @@ func TestAFloodReachesTheListsBehindACache(t *testing.T) {
 }
 
 // aimsAtOp stands in for the machine for heaps, and answers with the op that it was asked about.
-type aimsAtOp struct{ engine.Machine }
+type aimsAtOp struct{ machine.Machine }
 
-func (aimsAtOp) Aim(s *script.Step, _ int, _ engine.Choice) uint64 { return uint64(s.Op) }
+func (aimsAtOp) Aim(s *script.Step, _ int, _ machine.Choice) uint64 { return uint64(s.Op) }
 
 func TestAimingASizeLeavesTheStepWhatItIs(t *testing.T) {
 	m := &mallocMachine{Machine: aimsAtOp{}}
-	for _, op := range []script.Op{script.Calloc, script.Aligned, script.PosixMemalign, script.ReallocNull} {
+	for _, op := range []script.Op{mallocdef.Calloc, blockdef.Aligned, mallocdef.PosixMemalign, mallocdef.ReallocNull} {
 		s := script.Step{Op: op}
-		if asked := script.Op(m.Aim(&s, 0, engine.Choice{Aim: engine.AimPlain})); asked != script.Alloc || s.Op != op {
+		if asked := script.Op(m.Aim(&s, 0, machine.Choice{Aim: machine.AimPlain})); asked != blockdef.Alloc || s.Op != op {
 			t.Errorf("%v was aimed as %v, and became %v", op, asked, s.Op)
 		}
 	}
@@ -162,14 +167,14 @@ func TestWhatIsLegalPasses(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			target, c := open(t, o, engine.Config{Seed: 1, MaxOps: 4000, StepTimeout: racebuild.Patience})
-			r, err := engine.Search(t.Context(), target, c)
+			target, c := open(t, o, search.Config{Seed: 1, MaxOps: 4000, StepTimeout: racebuild.Patience})
+			r, err := search.Search(t.Context(), target, c)
 			if err != nil || r.Failure != nil {
 				t.Fatal(r.Failure, err)
 			}
 			// dlsym finds glibc's calloc in every one of them.
-			if called := r.Tally.Steps[script.Calloc] > 0; called != (name == "glibc") {
-				t.Errorf("calloc was called %d times", r.Tally.Steps[script.Calloc])
+			if called := r.Tally.Steps[mallocdef.Calloc] > 0; called != (name == "glibc") {
+				t.Errorf("calloc was called %d times", r.Tally.Steps[mallocdef.Calloc])
 			}
 		})
 	}
@@ -180,21 +185,21 @@ func TestPromisesChangeTheRules(t *testing.T) {
 	const misaligns = "a = alloc 1; b = alloc 16"
 	for _, c := range []struct {
 		options Options
-		ignore  []engine.Rule
+		ignore  []machine.Rule
 		steps   string
-		want    engine.Rule
+		want    machine.Rule
 	}{
-		{Options{Path: eight}, nil, misaligns, engine.RuleAlignment},
+		{Options{Path: eight}, nil, misaligns, blockdef.RuleAlignment},
 		{Options{Path: eight}, nil, "a = alloc 1; b = alloc 15", ""},
-		{Options{Path: eight}, []engine.Rule{engine.RuleAlignment}, misaligns, ""},
+		{Options{Path: eight}, []machine.Rule{blockdef.RuleAlignment}, misaligns, ""},
 		{Options{Path: eight, Promises: blocks.Promises{Align: 8}}, nil, misaligns, ""},
-		{Options{Path: eight, Promises: blocks.Promises{Align: 16}}, nil, "a = alloc 1; b = alloc 1", engine.RuleAlignment},
-		{Options{Path: eight, NeverRefuses: true}, nil, "a = alloc 1MiB; b = alloc 1", engine.RuleRefusal},
-		{Options{Path: region, Promises: blocks.Promises{Zeroed: true}}, nil, "a = alloc 1", engine.RuleZeroed},
-		{Options{Path: region, Promises: blocks.Promises{Recovers: true}}, nil, "capacity 256; a = alloc 128; b = alloc 128", engine.RuleRecovers},
+		{Options{Path: eight, Promises: blocks.Promises{Align: 16}}, nil, "a = alloc 1; b = alloc 1", blockdef.RuleAlignment},
+		{Options{Path: eight, NeverRefuses: true}, nil, "a = alloc 1MiB; b = alloc 1", blockdef.RuleRefusal},
+		{Options{Path: region, Promises: blocks.Promises{Zeroed: true}}, nil, "a = alloc 1", blockdef.RuleZeroed},
+		{Options{Path: region, Promises: blocks.Promises{Recovers: true}}, nil, "capacity 256; a = alloc 128; b = alloc 128", blockdef.RuleRecovers},
 	} {
-		var got engine.Rule
-		if f := replay(t, c.options, engine.Config{Ignore: c.ignore}, c.steps).Failure; f != nil {
+		var got machine.Rule
+		if f := replay(t, c.options, search.Config{Ignore: c.ignore}, c.steps).Failure; f != nil {
 			got = f.Rule
 		}
 		if got != c.want {
@@ -206,16 +211,16 @@ func TestPromisesChangeTheRules(t *testing.T) {
 func TestAFailureThatNeedsEarlierRunsGetsThemInItsScript(t *testing.T) {
 	path := build(t, include("heap.c")+`
 		void *my_malloc(size_t size) { static int calls; if (++calls == 20) abort(); return allocate(size, 1); }`)
-	target, c := open(t, Options{Path: path, Prefix: "my_"}, engine.Config{ShrinkBudget: -1})
+	target, c := open(t, Options{Path: path, Prefix: "my_"}, search.Config{ShrinkBudget: -1})
 	x, err := c.Spawn()
 	if err != nil {
 		t.Fatal(err)
 	}
-	found, err := x.Execute(t.Context(), engine.Job{Batch: &engine.Batch{Seed: 1, MaxRuns: 100, MaxLength: 4}})
+	found, err := x.Execute(t.Context(), search.Job{Batch: &search.Batch{Seed: 1, MaxRuns: 100, MaxLength: 4}})
 	if err != nil || x.Close() != nil || found.Violation == nil || len(found.Script.Steps) > 4 {
 		t.Fatalf("%+v, %v", found, err)
 	}
-	f, err := engine.Conclude(t.Context(), target, c, engine.Finding{Result: found})
+	f, err := search.Reduce(t.Context(), target, c, search.Finding{Result: found})
 	if err != nil || len(f.Script.Steps) != 20 || f.Replayed != f.Replays || !strings.Contains(f.Message, "SIGABRT") {
 		t.Fatalf("%+v, %v", f, err)
 	}
@@ -239,8 +244,8 @@ func TestALibraryThatCannotBeCheckedIsAnError(t *testing.T) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
-	target, c := open(t, Options{Path: prefixed, Prefix: "my_"}, engine.Config{MaxOps: 100})
-	if _, err := engine.Search(t.Context(), target, c); err == nil || !strings.Contains(err.Error(), "nothing was ever granted") {
+	target, c := open(t, Options{Path: prefixed, Prefix: "my_"}, search.Config{MaxOps: 100})
+	if _, err := search.Search(t.Context(), target, c); err == nil || !strings.Contains(err.Error(), "nothing was ever granted") {
 		t.Errorf("a malloc that always refuses gave %v", err)
 	}
 }
@@ -268,16 +273,16 @@ func TestMeasure(t *testing.T) {
 	if m, _ := measure(include("example.c"), 10_000); m.Violation != nil || m.Refused != 5 || m.HighWater != 104+9000 {
 		t.Errorf("a small region: %+v", m)
 	}
-	if m, _ := measure(include("heap.h")+"void *realloc(void *block, size_t size) { return malloc(size); }", 0, "testdata/heap.c"); m.Violation == nil || m.Violation.Rule != engine.RuleContent || m.Step != 3 {
+	if m, _ := measure(include("heap.h")+"void *realloc(void *block, size_t size) { return malloc(size); }", 0, "testdata/heap.c"); m.Violation == nil || m.Violation.Rule != blockdef.RuleContent || m.Step != 3 {
 		t.Errorf("a realloc that does not copy: %+v", m)
 	}
-	if m, _ := measure(include("heap.h")+"void free(void *block) { __builtin_trap(); }", 0, "testdata/heap.c"); m.Violation == nil || m.Violation.Rule != engine.RuleCrash || m.Step != 3 {
+	if m, _ := measure(include("heap.h")+"void free(void *block) { __builtin_trap(); }", 0, "testdata/heap.c"); m.Violation == nil || m.Violation.Rule != machine.RuleCrash || m.Step != 3 {
 		t.Errorf("a free that crashes: %+v", m)
 	}
-	for rule, source := range map[engine.Rule]string{
-		engine.RuleValidate:  include("example.c") + "int allocheck_validate(void *heap) { return stack.newest != NULL; }",
-		engine.RuleBounds:    include("example.c") + "void *allocheck_aligned(void *heap, size_t size, size_t align) { *stack.end = 0; stack.next += 24; return allocheck_alloc(heap, size); }",
-		engine.RuleAlignment: "_Alignas(16) char pool[1 << 16]; void *malloc(unsigned long size) { static char *next = pool + 8; return (next += size) - size; }",
+	for rule, source := range map[machine.Rule]string{
+		commondef.RuleValidate: include("example.c") + "int allocheck_validate(void *heap) { return stack.newest != NULL; }",
+		blockdef.RuleBounds:    include("example.c") + "void *allocheck_aligned(void *heap, size_t size, size_t align) { *stack.end = 0; stack.next += 24; return allocheck_alloc(heap, size); }",
+		blockdef.RuleAlignment: "_Alignas(16) char pool[1 << 16]; void *malloc(unsigned long size) { static char *next = pool + 8; return (next += size) - size; }",
 	} {
 		if m, _ := measure(source, 1<<20); m.Violation == nil || m.Violation.Rule != rule {
 			t.Errorf("want %s, got %+v", rule, m.Violation)

@@ -8,9 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allocheck/allocheck/internal/blocks"
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/isolate"
+	"github.com/allocheck/allocheck/internal/kinds/blocks"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/kinds/malloc/mallocdef"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
@@ -29,13 +32,13 @@ const (
 // steps and rules which only C has. It has one heap, so one instance is open at a time.
 type mallocTarget struct {
 	lib   *library
-	heaps engine.Target
+	heaps machine.Target
 	p     blocks.Promises
 	huge  bool // requests above MaxSize are made too
 	m     mallocMachine
 }
 
-func newMallocTarget(lib *library, o *Options) (engine.Target, error) {
+func newMallocTarget(lib *library, o *Options) (machine.Target, error) {
 	t := &mallocTarget{lib: lib, p: o.promises(true), huge: o.Promises.MaxSize == 0 && !o.NeverRefuses}
 	p := &t.p
 	if p.Fit != blocks.NoFit || p.MinCapacity|p.MaxCapacity|p.Granule|p.Overhead|p.MinHole != 0 {
@@ -55,18 +58,18 @@ func newMallocTarget(lib *library, o *Options) (engine.Target, error) {
 	return t, nil
 }
 
-func (t *mallocTarget) Spec() (engine.Spec, error) {
+func (t *mallocTarget) Spec() (machine.Spec, error) {
 	spec, err := t.heaps.Spec()
-	marks := slices.Clone(spec.Marks)
+	marks := slices.Clone(spec.Counters)
 	for i, mark := range marks {
 		if strings.HasPrefix(mark.Never, "Bounded") { // it may refuse, but it has no capacity to reach
 			marks[i].Never = ""
 		}
 	}
-	return engine.Spec{Marks: marks}, err
+	return machine.Spec{Counters: marks}, err
 }
 
-func (t *mallocTarget) Open(env *engine.Env, _ script.Params) (engine.Machine, error) {
+func (t *mallocTarget) Open(env *machine.Env, _ script.Params) (machine.Machine, error) {
 	runtime.LockOSThread() // allocators keep caches by thread, and a script must meet the same one again
 	m := &t.m
 	*m = mallocMachine{mallocTarget: t, env: env, verbs: m.verbs[:0]}
@@ -79,10 +82,10 @@ func (t *mallocTarget) Open(env *engine.Env, _ script.Params) (engine.Machine, e
 }
 
 type mallocMachine struct {
-	engine.Machine
+	machine.Machine
 	*mallocTarget
-	env   *engine.Env
-	verbs []engine.Verb
+	env   *machine.Env
+	verbs []machine.Verb
 	warm  bool        // this run has been granted a block
 	step  script.Step // the one in hand, which says what function the machine for heaps has called
 	known script.Step // what that machine is handed; a local one would be allocated at every step
@@ -90,15 +93,15 @@ type mallocMachine struct {
 
 func (m *mallocMachine) has(op script.Op) bool {
 	switch op {
-	case script.Aligned:
+	case blockdef.Aligned:
 		return m.lib.alignedAlloc != 0
-	case script.Calloc:
+	case mallocdef.Calloc:
 		return m.lib.calloc != 0
-	case script.PosixMemalign:
+	case mallocdef.PosixMemalign:
 		return m.lib.posixMemalign != 0
-	case script.ReallocNull:
+	case mallocdef.ReallocNull:
 		return m.lib.realloc != 0
-	case script.FreeNull:
+	case mallocdef.FreeNull:
 		return m.lib.free != 0
 	}
 	return true
@@ -108,25 +111,25 @@ func (m *mallocMachine) listVerbs() {
 	type small = [script.MaxArgs][]uint64
 	sizes := []uint64{0, 1, 24, 1000, math.MaxUint64}
 	for _, v := range m.Machine.Verbs() {
-		if v.Op != script.Race {
+		if v.Op != commondef.Race {
 			v.Small = small{sizes, {32}}
 		}
 		m.verbs = append(m.verbs, v)
 	}
 	most := m.verbs[0].Max[0]
 	m.verbs = append(m.verbs,
-		engine.Verb{Op: script.Calloc, Flow: engine.Fills, Weight: 50, Max: [script.MaxArgs]uint64{most, math.MaxUint32}, Small: small{{1, 1 << 63}, {24, 1000}}},
-		engine.Verb{Op: script.PosixMemalign, Flow: engine.Fills, Weight: 30, Max: [script.MaxArgs]uint64{most, math.MaxUint32}, Small: small{sizes[2:], {32, 24}}},
-		engine.Verb{Op: script.ReallocNull, Flow: engine.Fills, Weight: 8, Max: [script.MaxArgs]uint64{most}, Small: small{sizes[2:3]}},
-		engine.Verb{Op: script.FreeNull, Weight: 2})
-	m.verbs = slices.DeleteFunc(m.verbs, func(v engine.Verb) bool { return !m.has(v.Op) })
+		machine.Verb{Op: mallocdef.Calloc, Flow: machine.Fills, Weight: 50, Max: [script.MaxArgs]uint64{most, math.MaxUint32}, Small: small{{1, 1 << 63}, {24, 1000}}},
+		machine.Verb{Op: mallocdef.PosixMemalign, Flow: machine.Fills, Weight: 30, Max: [script.MaxArgs]uint64{most, math.MaxUint32}, Small: small{sizes[2:], {32, 24}}},
+		machine.Verb{Op: mallocdef.ReallocNull, Flow: machine.Fills, Weight: 8, Max: [script.MaxArgs]uint64{most}, Small: small{sizes[2:3]}},
+		machine.Verb{Op: mallocdef.FreeNull, Weight: 2})
+	m.verbs = slices.DeleteFunc(m.verbs, func(v machine.Verb) bool { return !m.has(v.Op) })
 }
 
-func (m *mallocMachine) Verbs() []engine.Verb { return m.verbs }
+func (m *mallocMachine) Verbs() []machine.Verb { return m.verbs }
 
 // total returns the bytes that a step asks for, or the top of the type if they overflow it.
 func total(s script.Step) uint64 {
-	if s.Op != script.Calloc {
+	if s.Op != mallocdef.Calloc {
 		return s.Args[0]
 	}
 	if high, low := bits.Mul64(s.Args[0], s.Args[1]); high == 0 {
@@ -136,26 +139,26 @@ func total(s script.Step) uint64 {
 }
 
 // Apply hands a step to the machine for heaps, as the nearest one that it knows.
-func (m *mallocMachine) Apply(next *script.Step) (outcome engine.Outcome, v *engine.Violation) {
+func (m *mallocMachine) Apply(next *script.Step) (outcome machine.Outcome, v *machine.Violation) {
 	s := *next
 	if !m.has(s.Op) || max(s.Args[0], s.Args[1]) > math.MaxUint {
-		return engine.Skipped, nil
+		return machine.Skipped, nil
 	}
 	m.step = s
 	known := s
 	switch s.Op {
-	case script.FreeNull:
+	case mallocdef.FreeNull:
 		m.lib.free.call(0)
-		return engine.Done, nil
-	case script.Calloc, script.ReallocNull:
-		known = script.Step{Op: script.Alloc, Name: s.Name, Args: [script.MaxArgs]uint64{total(s)}}
-	case script.PosixMemalign:
-		if known.Op = script.Aligned; !suitsPosix(s.Args[1]) {
+		return machine.Done, nil
+	case mallocdef.Calloc, mallocdef.ReallocNull:
+		known = script.Step{Op: blockdef.Alloc, Name: s.Name, Args: [script.MaxArgs]uint64{total(s)}}
+	case mallocdef.PosixMemalign:
+		if known.Op = blockdef.Aligned; !suitsPosix(s.Args[1]) {
 			return m.askBadAlignment(s.Args[0], s.Args[1])
 		}
 	}
 	switch size := known.Args[0]; {
-	case s.Op == script.Race:
+	case s.Op == commondef.Race:
 		outcome, v = m.race(s)
 	case size <= m.p.MaxSize:
 		m.known = known
@@ -163,10 +166,10 @@ func (m *mallocMachine) Apply(next *script.Step) (outcome engine.Outcome, v *eng
 	case !m.huge:
 	case !isRisky(size):
 		outcome, v = m.applyHuge(known)
-	case s.Op != script.Calloc && m.warm:
+	case s.Op != mallocdef.Calloc && m.warm:
 		isolate.Confine(mostMapped, func() { outcome, v = m.applyHuge(known) })
 	}
-	m.warm = m.warm || outcome == engine.Done && s.Op.Role() == script.Defines && known.Args[0] > 0
+	m.warm = m.warm || outcome == machine.Done && s.Op.Role() == script.Defines && known.Args[0] > 0
 	return outcome, inTermsOfC(v)
 }
 
@@ -177,7 +180,7 @@ func isRisky(size uint64) bool { return size > mostFilled && size < impossible }
 
 // race makes the step count for several. Threads collide less often through the cost of a call into
 // C, and each try at a script has paid for a new process.
-func (m *mallocMachine) race(s script.Step) (engine.Outcome, *engine.Violation) {
+func (m *mallocMachine) race(s script.Step) (machine.Outcome, *machine.Violation) {
 	const mostTimes, enoughRounds = 8, 128
 	times := min(mostTimes, enoughRounds/max(s.Args[1], 1))
 	outcome, v := m.Machine.Apply(&s)
@@ -188,20 +191,20 @@ func (m *mallocMachine) race(s script.Step) (engine.Outcome, *engine.Violation) 
 	return outcome, v
 }
 
-func (m *mallocMachine) applyHuge(s script.Step) (engine.Outcome, *engine.Violation) {
+func (m *mallocMachine) applyHuge(s script.Step) (machine.Outcome, *machine.Violation) {
 	s.Args[0] = hugeWindow
 	outcome, v := m.Machine.Apply(&s)
-	if outcome == engine.Done && v == nil {
-		m.env.Spend(1 << 16) // system calls and page faults
-		_, v = m.Machine.Apply(&script.Step{Op: script.Free, Name: s.Name})
+	if outcome == machine.Done && v == nil {
+		m.env.AddWork(1 << 16) // system calls and page faults
+		_, v = m.Machine.Apply(&script.Step{Op: blockdef.Free, Name: s.Name})
 	}
 	return outcome, v
 }
 
-func (m *mallocMachine) Audit() *engine.Violation { return inTermsOfC(m.Machine.Audit()) }
+func (m *mallocMachine) Audit() *machine.Violation { return inTermsOfC(m.Machine.Audit()) }
 
 // inTermsOfC rewords advice that names a promise which the user never made.
-func inTermsOfC(v *engine.Violation) *engine.Violation {
+func inTermsOfC(v *machine.Violation) *machine.Violation {
 	switch {
 	case v == nil:
 	case strings.Contains(v.Advice, "OwnsCap"):

@@ -4,25 +4,29 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/base/rng"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/kinds/malloc/mallocdef"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
 // Aim adds to the sizes of any heap those where C's arithmetic goes wrong.
-func (m *mallocMachine) Aim(s *script.Step, i int, c engine.Choice) uint64 {
-	dice := engine.NewRand(c.N, s.Args[0])
+func (m *mallocMachine) Aim(s *script.Step, i int, c machine.Choice) uint64 {
+	dice := rng.New(c.N, s.Args[0])
 	switch {
-	case s.Op == script.Race:
+	case s.Op == commondef.Race:
 		return m.Machine.Aim(s, i, c)
-	case i == 0 && c.Aim == engine.AimTop && m.huge && !dice.OneIn(8):
+	case i == 0 && c.Aim == machine.AimTop && m.huge && !dice.OneIn(8):
 		return m.aimHuge(&dice)
 	case i == 0:
 		m.known = *s
-		if s.Op != script.Realloc {
-			m.known.Op = script.Alloc
+		if s.Op != blockdef.Realloc {
+			m.known.Op = blockdef.Alloc
 		}
 		return m.Machine.Aim(&m.known, i, c)
-	case s.Op == script.Calloc:
+	case s.Op == mallocdef.Calloc:
 		return m.aimFactor(&dice, s.Args[0])
 	}
 	return m.aimAlignment(&dice, *s)
@@ -30,7 +34,7 @@ func (m *mallocMachine) Aim(s *script.Step, i int, c engine.Choice) uint64 {
 
 // aimHuge returns a size that wraps when a header or padding is added, that a narrower or a signed
 // type cannot hold, or that takes the path for the largest blocks.
-func (m *mallocMachine) aimHuge(dice *engine.Rand) uint64 {
+func (m *mallocMachine) aimHuge(dice *rng.Rand) uint64 {
 	small := dice.Spread(0, 1<<13)
 	switch dice.Intn(8) {
 	case 0, 1, 2:
@@ -46,7 +50,7 @@ func (m *mallocMachine) aimHuge(dice *engine.Rand) uint64 {
 }
 
 // aimFactor returns the size of calloc's elements, for a count of them.
-func (m *mallocMachine) aimFactor(dice *engine.Rand, count uint64) uint64 {
+func (m *mallocMachine) aimFactor(dice *rng.Rand, count uint64) uint64 {
 	switch {
 	case count > 1 && m.huge && dice.OneIn(6), count > mostFilled && !dice.OneIn(4):
 		// The product just passes a power of two, so that it is small when cut to 64 bits, or to 32.
@@ -63,14 +67,14 @@ func (m *mallocMachine) aimFactor(dice *engine.Rand, count uint64) uint64 {
 	return dice.Spread(1, min(max(m.p.MaxSize/max(count, 1), 1), 256))
 }
 
-func (m *mallocMachine) aimAlignment(dice *engine.Rand, s script.Step) uint64 {
+func (m *mallocMachine) aimAlignment(dice *rng.Rand, s script.Step) uint64 {
 	most := m.p.MaxAlign
 	if size := s.Args[0]; size != 0 && dice.OneIn(2) {
 		most = min(most, size&-size) // a size that is a multiple of its alignment has fast paths of its own
 	}
 	align := uint64(1) << dice.Intn(bits.Len64(most))
 	switch {
-	case s.Op == script.Aligned:
+	case s.Op == blockdef.Aligned:
 		return align
 	case dice.OneIn(12):
 		return [...]uint64{align%pointerSize + 1, 3 * align, align + pointerSize, 4}[dice.Intn(4)]

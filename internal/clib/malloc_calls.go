@@ -8,9 +8,11 @@ import (
 	"syscall"
 	"unsafe"
 
-	"github.com/allocheck/allocheck/internal/blocks"
-	"github.com/allocheck/allocheck/internal/engine"
-	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/kinds/blocks"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/kinds/malloc/mallocdef"
+	"github.com/allocheck/allocheck/internal/machine"
 )
 
 // The calls into a malloc family, and the rules that the C standard and POSIX put on each. They are
@@ -42,7 +44,7 @@ func (m *mallocMachine) heap() blocks.Heap {
 }
 
 // broke reports a violation, unless its rule is ignored and the run can go on.
-func (m *mallocMachine) broke(v *engine.Violation) {
+func (m *mallocMachine) broke(v *machine.Violation) {
 	if !m.env.Ignores(v.Rule) {
 		panic(v)
 	}
@@ -56,7 +58,7 @@ type request struct {
 }
 
 func (m *mallocMachine) request(function string, shown int) request {
-	if m.step.Op == script.Race {
+	if m.step.Op == commondef.Race {
 		return request{function, uintptr(shown), uintptr(shown)}
 	}
 	return request{function, uintptr(min(total(m.step), uint64(^uintptr(0)))), uintptr(shown)}
@@ -65,11 +67,11 @@ func (m *mallocMachine) request(function string, shown int) request {
 func (m *mallocMachine) alloc(shown int) ([]byte, error) {
 	r := m.request("malloc", shown)
 	switch op := m.step.Op; {
-	case op == script.Calloc:
+	case op == mallocdef.Calloc:
 		return m.calloc(r, uintptr(m.step.Args[0]), uintptr(m.step.Args[1]))
-	case op == script.Race && shown%4 == 3 && m.lib.calloc != 0:
+	case op == commondef.Race && shown%4 == 3 && m.lib.calloc != 0:
 		return m.calloc(r, 1, r.size)
-	case op == script.ReallocNull:
+	case op == mallocdef.ReallocNull:
 		r.function = "realloc"
 		return m.admit(r, m.lib.realloc.call(0, r.size), true)
 	}
@@ -80,7 +82,7 @@ func (m *mallocMachine) calloc(r request, count, size uintptr) ([]byte, error) {
 	r.function = "calloc"
 	at := m.lib.calloc.call(count, size)
 	if high, low := bits.Mul(uint(count), uint(size)); high != 0 && at != 0 {
-		panic(engine.RuleBounds.Broke("calloc(%d, %d) returned a block, though the product overflows (it wraps to %d)", count, size, low))
+		panic(blockdef.RuleBounds.Broke("calloc(%d, %d) returned a block, though the product overflows (it wraps to %d)", count, size, low))
 	}
 	b, err := m.admit(r, at, true)
 	if err != nil || r.size == 0 {
@@ -100,7 +102,7 @@ func (m *mallocMachine) calloc(r request, count, size uintptr) ([]byte, error) {
 func (m *mallocMachine) checkZero(b []byte, from, to int) {
 	if bytes.Count(b[from:to], []byte{0}) != to-from {
 		bad := min(to-len(bytes.TrimLeft(b[from:to], "\x00")), to-1)
-		m.broke(engine.RuleZeroed.Broke("byte %d of the %d that calloc returned is %#02x", bad, len(b), b[bad]))
+		m.broke(blockdef.RuleZeroed.Broke("byte %d of the %d that calloc returned is %#02x", bad, len(b), b[bad]))
 	}
 }
 
@@ -112,14 +114,14 @@ func (m *mallocMachine) realloc(b []byte, shown int) ([]byte, error) {
 
 func (m *mallocMachine) allocAligned(shown, align int) ([]byte, error) {
 	r := m.request("aligned_alloc", shown)
-	if op := m.step.Op; op == script.Aligned || op == script.Race && m.lib.alignedAlloc != 0 {
+	if op := m.step.Op; op == blockdef.Aligned || op == commondef.Race && m.lib.alignedAlloc != 0 {
 		return m.admit(r, m.lib.alignedAlloc.call(uintptr(align), r.size), false)
 	}
 	r.function, align = "posix_memalign", max(align, pointerSize)
 	at, code := m.posixMemalign(uintptr(align), r.size)
 	// POSIX has no code for an alignment that is too large, and some say EINVAL.
 	if code != 0 && code != syscall.ENOMEM && (code != syscall.EINVAL || align <= fundamentalAlign && r.size > 0) {
-		m.broke(engine.RuleReturnCode.Broke("posix_memalign refused %d bytes aligned to %d with %s, and not ENOMEM", r.size, align, codeName(code)))
+		m.broke(mallocdef.RuleReturnCode.Broke("posix_memalign refused %d bytes aligned to %d with %s, and not ENOMEM", r.size, align, codeName(code)))
 	}
 	return m.admit(r, at, false)
 }
@@ -132,13 +134,13 @@ func (m *mallocMachine) posixMemalign(align, size uintptr) (uintptr, syscall.Err
 	code := syscall.Errno(int32(m.lib.posixMemalign.call(uintptr(unsafe.Pointer(&at)), align, size)))
 	switch {
 	case code == 0 && at == untouched:
-		m.broke(engine.RuleReturnCode.Broke("posix_memalign returned 0 for %d bytes, and left the pointer unset", size))
+		m.broke(mallocdef.RuleReturnCode.Broke("posix_memalign returned 0 for %d bytes, and left the pointer unset", size))
 	case code == 0 && at == 0 && size > 0:
-		m.broke(engine.RuleReturnCode.Broke("posix_memalign returned 0 for %d bytes, and a NULL pointer", size))
+		m.broke(mallocdef.RuleReturnCode.Broke("posix_memalign returned 0 for %d bytes, and a NULL pointer", size))
 	case code == 0:
 		return at, 0
 	case at != untouched && at != 0:
-		m.broke(engine.RuleReturnCode.Broke("posix_memalign failed with %s, and yet set the pointer to %#x", codeName(code), at))
+		m.broke(mallocdef.RuleReturnCode.Broke("posix_memalign failed with %s, and yet set the pointer to %#x", codeName(code), at))
 	}
 	return 0, code
 }
@@ -157,17 +159,17 @@ func suitsPosix(align uint64) bool { return align >= pointerSize && align&(align
 
 // askBadAlignment makes a request that POSIX says shall fail. Libraries differ on an alignment or a
 // size of 0, so those are not asked.
-func (m *mallocMachine) askBadAlignment(size, align uint64) (engine.Outcome, *engine.Violation) {
-	if size == 0 || size > m.p.MaxSize || align == 0 || m.env.Ignores(engine.RuleReturnCode) {
-		return engine.Skipped, nil
+func (m *mallocMachine) askBadAlignment(size, align uint64) (machine.Outcome, *machine.Violation) {
+	if size == 0 || size > m.p.MaxSize || align == 0 || m.env.Ignores(mallocdef.RuleReturnCode) {
+		return machine.Skipped, nil
 	}
 	if _, code := m.posixMemalign(uintptr(align), uintptr(size)); code != syscall.EINVAL {
-		return engine.Done, engine.RuleReturnCode.Broke("posix_memalign returned %s and not EINVAL for an alignment of %d, which is no power of two times %d", codeName(code), align, pointerSize)
+		return machine.Done, mallocdef.RuleReturnCode.Broke("posix_memalign returned %s and not EINVAL for an alignment of %d, which is no power of two times %d", codeName(code), align, pointerSize)
 	}
-	if m.env.Sketch != nil {
-		m.env.Sketch.Note("EINVAL")
+	if m.env.Picture != nil {
+		m.env.Picture.Note("EINVAL")
 	}
-	return engine.Refused, nil
+	return machine.Refused, nil
 }
 
 // admit judges what a call has returned, and makes it a slice whose capacity is its usable size.
@@ -179,7 +181,7 @@ func (m *mallocMachine) admit(r request, at uintptr, natural bool) ([]byte, erro
 	case at == 0:
 		return nil, errNull
 	case r.size > 0 && (at < lowestPointer || at+r.size < at || r.size != r.shown && !isMapped(at, r.size)):
-		panic(engine.RuleBounds.Broke("%s granted %d bytes at %#x, and the process has no such memory", r.function, r.size, at))
+		panic(blockdef.RuleBounds.Broke("%s granted %d bytes at %#x, and the process has no such memory", r.function, r.size, at))
 	}
 	if natural && m.p.Align == 0 {
 		if v := judgeAlignment(r.function, at, r.size); v != nil {
@@ -195,12 +197,12 @@ func (m *mallocMachine) admit(r request, at uintptr, natural bool) ([]byte, erro
 }
 
 // judgeAlignment requires a block to suit any ordinary type that fits in it, as C23 does.
-func judgeAlignment(function string, at, size uintptr) *engine.Violation {
+func judgeAlignment(function string, at, size uintptr) *machine.Violation {
 	want := min(uintptr(1)<<max(bits.Len(uint(size))-1, 0), fundamentalAlign)
 	if at%want == 0 {
 		return nil
 	}
-	v := engine.RuleAlignment.Broke("%s returned %d bytes at %#x, which is %d past a multiple of %d", function, size, at, at%want, want)
+	v := blockdef.RuleAlignment.Broke("%s returned %d bytes at %#x, which is %d past a multiple of %d", function, size, at, at%want, want)
 	v.Advice = "C requires a block to be aligned for any type that fits in it. --align N makes another promise."
 	return v
 }
@@ -214,10 +216,10 @@ func (m *mallocMachine) usable(r request, at uintptr) uintptr {
 	usable := m.lib.usableSize.call(at)
 	switch {
 	case usable < r.size:
-		m.broke(engine.RuleShort.Broke("malloc_usable_size says %d of a block that %s granted for %d bytes", usable, r.function, r.size))
+		m.broke(blockdef.RuleShort.Broke("malloc_usable_size says %d of a block that %s granted for %d bytes", usable, r.function, r.size))
 		return r.size
 	case usable-r.size > mostSpare && !isMapped(at, usable):
-		panic(engine.RuleBounds.Broke("malloc_usable_size says %d of a block of %d bytes, and the process has no such memory", usable, r.size))
+		panic(blockdef.RuleBounds.Broke("malloc_usable_size says %d of a block of %d bytes, and the process has no such memory", usable, r.size))
 	}
 	return min(usable, r.size+mostSpare)
 }

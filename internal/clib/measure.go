@@ -12,14 +12,18 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // A Measurement is how a library fared on the steps of a trace, up to the first that it got wrong
 // or refused.
 type Measurement struct {
-	Violation *engine.Violation
+	Violation *machine.Violation
 	Step      int // the index of the step that broke the rule, or their number if that showed after the last
 	Refused   int // the index of the step that it refused, or -1
 	// HighWater is the highest end of a block in a region, and for a malloc family, the size of all
@@ -83,7 +87,7 @@ func spool(file io.Writer, steps iter.Seq[script.Step]) error {
 	return w.Flush()
 }
 
-func runMeter(ctx context.Context, o order, timed bool) (*engine.Violation, error) {
+func runMeter(ctx context.Context, o order, timed bool) (*machine.Violation, error) {
 	command, err := o.command()
 	if err != nil {
 		return nil, err
@@ -93,15 +97,15 @@ func runMeter(ctx context.Context, o order, timed bool) (*engine.Violation, erro
 	if err != nil {
 		return nil, err
 	}
-	x, err := command.Spawner(ctx, target, engine.Config{})()
+	x, err := command.Spawner(ctx, target, search.Config{})()
 	if err != nil {
 		return nil, err
 	}
-	var r engine.Result
+	var r run.Result
 	for _, pass := range []string{checkPass, timePass} {
-		step := script.Step{Op: script.Action, Label: pass}
-		if r, err = x.Execute(ctx, engine.Job{Script: script.Script{Steps: []script.Step{step}}, Explain: true}); r.Violation != nil {
-			r.Violation.Message = strings.ReplaceAll(r.Violation.Message, engine.Doing([]script.Step{step}), "the call")
+		step := script.Step{Op: commondef.Action, Label: pass}
+		if r, err = x.Execute(ctx, search.Job{Script: script.Script{Steps: []script.Step{step}}, Explain: true}); r.Violation != nil {
+			r.Violation.Message = strings.ReplaceAll(r.Violation.Message, run.CallInProgress([]script.Step{step}), "the call")
 		}
 		if err != nil || r.Violation != nil || !timed {
 			break
@@ -111,7 +115,7 @@ func runMeter(ctx context.Context, o order, timed bool) (*engine.Violation, erro
 	return r.Violation, errors.Join(err, context.Cause(ctx), x.Close())
 }
 
-func unspool(file io.Reader, v *engine.Violation, placed func(int, uint64)) (Measurement, error) {
+func unspool(file io.Reader, v *machine.Violation, placed func(int, uint64)) (Measurement, error) {
 	var first, r record
 	file = bufio.NewReader(file)
 	if _, err := io.ReadFull(file, first.bytes()); err != nil {
@@ -127,7 +131,7 @@ func unspool(file io.Reader, v *engine.Violation, placed func(int, uint64)) (Mea
 			return m, err
 		case r.refused:
 			m.Refused = i
-		case r.op != script.Free && r.size > 0:
+		case r.op != blockdef.Free && r.size > 0:
 			if first.op != 0 {
 				m.HighWater = max(m.HighWater, r.address+r.size)
 			} else {

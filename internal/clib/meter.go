@@ -9,8 +9,10 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/allocheck/allocheck/internal/blocks"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/kinds/blocks"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
@@ -28,10 +30,10 @@ type meter struct {
 	capacity int
 	first    *record
 	steps    []record
-	env      *engine.Env
+	env      *machine.Env
 }
 
-func openMeter(lib *library, o *order) (_ engine.Target, err error) {
+func openMeter(lib *library, o *order) (_ machine.Target, err error) {
 	m := &meter{lib: lib, capacity: int(max(o.Capacity, 1))}
 	if lib.inRegion() {
 		if m.arena, err = newArena(lib, max(o.Capacity, 1), 1<<21); err != nil {
@@ -54,34 +56,36 @@ func openMeter(lib *library, o *order) (_ engine.Target, err error) {
 	// Sound because the mapping is page-aligned, and the parent filled it with records.
 	all := unsafe.Slice((*record)(unsafe.Pointer(&spool[0])), len(spool)/recordSize)
 	if m.first, m.steps = &all[0], all[1:]; lib.inRegion() {
-		m.first.op = script.Alloc
+		m.first.op = blockdef.Alloc
 	}
 	return m, nil
 }
 
-func (*meter) Spec() (engine.Spec, error) { return engine.Spec{Marks: make([]engine.Mark, 1)}, nil }
+func (*meter) Spec() (machine.Spec, error) {
+	return machine.Spec{Counters: make([]machine.Counter, 1)}, nil
+}
 
-func (m *meter) Open(env *engine.Env, _ script.Params) (engine.Machine, error) {
+func (m *meter) Open(env *machine.Env, _ script.Params) (machine.Machine, error) {
 	runtime.LockOSThread()
 	m.env = env
 	return m, nil
 }
 
-func (*meter) Verbs() []engine.Verb                        { return []engine.Verb{{Op: script.Action}} }
-func (*meter) Pick(script.Op, engine.Choice) script.Name   { return 0 }
-func (*meter) Aim(*script.Step, int, engine.Choice) uint64 { return 0 }
-func (*meter) Audit() *engine.Violation                    { return nil }
-func (*meter) Wind() (script.Step, bool)                   { return script.Step{}, false }
-func (*meter) Owed() int                                   { return 0 }
-func (*meter) Abort()                                      {}
+func (*meter) Verbs() []machine.Verb                        { return []machine.Verb{{Op: commondef.Action}} }
+func (*meter) Pick(script.Op, machine.Choice) script.Name   { return 0 }
+func (*meter) Aim(*script.Step, int, machine.Choice) uint64 { return 0 }
+func (*meter) Audit() *machine.Violation                    { return nil }
+func (*meter) NextTeardownStep() (script.Step, bool)        { return script.Step{}, false }
+func (*meter) TeardownSteps() int                           { return 0 }
+func (*meter) Abort()                                       {}
 
-func (m *meter) Apply(next *script.Step) (engine.Outcome, *engine.Violation) {
+func (m *meter) Apply(next *script.Step) (machine.Outcome, *machine.Violation) {
 	s := *next
 	if s.Label == checkPass {
-		return engine.Done, m.check()
+		return machine.Done, m.check()
 	}
 	m.time()
-	return engine.Done, nil
+	return machine.Done, nil
 }
 
 func (m *meter) open() *plain {
@@ -93,7 +97,7 @@ func (m *meter) open() *plain {
 }
 
 // check runs the steps under the rules of ranges, and notes where each block went.
-func (m *meter) check() *engine.Violation {
+func (m *meter) check() *machine.Violation {
 	p := m.open()
 	ranges, offset := p.ranges(), uint64(0)
 	// Blocks are located as they are granted, and again in sweeps, so the calls themselves are watched.
@@ -116,53 +120,53 @@ func (m *meter) check() *engine.Violation {
 	}
 	promises := blocks.Promises{Bounded: true, AnyMemory: true, MaxAlign: 1 << 21, MaxSize: math.MaxUint}
 	target := blocks.ForRanges(promises, func(uint64) (blocks.Ranges[block], error) { return watched, nil })
-	machine, err := target.Open(new(engine.Env), script.Params{})
+	heap, err := target.Open(new(machine.Env), script.Params{})
 	if err != nil {
 		panic(err) // the description is fixed, and sound
 	}
 	for i := range m.steps {
 		r := &m.steps[i]
 		m.first.address = uint64(i)
-		m.env.Beat()
-		outcome, v := apply(machine, p, r)
-		if r.address, r.refused = offset, outcome != engine.Done && r.op != script.Free && r.size > 0; v != nil {
+		m.env.Heartbeat()
+		outcome, v := apply(heap, p, r)
+		if r.address, r.refused = offset, outcome != machine.Done && r.op != blockdef.Free && r.size > 0; v != nil {
 			return v
 		}
 		if r.refused {
-			return m.conclude(machine, p)
+			return m.conclude(heap, p)
 		}
 	}
 	m.first.address = uint64(len(m.steps))
-	return m.conclude(machine, p)
+	return m.conclude(heap, p)
 }
 
 // conclude looks for damage that no step has shown.
-func (m *meter) conclude(machine engine.Machine, p *plain) *engine.Violation {
-	if v := machine.Audit(); v != nil || m.arena == nil {
+func (m *meter) conclude(heap machine.Machine, p *plain) *machine.Violation {
+	if v := heap.Audit(); v != nil || m.arena == nil {
 		return v
 	}
 	m.arena.checkMargin(m.capacity)
 	if p.validate != nil {
 		if err := p.validate(); err != nil {
-			return engine.RuleValidate.Broke("%v", err)
+			return commondef.RuleValidate.Broke("%v", err)
 		}
 	}
 	return nil
 }
 
 // apply makes a step, with the nearest that the library has.
-func apply(machine engine.Machine, p *plain, r *record) (engine.Outcome, *engine.Violation) {
+func apply(heap machine.Machine, p *plain, r *record) (machine.Outcome, *machine.Violation) {
 	step := script.Step{Op: r.op, Name: r.name, Args: [script.MaxArgs]uint64{r.size, 1 << r.align}}
-	if r.op == script.Realloc && p.realloc == nil {
-		if _, v := machine.Apply(&script.Step{Op: script.Free, Name: r.name}); v != nil {
-			return engine.Done, v
+	if r.op == blockdef.Realloc && p.realloc == nil {
+		if _, v := heap.Apply(&script.Step{Op: blockdef.Free, Name: r.name}); v != nil {
+			return machine.Done, v
 		}
-		step.Op = script.Alloc
+		step.Op = blockdef.Alloc
 	}
-	if r.op == script.Aligned && p.aligned == nil {
-		step.Op = script.Alloc
+	if r.op == blockdef.Aligned && p.aligned == nil {
+		step.Op = blockdef.Alloc
 	}
-	return machine.Apply(&step)
+	return heap.Apply(&step)
 }
 
 // time takes the best of a few passes. A call into C costs more than most allocators do, so passes
@@ -198,19 +202,19 @@ func (m *meter) replay(p *plain, held []uintptr) (took time.Duration, whole bool
 	for i := range m.steps {
 		r, at := &m.steps[i], &held[m.steps[i].name]
 		switch size := uintptr(r.size); {
-		case r.op == script.Free:
+		case r.op == blockdef.Free:
 			p.release(*at)
 			*at = 0
-		case r.op == script.Realloc && p.realloc != nil:
+		case r.op == blockdef.Realloc && p.realloc != nil:
 			*at = p.resize(*at, size)
-		case r.op == script.Aligned && p.aligned != nil:
+		case r.op == blockdef.Aligned && p.aligned != nil:
 			*at = p.aligned(size, 1<<r.align)
 		default:
 			p.release(*at)
 			*at = p.alloc(size)
 		}
-		if whole = whole && (*at != 0 || r.op == script.Free || r.size == 0); i%1024 == 0 {
-			m.env.Beat()
+		if whole = whole && (*at != 0 || r.op == blockdef.Free || r.size == 0); i%1024 == 0 {
+			m.env.Heartbeat()
 		}
 	}
 	took = time.Since(start)

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/allocheck/allocheck/internal/blocks"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/kinds/blocks"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 )
 
 // A plain is an open allocator of either kind, as calls on addresses. A nil call is one that it
@@ -78,9 +78,9 @@ func (p *plain) admit(at uintptr, size uint64) (block, error) {
 	case at == 0:
 		return block{}, errNull
 	case p.memory == nil && (at < lowestPointer || size > math.MaxInt || at+uintptr(size) < at):
-		panic(engine.RuleBounds.Broke("it granted %d bytes at %#x, and the process has no such memory", size, at))
+		panic(blockdef.RuleBounds.Broke("it granted %d bytes at %#x, and the process has no such memory", size, at))
 	case p.memory != nil && (start > room || size > room-start):
-		panic(engine.RuleBounds.Broke("it granted %d bytes at offset %d, in a region of %d", size, int64(start), room))
+		panic(blockdef.RuleBounds.Broke("it granted %d bytes at offset %d, in a region of %d", size, int64(start), room))
 	}
 	return block{at, uintptr(size)}, nil
 }

@@ -7,8 +7,9 @@ import (
 	"math"
 	"runtime"
 
-	"github.com/allocheck/allocheck/internal/blocks"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/kinds/blocks"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
@@ -60,11 +61,11 @@ func (a *arena) checkMargin(capacity int) {
 		for at < margin-1 && after[at] == junk {
 			at++
 		}
-		panic(engine.RuleBounds.Broke("the allocator wrote to offset %d, past the end of its region of %d bytes", capacity+at, capacity))
+		panic(blockdef.RuleBounds.Broke("the allocator wrote to offset %d, past the end of its region of %d bytes", capacity+at, capacity))
 	}
 }
 
-func newRegionTarget(lib *library, o *Options) (engine.Target, error) {
+func newRegionTarget(lib *library, o *Options) (machine.Target, error) {
 	p := o.promises(false)
 	if p.Bounded && p.MaxSize == 0 {
 		p.MaxSize = math.MaxUint

@@ -8,8 +8,8 @@ import (
 	"github.com/allocheck/allocheck/allocators"
 	"github.com/allocheck/allocheck/allocators/bestfit"
 	"github.com/allocheck/allocheck/allocators/treap"
-	"github.com/allocheck/allocheck/internal/addr"
-	"github.com/allocheck/allocheck/internal/blocks"
+	"github.com/allocheck/allocheck/internal/base/addr"
+	"github.com/allocheck/allocheck/internal/kinds/blocks"
 )
 
 // An instance is an allocator of one region.

@@ -3,8 +3,9 @@ package compare
 import (
 	"context"
 
-	"github.com/allocheck/allocheck/internal/blocks"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/kinds/blocks"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/trace"
 )
@@ -21,18 +22,18 @@ func (t *trial[H]) check(ctx context.Context) {
 	} else if !t.CheckAll {
 		source.left = min(source.left, CheckedEvents)
 	}
-	runner, err := engine.NewRunner(blocks.ForRanges(blocks.Promises{
+	runner, err := run.NewRunner(blocks.ForRanges(blocks.Promises{
 		MinCapacity: capacity, MaxCapacity: capacity, MaxAlign: 1 << 63, Bounded: true, Fit: t.fit,
 		Granule: granule, Overhead: t.scale.overhead, Align: granule, AnyMemory: true,
 	}, func(capacity uint64) (blocks.Ranges[H], error) {
 		in, err := t.open(capacity)
 		source.noRealloc = in.Realloc == nil
 		return in.Ranges, err
-	}), engine.Config{})
+	}), run.Config{})
 	if t.row.NotRun = err; err != nil {
 		return
 	}
-	r, err := runner.Play(ctx, script.Params{}, source, engine.PlayMode{Fast: true, Forget: true})
+	r, err := runner.Play(ctx, script.Params{}, source, run.Options{Fast: true, LastStepOnly: true})
 	t.row.Checked = min(source.made, t.row.Played)
 	switch {
 	case err != nil:
@@ -59,9 +60,9 @@ type stepSource struct {
 	over       bool
 }
 
-func (s *stepSource) Next(c *engine.Cursor, step *script.Step) bool {
+func (s *stepSource) Next(c *machine.Cursor, step *script.Step) bool {
 	if !s.freed {
-		if s.over = s.left == 0 || c.Last == engine.Refused || !s.cursor.Next(&s.event); s.over {
+		if s.over = s.left == 0 || c.Last == machine.Refused || !s.cursor.Next(&s.event); s.over {
 			return false
 		}
 		if s.left, s.made = s.left-1, s.made+1; s.made%batchEvents == 0 {

@@ -11,9 +11,9 @@ import (
 	"sync"
 
 	"github.com/allocheck/allocheck/internal/clib"
-	"github.com/allocheck/allocheck/internal/engine"
-	"github.com/allocheck/allocheck/internal/page"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/report/page"
 	"github.com/allocheck/allocheck/internal/trace"
 )
 
@@ -85,7 +85,7 @@ func (r *Row) note(format string, args ...any) {
 
 // A Failure is a broken rule.
 type Failure struct {
-	engine.Violation
+	machine.Violation
 	Line int // of the event; 0 if no one event is to blame
 }
 

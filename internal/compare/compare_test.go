@@ -13,9 +13,10 @@ import (
 
 	"github.com/allocheck/allocheck/allocators/bestfit"
 	"github.com/allocheck/allocheck/allocators/treap"
-	"github.com/allocheck/allocheck/internal/blocks"
 	"github.com/allocheck/allocheck/internal/clib"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/kinds/blocks"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/trace"
 	"github.com/allocheck/allocheck/model"
 )
@@ -30,7 +31,7 @@ func read(t *testing.T, steps string) *trace.Trace {
 	return tr
 }
 
-func run(t *testing.T, tr *trace.Trace, o Options) []Row {
+func compared(t *testing.T, tr *trace.Trace, o Options) []Row {
 	t.Helper()
 	tables, err := Run(t.Context(), tr, o)
 	if err != nil {
@@ -91,7 +92,7 @@ func modelMark(d *trace.Device, a model.Allocator) (mark uint64, whole bool) {
 func TestMarksAreThoseOfTheModels(t *testing.T) {
 	for seed := range uint64(3) {
 		tr := read(t, churn(seed, 3000))
-		d, rows := tr.Devices[0], run(t, tr, Options{Maps: seed == 0})
+		d, rows := tr.Devices[0], compared(t, tr, Options{Maps: seed == 0})
 		for _, r := range rows {
 			if !r.Whole() || r.Played != d.Len || r.Checked != d.Len || (r.Map != nil) != (seed == 0) {
 				t.Fatalf("seed %d: %+v", seed, r)
@@ -183,7 +184,7 @@ func TestTheCauseOfARefusal(t *testing.T) {
 		{"a = alloc 1; b = aligned 8 64", 64, 2, "step 2, alloc of 8 bytes aligned to 64: fragmentation (it needs 8, and 63 are free, but the largest hole is 63)"},
 		{"a = alloc 0; b = alloc 1", 16, 0, "step 2, alloc of 1 bytes: space (it needs 17, and 16 are free)"},
 	} {
-		r := run(t, read(t, c.steps), Options{Capacity: c.capacity, Granule: 1})[c.row]
+		r := compared(t, read(t, c.steps), Options{Capacity: c.capacity, Granule: 1})[c.row]
 		if r.Refusal == nil || r.Failure != nil || r.Refusal.Describe(trace.Script) != c.want || r.Played != r.Refusal.Line-1 {
 			t.Errorf("%s in %d: got %+v, refusing %+v", c.steps, c.capacity, r, r.Refusal)
 		}
@@ -199,7 +200,7 @@ func TestEdgesAreNoFailures(t *testing.T) {
 		"a = alloc 0x7fffffffffffffff; b = alloc 0x7fffffffffffff00; free a; c = aligned 1 0x8000000000000000",
 	} {
 		for _, o := range []Options{{}, {Capacity: 1<<64 - 1}, {Capacity: 1000, Granule: 512}, {Granule: MaxGranule}} {
-			for _, r := range run(t, read(t, steps), o) {
+			for _, r := range compared(t, read(t, steps), o) {
 				if r.Failure != nil || r.Interrupted || !r.Whole() && o.Capacity == 0 && !strings.Contains(steps, "0x") {
 					t.Errorf("%s with %+v: got %+v, failing with %+v", steps, o, r, r.Failure)
 				}
@@ -210,12 +211,12 @@ func TestEdgesAreNoFailures(t *testing.T) {
 
 func TestABrokenAllocatorFailsItsRow(t *testing.T) {
 	d := read(t, "a = alloc 64; b = alloc 16; c = alloc 32; d = alloc 16; free a; free c; e = alloc 32").Devices[0]
-	for rule, broken := range map[engine.Rule]func(*instance[bestfit.Block]){
-		engine.RuleOverlap: func(in *instance[bestfit.Block]) {
+	for rule, broken := range map[machine.Rule]func(*instance[bestfit.Block]){
+		blockdef.RuleOverlap: func(in *instance[bestfit.Block]) {
 			in.Offset = func(b bestfit.Block) uint64 { return b.Offset() % 96 }
 		},
-		engine.RuleFit: func(in *instance[bestfit.Block]) { in.Free = func(bestfit.Block) error { return nil } },
-		engine.RulePanic: func(in *instance[bestfit.Block]) {
+		blockdef.RuleFit: func(in *instance[bestfit.Block]) { in.Free = func(bestfit.Block) error { return nil } },
+		machine.RulePanic: func(in *instance[bestfit.Block]) {
 			in.Free = func(bestfit.Block) error { panic("broken") }
 		},
 	} {
@@ -227,7 +228,7 @@ func TestABrokenAllocatorFailsItsRow(t *testing.T) {
 			broken(&in)
 			return in, err
 		}
-		line := map[engine.Rule]int{engine.RuleOverlap: 4, engine.RuleFit: 7, engine.RulePanic: 5}[rule]
+		line := map[machine.Rule]int{blockdef.RuleOverlap: 4, blockdef.RuleFit: 7, machine.RulePanic: 5}[rule]
 		if f := w.compare(t.Context(), []contender{c})[0].Failure; f == nil || f.Rule != rule || f.Line != line {
 			t.Errorf("got %+v, want %s at step %d", f, rule, line)
 		}
@@ -255,10 +256,10 @@ func TestACAllocatorGetsARow(t *testing.T) {
 		t.Skip("glibc cannot be loaded: ", err)
 	}
 	tr := read(t, churn(0, 3000)+"z = alloc 0")
-	if r, d := run(t, tr, o)[3], tr.Devices[0]; !r.Whole() || r.Name != "libc.so.6" || r.Checked != d.Len || r.HighWater < d.PeakLive || r.HighWater > 20*d.PeakLive {
+	if r, d := compared(t, tr, o)[3], tr.Devices[0]; !r.Whole() || r.Name != "libc.so.6" || r.Checked != d.Len || r.HighWater < d.PeakLive || r.HighWater > 20*d.PeakLive {
 		t.Errorf("got %+v for a peak of %d", r, d.PeakLive)
 	}
-	if r := run(t, read(t, "a = alloc 5GiB"), o)[3]; r.NotRun == nil {
+	if r := compared(t, read(t, "a = alloc 5GiB"), o)[3]; r.NotRun == nil {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -278,7 +279,7 @@ func TestALibraryThatSpreadsIsMarkedByItsSmallestRegion(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	for _, blocks := range []uint64{1, 20} { // the first region is too small for 20
-		r := run(t, read(t, strings.Repeat("a = alloc 100000; free a;", int(blocks))), o)[3]
+		r := compared(t, read(t, strings.Repeat("a = alloc 100000; free a;", int(blocks))), o)[3]
 		if !r.Whole() || r.HighWater < blocks*100_000 || r.HighWater > blocks*101_100 {
 			t.Errorf("%d blocks: got %+v", blocks, r)
 		}

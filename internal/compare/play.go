@@ -8,8 +8,11 @@ import (
 	"time"
 
 	"github.com/allocheck/allocheck/allocators"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/trace"
 )
 
@@ -119,8 +122,8 @@ func (t *trial[H]) attempt(ctx context.Context, mapped bool) Row {
 		t.refuseAll(tally)
 		return row
 	}
-	var v *engine.Violation
-	engine.Catch(&v, false, func() {
+	var v *machine.Violation
+	run.Catch(&v, false, func() {
 		row.NotRun = t.withPlayer(func(p *player[H]) { v = t.follow(ctx, p, tally) })
 	})
 	if v != nil {
@@ -131,7 +134,7 @@ func (t *trial[H]) attempt(ctx context.Context, mapped bool) Row {
 }
 
 // follow enters what the allocator does in the tally.
-func (t *trial[H]) follow(ctx context.Context, p *player[H], tally *tally) *engine.Violation {
+func (t *trial[H]) follow(ctx context.Context, p *player[H], tally *tally) *machine.Violation {
 	stopper := 0
 	err := t.play(ctx, p, t.Len, p.fetch, func(made int, _ time.Duration) {
 		for i := range made {
@@ -151,13 +154,13 @@ func (t *trial[H]) follow(ctx context.Context, p *player[H], tally *tally) *engi
 		}
 		tally.row.Refusal = newRefusal(e, t.scale.room(e.Size), free, stats.LargestHole*t.scale.unit)
 	} else if err != nil {
-		return engine.RuleFree.Broke("a live block was rejected: %v", err)
+		return blockdef.RuleFree.Broke("a live block was rejected: %v", err)
 	}
 	if ctx.Err() != nil && tally.row.Played < t.Len {
 		return nil
 	}
 	if err := p.Validate(); err != nil {
-		return engine.RuleValidate.Broke("%v", err)
+		return commondef.RuleValidate.Broke("%v", err)
 	}
 	return nil
 }

@@ -1,7 +1,7 @@
 package compare
 
 import (
-	"github.com/allocheck/allocheck/internal/page"
+	"github.com/allocheck/allocheck/internal/report/page"
 	"github.com/allocheck/allocheck/internal/trace"
 )
 

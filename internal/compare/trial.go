@@ -3,7 +3,7 @@ package compare
 import (
 	"context"
 
-	"github.com/allocheck/allocheck/internal/blocks"
+	"github.com/allocheck/allocheck/internal/kinds/blocks"
 	"github.com/allocheck/allocheck/internal/report"
 )
 

@@ -11,11 +11,13 @@ import (
 	"strings"
 
 	"github.com/allocheck/allocheck/internal/bridge"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/search"
 	"github.com/allocheck/allocheck/internal/wire"
-	"github.com/allocheck/allocheck/props"
 )
 
 // MaxInputBytes is the largest fuzzer's file that Import reads. go-fuzz and libFuzzer stop at 1 MiB,
@@ -24,7 +26,7 @@ const MaxInputBytes = 16 << 20
 
 // Targets say which target a file belongs to.
 type Targets struct {
-	ByName map[string]props.Target
+	ByName map[string]machine.Target
 	Forced string // if set, every file is this target's
 }
 
@@ -174,7 +176,7 @@ func (m *importer) take(ctx context.Context, in input) error {
 		return err
 	}
 	params, player := wire.Decode(in.data, checker.Spec)
-	r, err := checker.Play(ctx, params, player, engine.PlayMode{Explain: true})
+	r, err := checker.Play(ctx, params, player, run.Options{Explain: true})
 	switch {
 	case err != nil:
 		return err
@@ -190,7 +192,7 @@ func (m *importer) take(ctx context.Context, in input) error {
 	return m.count(m.store.add(in.folder, "", s, []byte(s.String())))
 }
 
-func (m *importer) takeFailure(ctx context.Context, checker *bridge.Checker, in input, r engine.Result) error {
+func (m *importer) takeFailure(ctx context.Context, checker *bridge.Checker, in input, r run.Result) error {
 	f, err := checker.Shrink(ctx, r)
 	if err != nil {
 		return err
@@ -214,7 +216,7 @@ func (m *importer) count(added bool, err error) error {
 
 func (m *importer) checker(target string) (checker *bridge.Checker, err error) {
 	if m.checkers[target] == nil {
-		m.checkers[target], err = bridge.NewChecker(m.targets.ByName[target], nil, engine.Config{})
+		m.checkers[target], err = bridge.NewChecker(m.targets.ByName[target], []handle.Option{}, search.Config{})
 	}
 	return m.checkers[target], err
 }

@@ -6,8 +6,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/allocheck/allocheck/internal/engine"
-	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
@@ -32,7 +32,7 @@ func Minimise(ctx context.Context, root string, files []File, targets Targets, m
 	slices.Sort(names)
 	var all []Minimised
 	for _, name := range slices.Compact(names) {
-		runner, err := engine.NewRunner(handle.Target(targets.ByName[name]).Unwrap(), engine.Config{})
+		runner, err := run.NewRunner(targets.ByName[name], run.Config{})
 		if err != nil {
 			return nil, err
 		}
@@ -82,8 +82,8 @@ type observer struct {
 	features map[feature]bool
 }
 
-func (o *observer) Next(c *engine.Cursor, step *script.Step) bool {
-	if o.work = c.Spent(); o.next > 0 && c.Last != engine.Skipped {
+func (o *observer) Next(c *machine.Cursor, step *script.Step) bool {
+	if o.work = c.Env.Work(); o.next > 0 && c.Last != machine.Skipped {
 		last := o.steps[o.next-1]
 		event := uint32(last.Op)<<8 | uint32(c.Last)
 		o.features[feature{kind: featurePair, a: o.before, b: event}] = true
@@ -98,10 +98,10 @@ func (o *observer) Next(c *engine.Cursor, step *script.Step) bool {
 	return true
 }
 
-func measure(ctx context.Context, runner *engine.Runner, f File) (*candidate, error) {
+func measure(ctx context.Context, runner *run.Runner, f File) (*candidate, error) {
 	o := &observer{steps: f.Script.Steps, features: map[feature]bool{}}
 	clearCoverage()
-	r, err := runner.Play(ctx, f.Script.Params, o, engine.PlayMode{})
+	r, err := runner.Play(ctx, f.Script.Params, o, run.Options{})
 	if err == nil {
 		err = context.Cause(ctx)
 	}
@@ -111,7 +111,7 @@ func measure(ctx context.Context, runner *engine.Runner, f File) (*candidate, er
 	if err != nil {
 		return nil, err
 	}
-	for mark, n := range r.Tally.Marks {
+	for mark, n := range r.Tally.Counters {
 		o.features[feature{kind: featureMark, a: uint32(mark), b: bucket(uint64(n))}] = true
 	}
 	const workPerByte = 1024

@@ -16,7 +16,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allocheck/allocheck/internal/atomicfile"
+	"github.com/allocheck/allocheck/internal/base/atomicfile"
 	"github.com/allocheck/allocheck/internal/report"
 	"github.com/allocheck/allocheck/internal/script"
 )

@@ -6,9 +6,9 @@ import (
 	"unsafe"
 
 	"github.com/allocheck/allocheck/allocators"
-	"github.com/allocheck/allocheck/internal/arenas"
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/kinds/arenas"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -45,7 +45,7 @@ func bumperTarget(replace func(*bumper) bumperMethods) props.Target {
 	}))
 }
 
-func wrapTarget(t engine.Target) props.Target { return props.Target(handle.Wrap(t)) }
+func wrapTarget(t machine.Target) props.Target { return props.Target(handle.Wrap(t)) }
 
 // castBytes is sound for aligned bytes and a T without pointers.
 func castBytes[T any](b []byte) []T {

@@ -5,8 +5,10 @@ import (
 	"unsafe"
 
 	"github.com/allocheck/allocheck/allocators"
-	"github.com/allocheck/allocheck/internal/arenas"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/kinds/arenas"
+	"github.com/allocheck/allocheck/internal/kinds/arenas/arenadef"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -19,17 +21,17 @@ func bumperWith[D interface {
 }
 
 // soleRule returns a defect that one rule catches.
-func soleRule(target props.Target, name string, shortest int, about string, rule engine.Rule) Defect {
+func soleRule(target props.Target, name string, shortest int, about string, rule machine.Rule) Defect {
 	return Defect{Name: name, About: about, Target: target, Rules: []props.Rule{props.Rule(rule)}, Shortest: shortest}
 }
 
 func init() {
 	register(Base{Name: "bump arena", Target: bumperTarget(func(a *bumper) bumperMethods { return a })},
-		soleRule(bumperWith[countOverflows](), "count-overflows", 1, "count * size overflows", engine.RuleBounds),
-		soleRule(bumperWith[refusalAdvances](), "refusal-advances", 1, "the offset advances on a refused request", engine.RuleConsumed),
-		soleRule(bumperWith[staleAfterReset](), "stale-after-reset", 3, "Reset moves the offset back, and leaves the bytes", engine.RuleZeroed),
-		soleRule(bumperWith[pointerHidden](), "pointer-hidden", 2, "values with pointers lie in a []byte, where the collector does not look", engine.RuleCollected),
-		soleRule(bumperWith[panicEndsReleases](), "panic-ends-releases", 3, "after a release that panics, the older ones never run", engine.RuleRelease),
+		soleRule(bumperWith[countOverflows](), "count-overflows", 1, "count * size overflows", blockdef.RuleBounds),
+		soleRule(bumperWith[refusalAdvances](), "refusal-advances", 1, "the offset advances on a refused request", arenadef.RuleConsumed),
+		soleRule(bumperWith[staleAfterReset](), "stale-after-reset", 3, "Reset moves the offset back, and leaves the bytes", blockdef.RuleZeroed),
+		soleRule(bumperWith[pointerHidden](), "pointer-hidden", 2, "values with pointers lie in a []byte, where the collector does not look", arenadef.RuleCollected),
+		soleRule(bumperWith[panicEndsReleases](), "panic-ends-releases", 3, "after a release that panics, the older ones never run", arenadef.RuleRelease),
 		Defect{
 			Name: "later-marks-kept", About: "a rewind keeps a later mark if only releases lie between the two",
 			Target: bumperWith[laterMarksKept](), Rules: []props.Rule{props.RuleBadFree, props.RulePanic}, Shortest: 5,

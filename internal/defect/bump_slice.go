@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/allocheck/allocheck/allocators"
-	"github.com/allocheck/allocheck/internal/lists"
+	"github.com/allocheck/allocheck/internal/kinds/lists"
 	"github.com/allocheck/allocheck/props"
 )
 

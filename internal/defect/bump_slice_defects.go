@@ -3,7 +3,8 @@ package defect
 import (
 	"slices"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/kinds/arenas/arenadef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -17,8 +18,8 @@ func vectorsWith[D interface {
 
 func init() {
 	register(Base{Name: "arena slices", Target: vectorsTarget(func(a *vectors) vectorsMethods { return a })},
-		soleRule(vectorsWith[selfInsert](), "self-insert", 2, "a part of a slice is read for insertion after the tail has been shifted over it", engine.RuleModel),
-		soleRule(vectorsWith[deleterSkipped](), "deleter-skipped", 2, "setting an owned copy again forgets the deleter that it had", engine.RuleRelease),
+		soleRule(vectorsWith[selfInsert](), "self-insert", 2, "a part of a slice is read for insertion after the tail has been shifted over it", commondef.RuleModel),
+		soleRule(vectorsWith[deleterSkipped](), "deleter-skipped", 2, "setting an owned copy again forgets the deleter that it had", arenadef.RuleRelease),
 	)
 }
 

@@ -6,8 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allocheck/allocheck/internal/engine"
-	"github.com/allocheck/allocheck/internal/racebuild"
+	"github.com/allocheck/allocheck/internal/base/racebuild"
+	"github.com/allocheck/allocheck/internal/kinds/malloc/mallocdef"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -61,8 +62,8 @@ func TestDefectsAreFound(t *testing.T) {
 }
 
 func TestEveryRuleHasADefectOfItsOwn(t *testing.T) {
-	for _, rule := range engine.Rules() {
-		if rule == engine.RuleReturnCode {
+	for _, rule := range machine.Rules() {
+		if rule == mallocdef.RuleReturnCode {
 			continue // its defects are written in C, and .ci/checks/clib has them
 		}
 		if !slices.ContainsFunc(All(), func(d Defect) bool { return slices.Equal(d.Rules, []props.Rule{props.Rule(rule)}) }) {

@@ -7,16 +7,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/allocheck/allocheck/internal/base/racebuild"
 	"github.com/allocheck/allocheck/internal/defect"
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/handle"
 	"github.com/allocheck/allocheck/internal/isolate"
-	"github.com/allocheck/allocheck/internal/racebuild"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/search"
 	"github.com/allocheck/allocheck/props"
 )
 
 func init() {
-	isolate.Register("defect", func(name string) (engine.Target, error) {
+	isolate.Register("defect", func(name string) (machine.Target, error) {
 		all := defect.All()
 		return handle.Target(all[slices.IndexFunc(all, func(d defect.Defect) bool { return d.Name == name })].Target).Unwrap(), nil
 	})
@@ -30,7 +31,7 @@ func TestFatalDefectsAreFoundInIsolation(t *testing.T) {
 		}
 		t.Run(d.Name, func(t *testing.T) {
 			t.Parallel()
-			target, c := handle.Target(d.Target).Unwrap(), engine.Config{StepTimeout: racebuild.Patience}
+			target, c := handle.Target(d.Target).Unwrap(), search.Config{StepTimeout: racebuild.Patience}
 			if slices.Contains(d.Rules, props.RuleHang) {
 				c.StepTimeout = 50 * time.Millisecond
 			}
@@ -39,8 +40,8 @@ func TestFatalDefectsAreFoundInIsolation(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer x.Close() //nolint:errcheck // it has no error to give
-			for batch := (engine.Batch{Seed: 1, MaxRuns: 100}); batch.First < 2000; batch.First += 100 {
-				r, err := x.Execute(t.Context(), engine.Job{Batch: &batch})
+			for batch := (search.Batch{Seed: 1, MaxRuns: 100}); batch.First < 2000; batch.First += 100 {
+				r, err := x.Execute(t.Context(), search.Job{Batch: &batch})
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -2,7 +2,7 @@ package defect
 
 import (
 	"github.com/allocheck/allocheck/internal/handle"
-	"github.com/allocheck/allocheck/internal/queues"
+	"github.com/allocheck/allocheck/internal/kinds/queues"
 	"github.com/allocheck/allocheck/props"
 )
 

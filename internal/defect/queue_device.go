@@ -7,7 +7,7 @@ import (
 
 	"github.com/allocheck/allocheck/allocators"
 	"github.com/allocheck/allocheck/gpu"
-	"github.com/allocheck/allocheck/internal/batches"
+	"github.com/allocheck/allocheck/internal/kinds/batches"
 )
 
 // A feeder is a device queue for one goroutine, with an allocation for each column of each slot.

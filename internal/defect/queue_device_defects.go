@@ -4,10 +4,12 @@ import (
 	"slices"
 
 	"github.com/allocheck/allocheck/gpu"
-	"github.com/allocheck/allocheck/internal/batches"
-	"github.com/allocheck/allocheck/internal/device"
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/kinds/batches"
+	"github.com/allocheck/allocheck/internal/kinds/batches/batchdef"
+	"github.com/allocheck/allocheck/internal/kinds/device"
+	"github.com/allocheck/allocheck/internal/kinds/device/devicedef"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -29,18 +31,18 @@ func feederWith[D interface {
 type soundFeeder struct{ *feeder }
 
 func init() {
-	made := func(name string, target props.Target, shortest int, about string, rule engine.Rule) Defect {
+	made := func(name string, target props.Target, shortest int, about string, rule machine.Rule) Defect {
 		return Defect{Name: name, About: about, Target: target, Shortest: shortest, Rules: []props.Rule{props.Rule(rule)}}
 	}
 	register(Base{Name: "device queue", Target: feederWith[soundFeeder]()},
-		made("queue-event-not-recorded", feederWith[copyUnmarked](), 2, "Push never records the event that Front waits for", engine.RuleRace),
-		made("queue-front-releases-twice", feederWith[frontAlwaysReleases](), 3, "a second Front releases the host buffers again", engine.RuleHostBuffer),
-		made("queue-pop-keeps-buffers", feederWith[popNeverReleases](), 2, "a Pop without a Front never releases the host buffers", engine.RuleHostBuffer),
-		made("queue-slot-reused-early", feederWith[slotUnguarded](), 4, "a slot is reused while the consumer's kernel still reads it", engine.RuleRace),
-		made("queue-failed-push-copies-on", feederWith[abandonsAtOnce](), 2, "a Push that fails half way returns while its first copies run", engine.RuleRace),
-		made("queue-frees-under-kernel", feederWith[freesAtOnce](), 3, "Free waits for the copies, and not for the consumers", engine.RuleUseAfterFree),
-		made("queue-copies-first-column", feederWith[firstColumnOnly](), 2, "Push copies only the first column", engine.RuleBatch),
-		made("queue-short-column", feederWith[shortColumnFits](), 1, "Push takes a column that is shorter than declared", engine.RuleBatch),
+		made("queue-event-not-recorded", feederWith[copyUnmarked](), 2, "Push never records the event that Front waits for", devicedef.RuleRace),
+		made("queue-front-releases-twice", feederWith[frontAlwaysReleases](), 3, "a second Front releases the host buffers again", batchdef.RuleHostBuffer),
+		made("queue-pop-keeps-buffers", feederWith[popNeverReleases](), 2, "a Pop without a Front never releases the host buffers", batchdef.RuleHostBuffer),
+		made("queue-slot-reused-early", feederWith[slotUnguarded](), 4, "a slot is reused while the consumer's kernel still reads it", devicedef.RuleRace),
+		made("queue-failed-push-copies-on", feederWith[abandonsAtOnce](), 2, "a Push that fails half way returns while its first copies run", devicedef.RuleRace),
+		made("queue-frees-under-kernel", feederWith[freesAtOnce](), 3, "Free waits for the copies, and not for the consumers", devicedef.RuleUseAfterFree),
+		made("queue-copies-first-column", feederWith[firstColumnOnly](), 2, "Push copies only the first column", batchdef.RuleBatch),
+		made("queue-short-column", feederWith[shortColumnFits](), 1, "Push takes a column that is shorter than declared", batchdef.RuleBatch),
 	)
 }
 

@@ -7,9 +7,11 @@ import (
 	"slices"
 
 	"github.com/allocheck/allocheck/gpu"
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/handle"
-	"github.com/allocheck/allocheck/internal/pools"
+	"github.com/allocheck/allocheck/internal/kinds/device/devicedef"
+	"github.com/allocheck/allocheck/internal/kinds/pools"
+	"github.com/allocheck/allocheck/internal/kinds/pools/pooldef"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -26,7 +28,7 @@ func streamPoolWith[D interface {
 }
 
 func init() {
-	defect := func(target props.Target, name string, shortest int, about string, rules ...engine.Rule) Defect {
+	defect := func(target props.Target, name string, shortest int, about string, rules ...machine.Rule) Defect {
 		d := Defect{Name: name, About: about, Target: target, Shortest: shortest}
 		for _, rule := range rules {
 			d.Rules = append(d.Rules, props.Rule(rule))
@@ -34,17 +36,17 @@ func init() {
 		return d
 	}
 	register(Base{Name: "stream-ordered pool", Target: streamPoolWith[soundPool]()},
-		defect(streamPoolWith[reusesEarly](), "pool-early-reuse", 3, "the pool hands a block to another stream too early", engine.RuleRace),
-		defect(streamPoolWith[keepsOlderEvent](), "pool-older-event", 5, "merged holes keep the older event", engine.RuleRace, engine.RuleUseAfterFree),
-		defect(streamPoolWith[forgetsEarlierMarks](), "pool-mark-replaces", 4, "marking a block for a stream forgets the streams that it had", engine.RuleRace, engine.RuleUseAfterFree),
-		defect(streamPoolWith[ignoresRecordError](), "pool-record-unchecked", 4, "an event that could not be recorded is trusted", engine.RuleRace, engine.RuleUseAfterFree),
-		defect(streamPoolWith[waitsOnHost](), "pool-host-waits", 3, "reuse makes the host wait, and not the stream", engine.RuleStall),
-		defect(streamPoolWith[growsPastLimit](), "pool-over-limit", 1, "the limit is checked for the request, and a whole segment is taken", engine.RuleOverLimit),
-		defect(streamPoolWith[trimsStandardOnly](), "pool-odd-segment-kept", 3, "Trim knows an empty segment only by the usual size", engine.RuleUntrimmed),
-		defect(streamPoolWith[trimsEarly](), "pool-early-trim", 3, "Trim frees a segment that a kernel still reads", engine.RuleUseAfterFree),
-		defect(streamPoolWith[remembersTrimmed](), "pool-trimmed-freed-again", 4, "a trimmed segment stays listed, and Close frees it again", engine.RuleDoubleDestroy),
-		defect(streamPoolWith[freesHoleEnd](), "pool-frees-last-block", 3, "Trim gives the device the address of a segment's last block", engine.RuleOutOfBounds),
-		defect(streamPoolWith[closesHeldEventsOnly](), "pool-event-leak", 4, "Close releases only the events that holes still hold", engine.RuleLeak),
+		defect(streamPoolWith[reusesEarly](), "pool-early-reuse", 3, "the pool hands a block to another stream too early", devicedef.RuleRace),
+		defect(streamPoolWith[keepsOlderEvent](), "pool-older-event", 5, "merged holes keep the older event", devicedef.RuleRace, devicedef.RuleUseAfterFree),
+		defect(streamPoolWith[forgetsEarlierMarks](), "pool-mark-replaces", 4, "marking a block for a stream forgets the streams that it had", devicedef.RuleRace, devicedef.RuleUseAfterFree),
+		defect(streamPoolWith[ignoresRecordError](), "pool-record-unchecked", 4, "an event that could not be recorded is trusted", devicedef.RuleRace, devicedef.RuleUseAfterFree),
+		defect(streamPoolWith[waitsOnHost](), "pool-host-waits", 3, "reuse makes the host wait, and not the stream", pooldef.RuleStall),
+		defect(streamPoolWith[growsPastLimit](), "pool-over-limit", 1, "the limit is checked for the request, and a whole segment is taken", pooldef.RuleOverLimit),
+		defect(streamPoolWith[trimsStandardOnly](), "pool-odd-segment-kept", 3, "Trim knows an empty segment only by the usual size", pooldef.RuleUntrimmed),
+		defect(streamPoolWith[trimsEarly](), "pool-early-trim", 3, "Trim frees a segment that a kernel still reads", devicedef.RuleUseAfterFree),
+		defect(streamPoolWith[remembersTrimmed](), "pool-trimmed-freed-again", 4, "a trimmed segment stays listed, and Close frees it again", devicedef.RuleDoubleDestroy),
+		defect(streamPoolWith[freesHoleEnd](), "pool-frees-last-block", 3, "Trim gives the device the address of a segment's last block", devicedef.RuleOutOfBounds),
+		defect(streamPoolWith[closesHeldEventsOnly](), "pool-event-leak", 4, "Close releases only the events that holes still hold", devicedef.RuleLeak),
 	)
 }
 

@@ -5,7 +5,8 @@ import (
 
 	"github.com/allocheck/allocheck/allocators/zerocopy"
 	"github.com/allocheck/allocheck/gpu"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/kinds/device/devicedef"
+	"github.com/allocheck/allocheck/internal/kinds/tables/tabledef"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -19,12 +20,12 @@ func patcherWith[D interface {
 
 func init() {
 	register(Base{Name: "zero-copy table", Target: patcherTarget(func(p *patcher) patcherMethods { return p })},
-		soleRule(patcherWith[relativeDropped](), "relative-offset-dropped", 4, "a part's slot gets the address of the whole buffer", engine.RulePatch),
-		soleRule(patcherWith[shortBufferAccepted](), "short-buffer-accepted", 2, "a buffer is compared with its tensor in whole words", engine.RuleBadInput),
-		soleRule(patcherWith[otherLabelPatched](), "other-label-patched", 3, "a bind with no label patches the tasks of every label", engine.RulePatch),
-		soleRule(patcherWith[unchangedUploaded](), "unchanged-uploaded", 4, "a block is compared with its last upload by address, so it always differs", engine.RuleUpload),
-		soleRule(patcherWith[sharedInputNotCopied](), "shared-input-not-copied", 3, "only an input that stays at its placeholder is copied, and not one in an output's buffer", engine.RuleOutput),
-		soleRule(patcherWith[stagingReused](), "staging-reused", 4, "a bind writes pinned memory that the last one's upload may still read", engine.RuleRace),
+		soleRule(patcherWith[relativeDropped](), "relative-offset-dropped", 4, "a part's slot gets the address of the whole buffer", tabledef.RulePatch),
+		soleRule(patcherWith[shortBufferAccepted](), "short-buffer-accepted", 2, "a buffer is compared with its tensor in whole words", tabledef.RuleBadInput),
+		soleRule(patcherWith[otherLabelPatched](), "other-label-patched", 3, "a bind with no label patches the tasks of every label", tabledef.RulePatch),
+		soleRule(patcherWith[unchangedUploaded](), "unchanged-uploaded", 4, "a block is compared with its last upload by address, so it always differs", tabledef.RuleUpload),
+		soleRule(patcherWith[sharedInputNotCopied](), "shared-input-not-copied", 3, "only an input that stays at its placeholder is copied, and not one in an output's buffer", tabledef.RuleOutput),
+		soleRule(patcherWith[stagingReused](), "staging-reused", 4, "a bind writes pinned memory that the last one's upload may still read", devicedef.RuleRace),
 	)
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/allocheck/allocheck/allocators/zerocopy"
 	"github.com/allocheck/allocheck/gpu"
-	"github.com/allocheck/allocheck/internal/tables"
+	"github.com/allocheck/allocheck/internal/kinds/tables"
 	"github.com/allocheck/allocheck/props"
 )
 

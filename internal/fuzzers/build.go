@@ -72,7 +72,8 @@ func tool(ctx context.Context, p *Package, name string) (string, error) {
 // noise lists the packages, beside the standard library, whose branches would tell a fuzzer nothing
 // of a target: the parts of the harness that hold no model, and what they import.
 var noise = []string{
-	harness + "internal/engine", harness + "internal/script", harness + "internal/wire", harness + "internal/report",
+	harness + "internal/machine", harness + "internal/run", harness + "internal/generate", harness + "internal/shrink",
+	harness + "internal/search", harness + "internal/base", harness + "internal/script", harness + "internal/wire", harness + "internal/report",
 	harness + "internal/isolate", harness + "internal/trace", "golang.org/x/text", "golang.org/x/sys", "github.com/ebitengine/purego",
 	"pgregory.net/rapid", "github.com/leanovate/gopter",
 }

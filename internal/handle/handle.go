@@ -5,21 +5,22 @@ package handle
 import (
 	"io"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // A Target is the inside of a props.Target.
-type Target struct{ target engine.Target }
+type Target struct{ target machine.Target }
 
 // Wrap closes a target up.
-func Wrap(t engine.Target) Target { return Target{t} }
+func Wrap(t machine.Target) Target { return Target{t} }
 
 // Unwrap returns the target, which is nil for the zero Target.
-func (t Target) Unwrap() engine.Target { return t.target }
+func (t Target) Unwrap() machine.Target { return t.target }
 
 // Settings are what options set.
 type Settings struct {
-	engine.Config
+	search.Config
 	Seeded  bool // Config.Seed was given
 	Isolate bool
 	Trace   io.Reader
@@ -31,8 +32,13 @@ type Option struct{ apply func(*Settings) error }
 // NewOption returns the option that calls apply.
 func NewOption(apply func(*Settings) error) Option { return Option{apply} }
 
+// AnyOption is Option, or a type that is defined as it.
+type AnyOption interface {
+	~struct{ apply func(*Settings) error }
+}
+
 // Apply returns the settings that some options make.
-func Apply[O ~struct{ apply func(*Settings) error }](options []O) (Settings, error) {
+func Apply[O AnyOption](options []O) (Settings, error) {
 	var s Settings
 	for _, o := range options {
 		if apply := Option(o).apply; apply != nil {

@@ -9,7 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
 )
 
 // tailSize is how much of a child's output is kept, at least.
@@ -43,26 +44,26 @@ func (t *tail) String() string {
 }
 
 // autopsy turns a child that has died or wedged into a result.
-func (p *process) autopsy(f fate, timeout time.Duration) engine.Result {
+func (p *process) autopsy(f fate, timeout time.Duration) run.Result {
 	if f == wedged {
 		askForStacks(p.cmd.Process)
 	}
 	p.reap()
 	r, output := p.journal.result(), p.output.String()
-	doing := engine.Doing(r.Script.Steps)
+	doing := run.CallInProgress(r.Script.Steps)
 	switch limit := p.journal.overCap.Load(); {
 	case limit > 0:
-		r.Violation, r.OutOfMemory = engine.RuleCrash.Broke("out of memory: the process grew by more than %d MiB in %s", limit>>20, doing), true
-		r.Violation.Stack = stackOf(output, "/internal/engine.Catch(")
+		r.Violation, r.OutOfMemory = machine.RuleCrash.Broke("out of memory: the process grew by more than %d MiB in %s", limit>>20, doing), true
+		r.Violation.Stack = stackOf(output, run.CatchFrame)
 	case f == wedged:
-		r.Violation = engine.RuleHang.Broke("%s did not return within %v, and stopped the whole process", doing, timeout)
-		r.Violation.Stack = stackOf(output, "/internal/engine.Catch(")
+		r.Violation = machine.RuleHang.Broke("%s did not return within %v, and stopped the whole process", doing, timeout)
+		r.Violation.Stack = stackOf(output, run.CatchFrame)
 	default:
 		d := readDeath(output, howItEnded(p.cmd.ProcessState))
 		if place := symbolize(p.greeting.Code, d.pc); place != "" {
 			d.stack = place // the Go frames only lead into C
 		}
-		r.Violation = engine.RuleCrash.Broke("%s, in %s", d.cause, doing)
+		r.Violation = machine.RuleCrash.Broke("%s, in %s", d.cause, doing)
 		if r.Violation.Stack = d.stack; d.words != "" {
 			r.Violation.Stack = strings.TrimSpace(d.stack + "\n\nits last output:\n" + d.words)
 		}
@@ -117,7 +118,7 @@ func readDeath(output, ending string) death {
 func stackOf(report, text string) string {
 	for _, at := range stackHeader.FindAllStringIndex(report, -1) {
 		if stack, _, _ := strings.Cut(report[at[0]:], "\n\n"); strings.Contains(stack, text) {
-			return engine.TrimStack(stack)
+			return run.TrimStack(stack)
 		}
 	}
 	return ""

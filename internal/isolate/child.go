@@ -9,7 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // request is the kind and argument that this process was started with, or "" if it is no child.
@@ -34,7 +36,7 @@ func Asked(kind string) (argument string, ok bool) { return strings.CutPrefix(re
 
 // Register makes the program serve as a child of the given kind. It is for an init function, and in
 // such a child it does not return.
-func Register(kind string, open func(argument string) (engine.Target, error)) {
+func Register(kind string, open func(argument string) (machine.Target, error)) {
 	argument, ok := Asked(kind)
 	if !ok {
 		return
@@ -51,16 +53,16 @@ func Register(kind string, open func(argument string) (engine.Target, error)) {
 	os.Exit(0)
 }
 
-// Serve runs the parent's jobs on t until there are no more. bubble is that of an engine.Config.
-func Serve(t engine.Target, bubble func(func())) {
+// Serve runs the parent's jobs on t until there are no more. bubble is that of an search.Config.
+func Serve(t machine.Target, bubble func(func())) {
 	s := &server{jobs: gob.NewDecoder(os.NewFile(jobsFile, "jobs")), replies: gob.NewEncoder(os.NewFile(repliesFile, "replies"))}
 	if err := s.open(t, bubble); err != nil {
 		s.send(reply{Err: err.Error()})
 		return
 	}
-	s.send(reply{Greeting: greeting{Spec: *s.runner.Spec(), Code: codeMappings()}})
+	s.send(reply{Greeting: greeting{Spec: *s.executor.Spec(), Code: codeMappings()}})
 	for {
-		var job engine.Job
+		var job search.Job
 		if s.jobs.Decode(&job) != nil {
 			return
 		}
@@ -70,14 +72,14 @@ func Serve(t engine.Target, bubble func(func())) {
 
 // A server is a child, as it sees itself.
 type server struct {
-	jobs    *gob.Decoder
-	replies *gob.Encoder
-	terms   terms
-	runner  *engine.Runner
-	monitor *monitor
+	jobs     *gob.Decoder
+	replies  *gob.Encoder
+	terms    terms
+	executor *search.InProcess
+	monitor  *monitor
 }
 
-func (s *server) open(t engine.Target, bubble func(func())) error {
+func (s *server) open(t machine.Target, bubble func(func())) error {
 	if err := s.jobs.Decode(&s.terms); err != nil {
 		return fmt.Errorf("the child process cannot hear its parent: %w", err)
 	}
@@ -85,31 +87,31 @@ func (s *server) open(t engine.Target, bubble func(func())) error {
 	if err != nil {
 		return fmt.Errorf("the child process cannot map its journal: %w", err)
 	}
-	if s.runner, err = engine.NewRunner(t, engine.Config{StepTimeout: s.terms.StepTimeout, Ignore: s.terms.Ignore, Bubble: bubble}); err != nil {
+	if s.executor, err = search.NewInProcess(t, run.Config{StepTimeout: s.terms.StepTimeout, Ignore: s.terms.Ignore, Bubble: bubble, Journal: j}); err != nil {
 		return err
 	}
-	j.keepAll, s.runner.Journal = s.terms.OneInstance, j
-	s.monitor = startMonitor(j.ledger, s.runner.Spec(), s.terms.Reserves)
+	j.keepAll = s.terms.OneInstance
+	s.monitor = startMonitor(j.ledger, s.executor.Spec(), s.terms.Reserves)
 	return nil
 }
 
-func (s *server) run(job engine.Job) {
+func (s *server) run(job search.Job) {
 	if job.Memory == 0 || job.Memory > s.terms.Memory {
 		job.Memory = s.terms.Memory
 	}
 	s.monitor.setCap(job.Memory)
-	result, err := s.runner.AttemptBranch(context.Background(), job)
+	result, err := s.executor.Do(context.Background(), job)
 	broken := result.Ignored
 	if result.Violation != nil {
 		broken = result.Violation.Rule
 	}
 	// What a fault has touched cannot be trusted, and leaks must not add up to a false alarm.
-	r := reply{Result: result, Worn: broken == engine.RuleCrash || s.terms.OneInstance || s.monitor.gained.Load() > job.Memory/3}
+	r := reply{Result: result, Worn: broken == machine.RuleCrash || s.terms.OneInstance || s.monitor.gained.Load() > job.Memory/3}
 	if err != nil {
 		r.Err = err.Error()
 	}
 	if s.send(r); broken != "" && !r.Worn {
-		s.send(reply{Worn: !s.runner.Tidy()})
+		s.send(reply{Worn: !s.executor.CloseFailed()})
 	}
 }
 

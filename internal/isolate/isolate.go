@@ -15,9 +15,11 @@ import (
 	"os"
 	"reflect"
 
-	"github.com/allocheck/allocheck/internal/engine"
-	"github.com/allocheck/allocheck/internal/racebuild"
+	"github.com/allocheck/allocheck/internal/base/racebuild"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // A Command says how to start a child, and how to treat it.
@@ -43,7 +45,7 @@ type Command struct {
 const MemoryVariable = "ALLOCHECK_MEMORY"
 
 // memoryCap returns how much resident memory a child may gain.
-func (cmd Command) memoryCap(spec *engine.Spec) (uint64, error) {
+func (cmd Command) memoryCap(spec *machine.Spec) (uint64, error) {
 	if text := os.Getenv(MemoryVariable); text != "" {
 		n, err := script.ParseNumber(text)
 		if err != nil || n < 64<<20 {
@@ -61,14 +63,14 @@ func (cmd Command) memoryCap(spec *engine.Spec) (uint64, error) {
 
 // Spawner returns a Config.Spawn whose executors run t in children. Of c it uses StepTimeout and
 // Ignore. ctx bounds the wait for a child to start.
-func (cmd Command) Spawner(ctx context.Context, t engine.Target, c engine.Config) func() (engine.Executor, error) {
-	return func() (engine.Executor, error) {
-		spec, err := engine.Prepare(t, c)
+func (cmd Command) Spawner(ctx context.Context, t machine.Target, c search.Config) func() (search.Executor, error) {
+	return func() (search.Executor, error) {
+		spec, err := search.Prepare(t, c)
 		if err != nil {
 			return nil, err
 		}
 		x := &executor{command: cmd, spec: spec}
-		x.terms = terms{Ignore: c.Ignore, StepTimeout: cmp.Or(c.StepTimeout, engine.DefaultStepTimeout)}
+		x.terms = terms{Ignore: c.Ignore, StepTimeout: cmp.Or(c.StepTimeout, run.DefaultStepTimeout)}
 		if x.terms.Memory, err = cmd.memoryCap(&spec); err != nil {
 			return nil, err
 		}
@@ -81,7 +83,7 @@ func (cmd Command) Spawner(ctx context.Context, t engine.Target, c engine.Config
 
 // Remote starts a child to ask what it serves, for a target that this process must not even load.
 // The result can be run only through Spawner.
-func (cmd Command) Remote(ctx context.Context) (engine.Target, error) {
+func (cmd Command) Remote(ctx context.Context) (machine.Target, error) {
 	p, err := start(&cmd, terms{})
 	if err != nil {
 		return nil, err
@@ -93,18 +95,18 @@ func (cmd Command) Remote(ctx context.Context) (engine.Target, error) {
 	return remote(p.greeting.Spec), nil
 }
 
-type remote engine.Spec
+type remote machine.Spec
 
-func (r remote) Spec() (engine.Spec, error) { return engine.Spec(r), nil }
+func (r remote) Spec() (machine.Spec, error) { return machine.Spec(r), nil }
 
-func (remote) Open(*engine.Env, script.Params) (engine.Machine, error) {
+func (remote) Open(*machine.Env, script.Params) (machine.Machine, error) {
 	return nil, errors.New("this target runs only in a child process")
 }
 
-// An executor is an engine.Executor that keeps one child at work.
+// An executor is an search.Executor that keeps one child at work.
 type executor struct {
 	command Command
-	spec    engine.Spec
+	spec    machine.Spec
 	terms   terms
 
 	child    *process // nil until the next job needs one
@@ -138,12 +140,12 @@ func (x *executor) ready(ctx context.Context) (err error) {
 }
 
 // Execute runs a job in the child.
-func (x *executor) Execute(ctx context.Context, job engine.Job) (engine.Result, error) {
+func (x *executor) Execute(ctx context.Context, job search.Job) (run.Result, error) {
 	if err := x.ready(ctx); err != nil {
 		if ctx.Err() != nil {
 			err = nil
 		}
-		return engine.Result{}, err
+		return run.Result{}, err
 	}
 	result, fit, err := x.child.execute(ctx, job)
 	if result.Violation != nil && x.command.OneInstance {
@@ -152,7 +154,7 @@ func (x *executor) Execute(ctx context.Context, job engine.Job) (engine.Result, 
 	if !fit || x.command.OneInstance {
 		x.Restart()
 	}
-	result.Overlook(x.terms.Ignore)
+	result.DropIgnored(x.terms.Ignore)
 	return result, err
 }
 

@@ -6,11 +6,11 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-// A journal is an engine.Journal in memory that parent and child share. The child writes it. The
+// A journal is an run.Journal in memory that parent and child share. The child writes it. The
 // parent reads only the heartbeat while a job runs, and trusts no index, since a wild write may
 // have landed anywhere.
 type journal struct {
@@ -27,7 +27,7 @@ type ledger struct {
 	beats   atomic.Uint64 // counts up while the child's runtime is alive
 	overCap atomic.Uint64 // the cap on memory, if the child ended itself for passing it
 
-	tally        engine.Tally // of the job, as the run began
+	tally        run.Tally // of the job, as the run began
 	params       script.Params
 	first, count uint32 // the run is steps[first:count]
 	given        uint32
@@ -65,7 +65,7 @@ func (j *journal) unmap() {
 }
 
 // Open begins a run.
-func (j *journal) Open(p script.Params, tally *engine.Tally) {
+func (j *journal) Open(p script.Params, tally *run.Tally) {
 	if !j.keepAll {
 		j.count = 0
 	}
@@ -96,11 +96,11 @@ func (j *journal) intern(text string) label {
 }
 
 // clearTally keeps a child that dies between jobs from having its last job counted twice.
-func (j *journal) clearTally() { j.tally = engine.Tally{} }
+func (j *journal) clearTally() { j.tally = run.Tally{} }
 
 // result returns the run that the child was in, and the tally of its job.
-func (j *journal) result() engine.Result {
-	r := engine.Result{Script: j.read(j.first), Tally: j.tally}
+func (j *journal) result() run.Result {
+	r := run.Result{Script: j.read(j.first), Tally: j.tally}
 	r.Given = int(min(j.given, uint32(len(r.Script.Steps))))
 	r.Tally.Runs = max(r.Tally.Runs, 1)
 	for _, step := range r.Script.Steps {

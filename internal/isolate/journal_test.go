@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
@@ -38,9 +40,9 @@ func parse(t *testing.T, steps string) script.Script {
 }
 
 func write(j *journal, s script.Script, given int) {
-	j.Open(s.Params, &engine.Tally{Runs: 2, Ops: 10})
+	j.Open(s.Params, &run.Tally{Runs: 2, Ops: 10})
 	for i, step := range s.Steps {
-		j.Step(i, script.Step{Op: script.Reset}, true) // as if it were skipped
+		j.Step(i, script.Step{Op: blockdef.Reset}, true) // as if it were skipped
 		j.Step(i, step, i < given)
 	}
 }
@@ -50,7 +52,7 @@ func TestTheParentReadsTheLastRun(t *testing.T) {
 	want := parse(t, `a = aligned 0xffffffffffffffff 8; action "trim all" 1; action x 2; action "trim all" 3; free a`)
 	write(child, parse(t, "a = alloc 1; b = alloc 2; c = alloc 3; free a; free b; free c"), 6)
 	write(child, want, 4)
-	if r := parent.result(); !r.Script.Equal(want) || r.Given != 4 || r.Tally.Runs != 2 || r.Tally.Ops != 15 || r.Tally.Steps[script.Action] != 3 {
+	if r := parent.result(); !r.Script.Equal(want) || r.Given != 4 || r.Tally.Runs != 2 || r.Tally.Ops != 15 || r.Tally.Steps[commondef.Action] != 3 {
 		t.Errorf("%+v", r)
 	}
 	if allocations := testing.AllocsPerRun(10, func() { child.Step(0, want.Steps[1], true) }); allocations != 0 {

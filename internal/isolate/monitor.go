@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
@@ -34,7 +34,7 @@ type monitor struct {
 // A usage is a process's private memory, in bytes.
 type usage struct{ resident, mapped uint64 }
 
-func startMonitor(l *ledger, spec *engine.Spec, reserves bool) *monitor {
+func startMonitor(l *ledger, spec *machine.Spec, reserves bool) *monitor {
 	m := &monitor{ledger: l, start: memoryUsage(), capacity: min(spec.Params[script.Capacity].Max, 1<<50), reserves: reserves}
 	go func() {
 		for range time.Tick(beatPeriod) {

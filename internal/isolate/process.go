@@ -13,7 +13,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/run"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 const (
@@ -159,7 +160,7 @@ func asError(text string) error {
 }
 
 // execute runs a job, and reports whether the process is fit for another.
-func (p *process) execute(ctx context.Context, job engine.Job) (_ engine.Result, fit bool, _ error) {
+func (p *process) execute(ctx context.Context, job search.Job) (_ run.Result, fit bool, _ error) {
 	p.used = true
 	p.output.reset()
 	p.journal.clearTally()
@@ -173,7 +174,7 @@ func (p *process) execute(ctx context.Context, job engine.Job) (_ engine.Result,
 	switch fate {
 	case cancelled:
 		p.kill()
-		return engine.Result{Tally: p.journal.result().Tally}, false, nil
+		return run.Result{Tally: p.journal.result().Tally}, false, nil
 	case died, wedged:
 		return p.autopsy(fate, timeout), false, nil
 	}

@@ -3,10 +3,11 @@ package isolate
 import (
 	"time"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
 )
 
-// The parent sends terms, and the child answers with a greeting. Then each engine.Job gets a reply,
+// The parent sends terms, and the child answers with a greeting. Then each search.Job gets a reply,
 // and one that broke a rule gets a second, empty reply once the broken instance has been closed.
 
 // The files that a child inherits.
@@ -21,7 +22,7 @@ const (
 const childVariable = "ALLOCHECK_CHILD"
 
 type terms struct {
-	Ignore      []engine.Rule
+	Ignore      []machine.Rule
 	StepTimeout time.Duration
 	Memory      uint64
 	OneInstance bool
@@ -29,13 +30,13 @@ type terms struct {
 }
 
 type greeting struct {
-	Spec engine.Spec
+	Spec machine.Spec
 	Code []mapping // where its machine code lies
 }
 
 type reply struct {
 	Greeting greeting
-	Result   engine.Result
+	Result   run.Result
 	Err      string
 	Worn     bool // the process should not be given another job
 }

@@ -1,15 +1,15 @@
 package report
 
 import (
-	"github.com/allocheck/allocheck/internal/atomicfile"
-	"github.com/allocheck/allocheck/internal/engine"
-	"github.com/allocheck/allocheck/internal/page"
+	"github.com/allocheck/allocheck/internal/base/atomicfile"
+	"github.com/allocheck/allocheck/internal/report/page"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // Checked is a target and what came of checking it.
 type Checked struct {
 	Name, About string
-	Report      engine.Report
+	Report      search.Report
 	Origin      []string // as for Failure
 }
 

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allocheck/allocheck/internal/atomicfile"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/base/atomicfile"
 	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // Extension ends the name of a script's file.
@@ -39,7 +39,7 @@ func Digest(s script.Script) string {
 }
 
 // Save writes a failure's script into dir, and returns its path.
-func Save(dir string, f *engine.Failure) (string, error) {
+func Save(dir string, f *search.Failure) (string, error) {
 	path := filepath.Join(dir, string(f.Rule)+"-"+Digest(f.Script)+Extension)
 	text := Annotated(f) + "# " + script.Comment(f.String()) + "\n"
 	if doubt := Doubt(f); doubt != "" {
@@ -66,7 +66,7 @@ func Saved(dir string) ([]string, error) {
 // SaveAndTell saves a failure in dir with its page beside it, and returns its account with a Go
 // test to paste. A folder that cannot be written to is part of the account, and no reason to lose
 // the finding.
-func SaveAndTell(dir string, f *engine.Failure, origin ...string) string {
+func SaveAndTell(dir string, f *search.Failure, origin ...string) string {
 	path, err := Save(dir, f)
 	told := slices.Clone(origin)
 	if err != nil {
@@ -79,10 +79,10 @@ func SaveAndTell(dir string, f *engine.Failure, origin ...string) string {
 }
 
 // drawBeside writes the page of a failure beside its script, and says what came of that.
-func drawBeside(path string, f *engine.Failure, origin []string) string {
+func drawBeside(path string, f *search.Failure, origin []string) string {
 	name := strings.TrimPrefix(filepath.ToSlash(filepath.Dir(path)), savedRoot+"/")
 	path = strings.TrimSuffix(path, Extension) + ".html"
-	if err := WritePage(path, Checked{Name: name, Report: engine.Report{Failure: f}, Origin: origin}); err != nil {
+	if err := WritePage(path, Checked{Name: name, Report: search.Report{Failure: f}, Origin: origin}); err != nil {
 		return "not drawn: " + err.Error()
 	}
 	return "drawn in " + filepath.Base(path)

@@ -9,11 +9,12 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/run"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
 // Annotated returns a failure's script, with what happened beside each step.
-func Annotated(f *engine.Failure) string {
+func Annotated(f *search.Failure) string {
 	notes := make([]string, len(f.Script.Steps))
 	copy(notes, f.Picture.Notes)
 	if last := len(notes) - 1; last >= 0 {
@@ -23,7 +24,7 @@ func Annotated(f *engine.Failure) string {
 }
 
 // Failure returns the account of a failure. Each of origin, such as "seed 7", goes in its last line.
-func Failure(f *engine.Failure, origin ...string) string {
+func Failure(f *search.Failure, origin ...string) string {
 	paragraphs := []string{f.String(), indent(abridge(Annotated(f)))}
 	if f.Stack != "" {
 		paragraphs = append(paragraphs, indent(f.Stack))
@@ -37,7 +38,7 @@ func Failure(f *engine.Failure, origin ...string) string {
 	return strings.Join(paragraphs, "\n\n")
 }
 
-func withShrinking(f *engine.Failure, origin []string) []string {
+func withShrinking(f *search.Failure, origin []string) []string {
 	if f.ShrunkFrom <= len(f.Script.Steps) {
 		return origin
 	}
@@ -45,7 +46,7 @@ func withShrinking(f *engine.Failure, origin []string) []string {
 }
 
 // Caveats returns what a reader must know beside the message: the advice, and then Doubt.
-func Caveats(f *engine.Failure) []string {
+func Caveats(f *search.Failure) []string {
 	var lines []string
 	for _, line := range []string{f.Advice, Doubt(f)} {
 		if line != "" {
@@ -56,7 +57,7 @@ func Caveats(f *engine.Failure) []string {
 }
 
 // Doubt says why a failure's script may not fail again, or returns "".
-func Doubt(f *engine.Failure) string {
+func Doubt(f *search.Failure) string {
 	var doubts []string
 	switch {
 	case f.Replayed == 0 && f.Replays > 0:
@@ -64,7 +65,7 @@ func Doubt(f *engine.Failure) string {
 	case f.Replayed < f.Replays:
 		doubts = append(doubts, fmt.Sprintf("The failure does not repeat every time: the script failed in %d of %d replays.", f.Replayed, f.Replays))
 	}
-	if f.Lingers {
+	if f.SharedState {
 		doubts = append(doubts, "State survives between instances of the target (a global pool?), so the script may not reproduce in a new process.")
 	}
 	return strings.Join(doubts, " ")
@@ -87,7 +88,7 @@ func indent(text string) string { return "    " + strings.ReplaceAll(text, "\n",
 
 // Pass returns the account of a check that found nothing. origin says where its steps came from, if
 // not from its seed.
-func Pass(r *engine.Report, origin ...string) string {
+func Pass(r *search.Report, origin ...string) string {
 	text := fmt.Sprintf("no failure in %s steps over %s runs (%v, %s)",
 		Number(r.Tally.Ops), Number(r.Tally.Runs), r.Elapsed.Round(time.Millisecond), cmp.Or(strings.Join(origin, "; "), fmt.Sprint("seed ", r.Seed)))
 	if r.Interrupted {
@@ -96,7 +97,7 @@ func Pass(r *engine.Report, origin ...string) string {
 	if r.Enumerated > 0 {
 		text += fmt.Sprintf("\nexhaustive: every script of up to %d steps was run", r.Enumerated)
 	}
-	text += "\nsteps: " + counts(r.Reach.Steps) + "\nreached: " + counts(r.Reach.Marks)
+	text += "\nsteps: " + counts(r.Reach.Steps) + "\nreached: " + counts(r.Reach.Counters)
 	if r.Tally.Dropped > 0 {
 		text += fmt.Sprintf("\nruns cut short by an ignored rule: %s", Number(r.Tally.Dropped))
 	}
@@ -106,7 +107,7 @@ func Pass(r *engine.Report, origin ...string) string {
 	return text
 }
 
-func counts(all []engine.Count) string {
+func counts(all []run.Count) string {
 	if len(all) == 0 {
 		return "none"
 	}
@@ -128,7 +129,7 @@ func Number[N int | int64 | uint64](n N) string {
 
 // GoTest returns a test to paste, which replays a failure on a variable called target. path is
 // where the script is saved, for one too long to paste.
-func GoTest(f *engine.Failure, path string) string {
+func GoTest(f *search.Failure, path string) string {
 	name := ""
 	for part := range strings.FieldsFuncSeq(string(f.Rule), func(r rune) bool { return !unicode.IsLetter(r) }) {
 		name += strings.ToUpper(part[:1]) + part[1:]

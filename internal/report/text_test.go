@@ -11,17 +11,20 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	_ "github.com/allocheck/allocheck/internal/kinds" // the samples have real steps
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/search"
 )
 
-func failure(t *testing.T, steps string) *engine.Failure {
+func failure(t *testing.T, steps string) *search.Failure {
 	t.Helper()
 	s, err := script.Parse("sample", strings.NewReader("allocheck 1\ncapacity 4096\n"+steps))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &engine.Failure{Violation: *engine.RuleBadFree.Broke("a second Free of a returned no error"), Script: s}
+	return &search.Failure{Violation: *blockdef.RuleBadFree.Broke("a second Free of a returned no error"), Script: s}
 }
 
 const twice = "a = alloc 1\nfree a\nrefree a\n"
@@ -59,14 +62,14 @@ func TestLongScriptIsAbridged(t *testing.T) {
 
 func TestDoubt(t *testing.T) {
 	for _, test := range []struct {
-		f    engine.Failure
+		f    search.Failure
 		want string
 	}{
-		{engine.Failure{}, ""},
-		{engine.Failure{Replays: 20, Replayed: 20}, ""},
-		{engine.Failure{Replays: 20, Replayed: 19}, "failed in 19 of 20"},
-		{engine.Failure{Replays: 20}, "does not reproduce"},
-		{engine.Failure{Replays: 20, Replayed: 20, Lingers: true}, "may not reproduce in a new process"},
+		{search.Failure{}, ""},
+		{search.Failure{Replays: 20, Replayed: 20}, ""},
+		{search.Failure{Replays: 20, Replayed: 19}, "failed in 19 of 20"},
+		{search.Failure{Replays: 20}, "does not reproduce"},
+		{search.Failure{Replays: 20, Replayed: 20, SharedState: true}, "may not reproduce in a new process"},
 	} {
 		if got := Doubt(&test.f); !strings.Contains(got, test.want) || test.want == "" && got != "" {
 			t.Errorf("got %q, want %q in it", got, test.want)
@@ -75,10 +78,10 @@ func TestDoubt(t *testing.T) {
 }
 
 func TestPass(t *testing.T) {
-	r := engine.Report{
+	r := search.Report{
 		Seed: 7, Elapsed: 1234567 * time.Microsecond, Interrupted: true, Enumerated: 4,
-		Tally: engine.Tally{Ops: 1234567, Runs: 1000, Dropped: 2},
-		Reach: engine.Reach{Steps: []engine.Count{{Name: "alloc", N: 1234560}, {Name: "free", N: 7}}, Unexercised: []string{"the step reset", "a refusal"}},
+		Tally: run.Tally{Ops: 1234567, Runs: 1000, Dropped: 2},
+		Reach: run.Reach{Steps: []run.Count{{Name: "alloc", N: 1234560}, {Name: "free", N: 7}}, Unexercised: []string{"the step reset", "a refusal"}},
 	}
 	const want = `no failure in 1,234,567 steps over 1,000 runs (1.235s, seed 7); interrupted
 exhaustive: every script of up to 4 steps was run
@@ -102,7 +105,7 @@ func TestNumber(t *testing.T) {
 func TestGoTest(t *testing.T) {
 	const path = "testdata/x.ops"
 	long := failure(t, strings.Repeat("reset\n", mostLines+1))
-	for _, f := range []*engine.Failure{failure(t, twice), failure(t, "action \"`\" 1\n"), long} {
+	for _, f := range []*search.Failure{failure(t, twice), failure(t, "action \"`\" 1\n"), long} {
 		file, err := parser.ParseFile(token.NewFileSet(), "", "package p\n"+GoTest(f, path), 0)
 		if err != nil {
 			t.Fatal(err)

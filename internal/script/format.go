@@ -11,22 +11,22 @@ var bareLabel = regexp.MustCompile(`^[\w./-]+$`)
 
 // String returns the step as one line of a script.
 func (s Step) String() string {
-	shape := s.Op.Shape()
-	line := shape.Word
-	switch shape.Role {
+	info := s.Op.Info()
+	line := info.Word
+	switch info.Role {
 	case Defines:
 		line = s.Name.String() + " = " + line
 	case Uses:
 		line += " " + s.Name.String()
 	}
-	if shape.Labelled {
+	if info.Labelled {
 		if bareLabel.MatchString(s.Label) {
 			line += " " + s.Label
 		} else {
 			line += " " + strconv.Quote(s.Label)
 		}
 	}
-	for _, arg := range s.Args[:len(shape.Args)] {
+	for _, arg := range s.Args[:len(info.Args)] {
 		line += " " + strconv.FormatUint(arg, 10)
 	}
 	return line

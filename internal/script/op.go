@@ -1,18 +1,18 @@
 package script
 
+import "fmt"
+
 // An Op is a kind of step. Stored fuzz inputs hold these numbers, so one never changes its meaning.
-// Each kind of target has a range, and a file that fills it:
-//
-//	 1-15  heaps and ranges
-//	16-39  queues
-//	40-55  the device pool
-//	56-95  the bump arena and its slices
-//	96-119 the zero-copy table
-//	120-127 C libraries
+// Kinds of target declare theirs with Define, and a new step takes a number from FirstExtendedOp up.
 type Op uint8
 
-// NumOps is above every Op.
-const NumOps = 128
+const (
+	// FirstExtendedOp ends the numbers that a fuzz input holds in one byte. Those below it that are
+	// unused must stay so, since stored inputs that hold them do nothing.
+	FirstExtendedOp Op = 128
+	// NumOps is above every Op. No stored format depends on it.
+	NumOps = 256
+)
 
 // A Role says what a step does with its Name.
 type Role uint8
@@ -24,44 +24,44 @@ const (
 	Uses                // free a
 )
 
-// A Shape is how an Op is written, and what the shrinker may assume of it.
-type Shape struct {
+// An OpInfo is how an Op is written, and what the shrinker may assume of it.
+type OpInfo struct {
 	Word     string
 	Role     Role
-	Labelled bool     // a label comes before the numbers
-	Args     []string // what each number means, for messages
-	Simpler  Op       // an Op of the same Role that is worth trying in its place
-
-	// Effort is set for an argument that only says how long a step keeps trying to make goroutines
-	// collide. The shrinker raises it to this value, and never lowers it, so that the script replays.
-	Effort [MaxArgs]uint64
+	Labelled bool // a label comes before the numbers
+	Args     []Arg
+	Simpler  Op // an Op of the same Role that is worth trying in its place
 }
 
 var (
-	shapes [NumOps]Shape
+	infos  [NumOps]OpInfo
 	byWord = map[string]Op{}
 )
 
-// define adds one kind of target's steps to the vocabulary.
-func define(kind map[Op]Shape) {
-	for op, shape := range kind {
-		if _, taken := byWord[shape.Word]; taken || op.Known() || len(shape.Args) > MaxArgs {
-			panic("script: bad definition of step " + shape.Word)
+// Define adds a kind of target's steps to the vocabulary. It is for an init function, and panics if
+// a number or a word is taken.
+func Define(steps map[Op]OpInfo) {
+	for op, info := range steps {
+		if _, taken := byWord[info.Word]; taken || op == 0 || op.Known() || len(info.Args) > MaxArgs {
+			panic(fmt.Sprintf("script: step %d, %q, repeats a number or a word, or has over %d arguments", op, info.Word, MaxArgs))
 		}
-		shapes[op], byWord[shape.Word] = shape, op
+		infos[op], byWord[info.Word] = info, op
 	}
 }
 
 // Known reports whether op is in the vocabulary.
-func (op Op) Known() bool { return op < NumOps && shapes[op].Word != "" }
+func (op Op) Known() bool { return infos[op].Word != "" }
 
-// Shape returns the shape of op, which the caller must not change.
-func (op Op) Shape() *Shape { return &shapes[op%NumOps] }
+// Info describes op. The caller must not change the result.
+func (op Op) Info() *OpInfo { return &infos[op] }
 
 // Role returns what op does with its Name.
-func (op Op) Role() Role { return op.Shape().Role }
+func (op Op) Role() Role { return infos[op].Role }
 
 // NumArgs returns how many numbers op takes.
-func (op Op) NumArgs() int { return len(op.Shape().Args) }
+func (op Op) NumArgs() int { return len(infos[op].Args) }
 
-func (op Op) String() string { return op.Shape().Word }
+// ArgKind returns what argument i of op stands for.
+func (op Op) ArgKind(i int) ArgKind { return infos[op].Args[i].Kind }
+
+func (op Op) String() string { return infos[op].Word }

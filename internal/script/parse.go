@@ -21,6 +21,9 @@ const (
 	MaxLineBytes = 1 << 16
 )
 
+// ErrUnknownStep is the cause of an Error for a word that no linked kind of target defines.
+var ErrUnknownStep = errors.New("unknown step")
+
 // An Error is a mistake in a script.
 type Error struct {
 	File string
@@ -167,26 +170,26 @@ func (p *parser) param(i int, words []string) error {
 func (p *parser) step(name string, words []string) error {
 	op, ok := byWord[strings.ToLower(words[0])]
 	if !ok {
-		return fmt.Errorf("unknown step %.40q", words[0])
+		return fmt.Errorf("%w %.40q", ErrUnknownStep, words[0])
 	}
 	if len(p.script.Steps) == MaxSteps {
 		return fmt.Errorf("the script is over the limit of %d steps", MaxSteps)
 	}
-	shape, step := op.Shape(), Step{Op: op}
-	if form := shape.operands(); len(words)-1 != len(form) || (name != "") != (shape.Role == Defines) {
-		return fmt.Errorf("%s is written %q", op, shape.usage())
+	info, step := op.Info(), Step{Op: op}
+	if form := info.operands(); len(words)-1 != len(form) || (name != "") != (info.Role == Defines) {
+		return fmt.Errorf("%s is written %q", op, info.usage())
 	}
 	words = words[1:]
-	if shape.Role == Uses {
+	if info.Role == Uses {
 		name, words = words[0], words[1:]
 	}
-	if shape.Role != Plain {
+	if info.Role != Plain {
 		var err error
-		if step.Name, err = p.name(name, shape.Role); err != nil {
+		if step.Name, err = p.name(name, info.Role); err != nil {
 			return err
 		}
 	}
-	if shape.Labelled {
+	if info.Labelled {
 		step.Label, words = words[0], words[1:]
 		if step.Label[0] == '"' {
 			step.Label, _ = strconv.Unquote(step.Label) // split has checked it
@@ -195,7 +198,7 @@ func (p *parser) step(name string, words []string) error {
 	for i, word := range words {
 		var err error
 		if step.Args[i], err = ParseNumber(word); err != nil {
-			return fmt.Errorf("%s of %s: %w", shape.Args[i], op, err)
+			return fmt.Errorf("%s of %s: %w", info.Args[i].Name, op, err)
 		}
 	}
 	p.script.Steps = append(p.script.Steps, step)
@@ -222,7 +225,7 @@ func (p *parser) name(word string, role Role) (Name, error) {
 }
 
 // operands lists what follows the step's word.
-func (s *Shape) operands() []string {
+func (s *OpInfo) operands() []string {
 	var form []string
 	if s.Role == Uses {
 		form = append(form, "NAME")
@@ -230,10 +233,13 @@ func (s *Shape) operands() []string {
 	if s.Labelled {
 		form = append(form, "LABEL")
 	}
-	return append(form, s.Args...)
+	for _, arg := range s.Args {
+		form = append(form, arg.Name)
+	}
+	return form
 }
 
-func (s *Shape) usage() string {
+func (s *OpInfo) usage() string {
 	form := strings.Join(append([]string{s.Word}, s.operands()...), " ")
 	if s.Role == Defines {
 		return "NAME = " + form

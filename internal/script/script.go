@@ -1,7 +1,7 @@
 // Package script is the stored form of a run: constructor arguments, then steps.
 //
-// Every kind of target shares one vocabulary, so a misspelt step is an error while a step that
-// belongs to another kind parses and does nothing.
+// Each kind of target adds its steps to one vocabulary, with Define. So a misspelt step is an error,
+// while a step that belongs to another kind parses and does nothing.
 package script
 
 import "slices"

@@ -115,7 +115,7 @@ func randomScript(r *rand.Rand) Script {
 		if step.Op.Role() != Plain {
 			step.Name = Name(r.IntN(40))
 		}
-		if step.Op.Shape().Labelled {
+		if step.Op.Info().Labelled {
 			step.Label = []string{"trim", "", "two words", "a#b", "=", "\"\n\\", "é\xff", "4", "KiB", "7up"}[r.IntN(10)]
 		}
 		for i := range step.Op.NumArgs() {

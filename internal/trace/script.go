@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
@@ -31,7 +33,7 @@ func (r *reading) readScript(l *lines) error {
 		r.line = 0
 		r.maybeCutOff()
 	}
-	if !slices.ContainsFunc(s.Steps, func(s script.Step) bool { return s.Op == script.Alloc || s.Op == script.Aligned }) {
+	if !slices.ContainsFunc(s.Steps, func(s script.Step) bool { return s.Op == blockdef.Alloc || s.Op == blockdef.Aligned }) {
 		return err
 	}
 	ledger, err := r.newLedger("cpu", "")
@@ -49,23 +51,23 @@ func (r *reading) readScript(l *lines) error {
 func (l *ledger) readStep(s script.Step) error {
 	name := uint64(s.Name) + 1 // 0 is a name, and no address
 	switch s.Op {
-	case script.Alloc:
+	case blockdef.Alloc:
 		return l.alloc(name, s.Args[0], 0)
-	case script.Aligned:
+	case blockdef.Aligned:
 		if bits.OnesCount64(s.Args[1]) == 1 {
 			return l.alloc(name, s.Args[0], s.Args[1])
 		}
 		l.Failed++
-	case script.Realloc:
+	case blockdef.Realloc:
 		return l.realloc(name, name, s.Args[0])
-	case script.Free:
+	case blockdef.Free:
 		l.free(name)
-	case script.Reset:
+	case blockdef.Reset:
 		for _, name := range slices.Sorted(maps.Keys(l.at)) {
 			l.free(name)
 		}
 		l.at = map[uint64]uint32{} // ranging over an emptied map costs what it did when full
-	case script.Validate, script.Close:
+	case commondef.Validate, commondef.Close:
 	default:
 		l.r.warn("skipped %s, which is no request for memory", s.Op)
 	}

@@ -1,6 +1,9 @@
 package trace
 
-import "github.com/allocheck/allocheck/internal/script"
+import (
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/script"
+)
 
 // Steps turns a device's events into the steps of a script. No name is used twice.
 type Steps struct {
@@ -23,7 +26,7 @@ func (d *Device) Steps() *Steps {
 func (s *Steps) Next() (script.Step, bool) {
 	if old := s.moved; old != 0 {
 		s.moved = 0
-		return script.Step{Op: script.Free, Name: old}, true
+		return script.Step{Op: blockdef.Free, Name: old}, true
 	}
 	var e Event
 	if !s.cursor.Next(&e) {
@@ -44,14 +47,14 @@ func (s *Steps) Next() (script.Step, bool) {
 
 // Step returns the event as a step on the block called name.
 func (e Event) Step(name script.Name) script.Step {
-	step := script.Step{Op: script.Alloc, Name: name, Args: [script.MaxArgs]uint64{e.Size, e.Align}}
+	step := script.Step{Op: blockdef.Alloc, Name: name, Args: [script.MaxArgs]uint64{e.Size, e.Align}}
 	switch {
 	case e.Kind == Realloc:
-		step.Op = script.Realloc
+		step.Op = blockdef.Realloc
 	case e.Kind == Free:
-		step.Op = script.Free
+		step.Op = blockdef.Free
 	case e.Align != 0:
-		step.Op = script.Aligned
+		step.Op = blockdef.Aligned
 	}
 	return step
 }

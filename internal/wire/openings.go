@@ -14,11 +14,11 @@ func Openings() [][]byte {
 	var all [][]byte
 	for verb := range byte(3) {
 		all = append(all,
-			// Full to the brim, one too many, and empty again.
-			append(least[:2:2], take, 3, verb, headUntil, headBrim, take, give, 0, verb, oldest, headUntil, takeWidest, takeRest, 0, 0, 0, 0, plusOne),
+			// Completely full, one too many, and empty again.
+			append(least[:2:2], take, 3, verb, headUntilRefused, headUntilFull, take, give, 0, verb, oldest, headUntilRefused, takeWidest, takeRest, 0, 0, 0, 0, plusOne),
 			// A checkerboard, and requests that just fit its holes.
-			[]byte{take, size64, verb, headUntil, give, 0, 0, alternate, again1, times5, takeGap, keepOwn, 4, verb, keepGap, 0, verb, again3, times5},
-			// A crowd.
+			[]byte{take, size64, verb, headUntilRefused, give, 0, 0, alternate, again1, times5, takeGap, keepOwn, 4, verb, keepGap, 0, verb, again3, times5},
+			// Very many live.
 			append(largest[:3:3], take, 7, verb, again1, times1025, give, 0, 0, alternate, again1, times289, take, 20, again1, times289),
 			// Round and round, past an 8-bit counter.
 			[]byte{take, 9, take, size64, verb, give, 0, verb, oldest, again2, times289},

@@ -13,31 +13,36 @@
 //	B1         an exact constructor argument      index; value as a varint
 //	B2, B3     a capacity in the target's range   size, shift
 //	B4, B5     a seed, a variant                  low digit, high digit
-//	B6, B7     the last move until it is refused, or until the target is full to the brim
+//	B6, B7     the last move until it is refused, or until the target is completely full
 //	B8-BF      the last 1, 1, 2, 2, 3, 4, 5 or 6 moves again       count, boost
 //	C0-FF      a move: 11, two bits of flow, four bits of aim      size, verb, pick, second, nudge,
 //	                                                               fine, third, which
 //
-// An exact step holds its script.Op, a number that never changes its meaning. A move holds no op:
-// its flow and its verb operand choose among the steps that the target has, by rendezvous hashing.
-// When a target gains a step, a move either stays as it was or becomes the new step.
+// An exact step holds its script.Op, a number that never changes its meaning. One below 128 is a
+// single operand. One from 128 up is the three operands 00 A7 5D, and then the number as a varint.
+// Any other first operand is no step, and the record does nothing.
+//
+// A move holds no op: its flow and its verb operand choose among the steps that the target has, by
+// rendezvous hashing. When a target gains a step, a move either stays as it was or becomes the new step.
 package wire
 
 import (
+	"bytes"
+
 	"github.com/allocheck/allocheck/internal/script"
 )
 
 // The heads.
 const (
-	headExact    = 0xB0
-	headParam    = 0xB1
-	headCapacity = 0xB2 // and 0xB3
-	headSeed     = 0xB4
-	headVariant  = 0xB5
-	headUntil    = 0xB6
-	headBrim     = 0xB7
-	headAgain    = 0xB8 // to 0xBF
-	headMove     = 0xC0 // to 0xFF
+	headExact        = 0xB0
+	headParam        = 0xB1
+	headCapacity     = 0xB2 // and 0xB3
+	headSeed         = 0xB4
+	headVariant      = 0xB5
+	headUntilRefused = 0xB6
+	headUntilFull    = 0xB7
+	headAgain        = 0xB8 // to 0xBF
+	headMove         = 0xC0 // to 0xFF
 )
 
 // radix is the number of values that an operand has.
@@ -95,6 +100,31 @@ func appendVarint(data []byte, n uint64) []byte {
 	return append(data, byte(n))
 }
 
+// extendedOp comes before an op from script.FirstExtendedOp up. Fuzzers have stored many exact
+// records with a first operand that is no step, and those must go on doing nothing. So this is not
+// one of the spare values, but three operands that chance gives once in millions of records.
+var extendedOp = []byte{0x00, 0xA7, 0x5D}
+
+// op takes the op of an exact step, or returns 0.
+func (r *record) op() script.Op {
+	var extended bool
+	if r.operands, extended = bytes.CutPrefix(r.operands, extendedOp); extended {
+		if n := r.varint(); n >= uint64(script.FirstExtendedOp) && n < script.NumOps {
+			return script.Op(n)
+		}
+	} else if n := r.next(); n < uint64(script.FirstExtendedOp) {
+		return script.Op(n)
+	}
+	return 0
+}
+
+func appendOp(data []byte, op script.Op) []byte {
+	if op < script.FirstExtendedOp {
+		return append(data, byte(op))
+	}
+	return appendVarint(append(data, extendedOp...), uint64(op))
+}
+
 // Encode returns the input that makes exactly the steps of s, on any target.
 func Encode(s script.Script) []byte {
 	var data []byte
@@ -103,7 +133,7 @@ func Encode(s script.Script) []byte {
 	}
 	var defined script.Name
 	for _, step := range s.Renumbered().Steps {
-		data = append(data, headExact, byte(step.Op))
+		data = appendOp(append(data, headExact), step.Op)
 		switch step.Op.Role() {
 		case script.Defines:
 			defined++
@@ -117,7 +147,7 @@ func Encode(s script.Script) []byte {
 		for _, arg := range step.Args[:step.Op.NumArgs()] {
 			data = appendVarint(data, arg)
 		}
-		if step.Op.Shape().Labelled {
+		if step.Op.Info().Labelled {
 			for _, b := range []byte(step.Label) {
 				data = appendVarint(data, uint64(b))
 			}

@@ -12,57 +12,61 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/base/rng"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
 var (
-	testSpec = engine.Spec{
-		Params: [...]engine.Range{{Min: 256, Max: 1 << 40, Step: 1}, {Max: math.MaxUint64}, {Max: 5}},
-		Marks:  []engine.Mark{{Name: "steps"}},
+	testSpec = machine.Spec{
+		Params:   [...]script.Range{{Min: 256, Max: 1 << 40, Step: 1}, {Max: math.MaxUint64}, {Max: 5}},
+		Counters: []machine.Counter{{Name: "steps"}},
 	}
-	testVerbs = []engine.Verb{
-		{Op: script.Alloc, Flow: engine.Fills}, {Op: script.Aligned, Flow: engine.Fills}, {Op: script.Free, Flow: engine.Drains},
-		{Op: script.Realloc}, {Op: script.Action, Label: "trim"}, {Op: script.Action, Label: "flush"},
-		{Op: script.Reset, Flow: engine.Clears}, {Op: script.Race, Costly: true},
+	testVerbs = []machine.Verb{
+		{Op: blockdef.Alloc, Flow: machine.Fills}, {Op: blockdef.Aligned, Flow: machine.Fills}, {Op: blockdef.Free, Flow: machine.Drains},
+		{Op: blockdef.Realloc}, {Op: commondef.Action, Label: "trim"}, {Op: commondef.Action, Label: "flush"},
+		{Op: blockdef.Reset, Flow: machine.Clears}, {Op: commondef.Race, Slow: true, Racy: true},
 	}
 )
 
 // An echo is a target that does every step, so that the script of a run is what was decoded.
 type echo struct{}
 
-func (echo) Spec() (engine.Spec, error)                              { return testSpec, nil }
-func (echo) Open(*engine.Env, script.Params) (engine.Machine, error) { return echo{}, nil }
-func (echo) Verbs() []engine.Verb                                    { return testVerbs }
-func (echo) Pick(script.Op, engine.Choice) script.Name               { return 0 }
-func (echo) Aim(_ *script.Step, _ int, c engine.Choice) uint64       { return c.N }
-func (echo) Apply(*script.Step) (engine.Outcome, *engine.Violation)  { return engine.Done, nil }
-func (echo) Audit() *engine.Violation                                { return nil }
-func (echo) Wind() (script.Step, bool)                               { return script.Step{}, false }
-func (echo) Owed() int                                               { return 0 }
-func (echo) Abort()                                                  {}
+func (echo) Spec() (machine.Spec, error)                               { return testSpec, nil }
+func (echo) Open(*machine.Env, script.Params) (machine.Machine, error) { return echo{}, nil }
+func (echo) Verbs() []machine.Verb                                     { return testVerbs }
+func (echo) Pick(script.Op, machine.Choice) script.Name                { return 0 }
+func (echo) Aim(_ *script.Step, _ int, c machine.Choice) uint64        { return c.N }
+func (echo) Apply(*script.Step) (machine.Outcome, *machine.Violation)  { return machine.Done, nil }
+func (echo) Audit() *machine.Violation                                 { return nil }
+func (echo) NextTeardownStep() (script.Step, bool)                     { return script.Step{}, false }
+func (echo) TeardownSteps() int                                        { return 0 }
+func (echo) Abort()                                                    {}
 
 func play(t *testing.T, data []byte, mostSteps int64) script.Script {
 	t.Helper()
-	runner, err := engine.NewRunner(echo{}, engine.Config{})
+	runner, err := run.NewRunner(echo{}, run.Config{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	params, player := Decode(data, &testSpec)
 	player.MaxOps = mostSteps
-	r, err := runner.Play(context.Background(), params, player, engine.PlayMode{Explain: true})
+	r, err := runner.Play(context.Background(), params, player, run.Options{Explain: true})
 	if err != nil || r.Violation != nil {
 		t.Fatalf("%x: %v, %v", data, r.Violation, err)
 	}
 	return r.Script
 }
 
-// passages spells out in full what an input decodes to.
-func passages(data []byte, verbs []engine.Verb) []string {
+// decoded spells out in full what an input decodes to.
+func decoded(data []byte, verbs []machine.Verb) []string {
 	var lines []string
 	d := &decoder{data: data}
 	for p, ok := d.next(verbs); ok; p, ok = d.next(verbs) {
-		line := fmt.Sprintf("x%d ending %d", p.Laps, p.Ends)
+		line := fmt.Sprintf("x%d ending %d", p.Iterations, p.Until)
 		for _, m := range p.Moves {
 			if m.Op == 0 {
 				m.Op, m.Label = verbs[m.Verb].Op, verbs[m.Verb].Label
@@ -74,7 +78,7 @@ func passages(data []byte, verbs []engine.Verb) []string {
 	return lines
 }
 
-func randomBytes(r *engine.Rand, n int) []byte {
+func randomBytes(r *rng.Rand, n int) []byte {
 	data := make([]byte, n)
 	for i := range data {
 		data[i] = byte(r.Uint64())
@@ -100,7 +104,7 @@ func TestGolden(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got += line + "\t" + strings.Join(append([]string{fmt.Sprint([3]uint64(params(data, &testSpec)))}, passages(data, testVerbs)...), "\n\t") + "\n"
+		got += line + "\t" + strings.Join(append([]string{fmt.Sprint([3]uint64(params(data, &testSpec)))}, decoded(data, testVerbs)...), "\n\t") + "\n"
 	}
 	if *update {
 		if err := os.WriteFile(path, []byte(got), 0o666); err != nil {
@@ -112,7 +116,7 @@ func TestGolden(t *testing.T) {
 }
 
 func TestEveryScriptCanBeEncoded(t *testing.T) {
-	r := engine.NewRand(1, 0)
+	r := rng.New(1, 0)
 	for range 50 {
 		s := script.Script{Params: script.Params{r.Spread(256, 1<<40), r.Uint64(), r.Below(6)}}
 		for len(s.Steps) < 200 {
@@ -126,7 +130,7 @@ func TestEveryScriptCanBeEncoded(t *testing.T) {
 			for i := range step.Op.NumArgs() {
 				step.Args[i] = r.Spread(0, math.MaxUint64)
 			}
-			if step.Op.Shape().Labelled {
+			if step.Op.Info().Labelled {
 				step.Label = string(randomBytes(&r, r.Intn(9)))
 			}
 			s.Steps = append(s.Steps, step)
@@ -146,7 +150,7 @@ func TestOneByteChangesTwoRecordsAtMost(t *testing.T) {
 		}
 		return all
 	}
-	r := engine.NewRand(2, 0)
+	r := rng.New(2, 0)
 	for range 1000 {
 		data, at := randomBytes(&r, 64), r.Intn(64)
 		edited := slices.Replace(bytes.Clone(data), at, at+r.Intn(2), randomBytes(&r, r.Intn(2))...)
@@ -164,7 +168,7 @@ func TestOneByteChangesTwoRecordsAtMost(t *testing.T) {
 }
 
 func TestANewVerbTakesMovesAndShiftsNone(t *testing.T) {
-	added := engine.Verb{Op: script.Validate}
+	added := machine.Verb{Op: commondef.Validate}
 	more := slices.Insert(slices.Clone(testVerbs), 1, added)
 	chosen := map[string]bool{}
 	for flow := range byte(4) {
@@ -209,7 +213,7 @@ func TestGoFiles(t *testing.T) {
 
 // FuzzDecode checks that any bytes are a script, which survives both its encoding and its text.
 func FuzzDecode(f *testing.F) {
-	r := engine.NewRand(3, 0)
+	r := rng.New(3, 0)
 	for range 20 {
 		f.Add(randomBytes(&r, 100))
 	}

@@ -5,12 +5,13 @@ import (
 	"github.com/leanovate/gopter/commands"
 
 	"github.com/allocheck/allocheck/internal/bridge"
+	"github.com/allocheck/allocheck/internal/generate/loops"
 )
 
-// A command plays one passage. Any passage is valid in any state.
+// A command plays one loop. Any loop is valid in any state.
 type command struct {
-	machine *machine
-	passage bridge.Passage
+	testCase *testCase
+	loop     loops.Loop
 }
 
 // Run reports whether all is well so far. gopter goes on after a failure, and the session then
@@ -20,7 +21,7 @@ func (c command) Run(system commands.SystemUnderTest) commands.Result {
 	if session == nil {
 		return true
 	}
-	session.Do(c.passage)
+	session.Do(c.loop)
 	return !session.Failed()
 }
 
@@ -35,11 +36,11 @@ func (command) PostCondition(_ commands.State, well commands.Result) *gopter.Pro
 	return &gopter.PropResult{Status: gopter.PropFalse}
 }
 
-func (c command) String() string { return "(" + c.passage.Describe(c.machine.state.verbs) + ")" }
+func (c command) String() string { return "(" + c.loop.Describe(c.testCase.state.verbs) + ")" }
 
 // shrink is the gopter.Shrinker of commands, whose signature calls for any.
-func (m *machine) shrink(value any) gopter.Shrink {
-	simpler := value.(command).passage.Simpler()
+func (m *testCase) shrink(value any) gopter.Shrink {
+	simpler := value.(command).loop.Simpler()
 	return func() (any, bool) {
 		if len(simpler) == 0 || m.spent() {
 			return nil, false

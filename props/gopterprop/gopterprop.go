@@ -15,7 +15,11 @@ import (
 	"github.com/leanovate/gopter/commands"
 
 	"github.com/allocheck/allocheck/internal/bridge"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/generate/loops"
+	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
+	"github.com/allocheck/allocheck/internal/search"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -31,7 +35,7 @@ const instancesPerCase = 12
 // Parallel have no effect. MaxOps limits the steps of one case. Isolate, Exhaustive and Trace are
 // errors.
 func Property(target props.Target, opts ...props.Option) gopter.Prop {
-	checker, err := bridge.NewChecker(target, opts, engine.Config{})
+	checker, err := bridge.NewChecker(handle.Target(target).Unwrap(), opts, search.Config{})
 	if err != nil {
 		return func(*gopter.GenParameters) *gopter.PropResult { return faulty(err) }
 	}
@@ -66,11 +70,11 @@ func (p *property) check(params *gopter.GenParameters) *gopter.PropResult {
 	}
 	ops, most := int64(0), p.checker.Config.MaxOps
 	for i := 0; i < instancesPerCase && (most == 0 || ops < most); i++ {
-		m := &machine{checker: p.checker}
+		m := &testCase{checker: p.checker}
 		result := commands.Prop(m)(params)
 		switch {
 		case m.found != nil:
-			verdict := p.checker.Conclude(ctx, *m.found, p.test, "gopter")
+			verdict := p.checker.ShrinkAndSave(ctx, *m.found, p.test, "gopter")
 			return gopter.NewPropResult(false, "\n"+verdict.Account).WithArgs(result.Args)
 		case m.err != nil:
 			return faulty(m.err)
@@ -79,43 +83,43 @@ func (p *property) check(params *gopter.GenParameters) *gopter.PropResult {
 		}
 		ops += m.ops
 	}
-	if err := p.checker.Barren(); err != nil {
+	if err := p.checker.CheckGranted(); err != nil {
 		return faulty(err)
 	}
 	return &gopter.PropResult{Status: gopter.PropTrue}
 }
 
-// A machine is the commands.Commands of one list of commands, and of its shrinking. gopter's
+// A testCase is the commands.Commands of one list of commands, and of its shrinking. gopter's
 // NextState cannot see what a command returned, so the model lives with the instance, and the
 // state is only the mix.
-type machine struct {
+type testCase struct {
 	checker *bridge.Checker
 	state   *state
 
 	ops      int64
-	found    *engine.Result // the last run that failed, which is the most shrunk
+	found    *run.Result // the last run that failed, which is the most shrunk
 	err      error
 	deadline time.Time // of shrinking
 }
 
 type state struct {
-	plan    bridge.Plan
-	verbs   []engine.Verb
-	actions []bridge.Action
+	plan    loops.Plan
+	verbs   []machine.Verb
+	actions []loops.Action
 }
 
 func (s *state) String() string { return fmt.Sprintf("%+v", s.plan) }
 
-func dice(params *gopter.GenParameters) bridge.Dice { return params.Rng.Intn }
+func dice(params *gopter.GenParameters) loops.Draws { return params.Rng.Intn }
 
 // GenInitialState draws the state once. gopter asks for it again before every run, with the same
 // seed, and to draw it takes an instance.
-func (m *machine) GenInitialState() gopter.Gen {
+func (m *testCase) GenInitialState() gopter.Gen {
 	return func(params *gopter.GenParameters) *gopter.GenResult {
 		if m.state == nil {
-			s := &state{plan: bridge.DrawPlan(dice(params), m.checker.Spec)}
+			s := &state{plan: loops.DrawPlan(dice(params), m.checker.Spec)}
 			if s.verbs = m.checker.Verbs(context.Background(), s.plan.Params); len(s.verbs) > 0 {
-				s.actions = bridge.DrawActions(dice(params), s.plan, s.verbs)
+				s.actions = loops.DrawActions(dice(params), s.plan, s.verbs)
 			}
 			m.state = s
 		}
@@ -123,13 +127,13 @@ func (m *machine) GenInitialState() gopter.Gen {
 	}
 }
 
-func (m *machine) InitialPreCondition(commands.State) bool { return true }
+func (m *testCase) InitialPreCondition(commands.State) bool { return true }
 
-func (m *machine) GenCommand(commands.State) gopter.Gen {
+func (m *testCase) GenCommand(commands.State) gopter.Gen {
 	return func(params *gopter.GenParameters) *gopter.GenResult {
-		c := command{machine: m}
+		c := command{testCase: m}
 		if actions := m.state.actions; len(actions) > 0 {
-			c.passage = actions[params.Rng.Intn(len(actions))].Draw(dice(params))
+			c.loop = actions[params.Rng.Intn(len(actions))].Draw(dice(params))
 		}
 		return gopter.NewGenResult(c, m.shrink)
 	}
@@ -137,20 +141,20 @@ func (m *machine) GenCommand(commands.State) gopter.Gen {
 
 // NewSystemUnderTest returns a *bridge.Session, which is nil once shrinking should stop: every
 // list then passes.
-func (m *machine) NewSystemUnderTest(commands.State) commands.SystemUnderTest {
+func (m *testCase) NewSystemUnderTest(commands.State) commands.SystemUnderTest {
 	if m.spent() {
 		return (*bridge.Session)(nil)
 	}
 	return m.checker.Open(context.Background(), m.state.plan)
 }
 
-func (m *machine) spent() bool {
-	return m.err != nil || m.found != nil && (m.found.Violation.Rule == engine.RuleHang || time.Now().After(m.deadline))
+func (m *testCase) spent() bool {
+	return m.err != nil || m.found != nil && (m.found.Violation.Rule == machine.RuleHang || time.Now().After(m.deadline))
 }
 
 // DestroySystemUnderTest winds the run down. A panic is the only way to tell gopter that this
 // failed. It recovers, and shrinks as for any failure.
-func (m *machine) DestroySystemUnderTest(system commands.SystemUnderTest) {
+func (m *testCase) DestroySystemUnderTest(system commands.SystemUnderTest) {
 	session := system.(*bridge.Session)
 	if session == nil {
 		return

@@ -13,7 +13,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/allocheck/allocheck/internal/bridge"
-	"github.com/allocheck/allocheck/internal/engine"
+	"github.com/allocheck/allocheck/internal/generate/loops"
+	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
+	"github.com/allocheck/allocheck/internal/search"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -67,12 +71,12 @@ type test struct {
 
 // An outcome is what came of the last instance of a case.
 type outcome struct {
-	engine.Result
+	run.Result
 	err error
 }
 
 func newTest(t *rapid.T, target props.Target, opts []props.Option) *test {
-	checker, err := bridge.NewChecker(target, opts, engine.Config{})
+	checker, err := bridge.NewChecker(handle.Target(target).Unwrap(), opts, search.Config{})
 	var saved *bridge.Verdict
 	if err == nil {
 		saved, err = checker.ReplaySaved(t.Context(), t.Name())
@@ -91,12 +95,12 @@ func (x *test) judge(t *rapid.T, o *outcome) string {
 	switch {
 	case x.settled:
 	case o.Violation != nil && x.complaint != "":
-		x.settled = o.Violation.Rule == engine.RuleHang
+		x.settled = o.Violation.Rule == machine.RuleHang
 	case o.Violation != nil:
-		verdict := x.checker.Conclude(t.Context(), o.Result, t.Name(), "rapid")
-		x.complaint, x.settled = "\n"+verdict.Account, !verdict.Steady()
+		verdict := x.checker.ShrinkAndSave(t.Context(), o.Result, t.Name(), "rapid")
+		x.complaint, x.settled = "\n"+verdict.Account, !verdict.Repeatable()
 	default:
-		err := cmp.Or(o.err, x.checker.Barren())
+		err := cmp.Or(o.err, x.checker.CheckGranted())
 		if err == nil {
 			return ""
 		}
@@ -122,8 +126,8 @@ func (x *test) run(t *rapid.T, o *outcome) {
 func (x *test) instance(t *rapid.T, o *outcome) {
 	t.Helper()
 	plan := generator(
-		func(d bridge.Dice) bridge.Plan { return bridge.DrawPlan(d, x.checker.Spec) },
-		func(p bridge.Plan) string { return fmt.Sprintf("%+v", p) },
+		func(d loops.Draws) loops.Plan { return loops.DrawPlan(d, x.checker.Spec) },
+		func(p loops.Plan) string { return fmt.Sprintf("%+v", p) },
 	).Draw(t, "plan").value
 	session := x.checker.Open(t.Context(), plan)
 	defer func() { o.Result, o.err = session.End() }()
@@ -132,15 +136,15 @@ func (x *test) instance(t *rapid.T, o *outcome) {
 		return
 	}
 	mix := generator(
-		func(d bridge.Dice) []bridge.Action { return bridge.DrawActions(d, plan, verbs) },
-		func(mix []bridge.Action) string { return fmt.Sprint(len(mix), " actions") },
+		func(d loops.Draws) []loops.Action { return loops.DrawActions(d, plan, verbs) },
+		func(mix []loops.Action) string { return fmt.Sprint(len(mix), " actions") },
 	).Draw(t, "mix").value
 
 	actions := make(map[string]func(*rapid.T), len(mix))
 	for i, action := range mix {
-		passages := generator(action.Draw, func(p bridge.Passage) string { return p.Describe(verbs) })
+		steps := generator(action.Draw, func(p loops.Loop) string { return p.Describe(verbs) })
 		actions[fmt.Sprintf("%02d %s", i, action.Name)] = func(t *rapid.T) {
-			session.Do(passages.Draw(t, "steps").value)
+			session.Do(steps.Draw(t, "steps").value)
 		}
 	}
 	t.Repeat(actions)
@@ -155,14 +159,14 @@ type drawn[T any] struct {
 func (d drawn[T]) GoString() string { return d.describe(d.value) }
 
 // dice[n] draws a number under n.
-var dice = func() (all [bridge.MaxSides + 1]*rapid.Generator[int]) {
+var dice = func() (all [loops.MaxDraw + 1]*rapid.Generator[int]) {
 	for n := range all {
 		all[n] = rapid.IntRange(0, max(n-1, 0))
 	}
 	return all
 }()
 
-func generator[T any](draw func(bridge.Dice) T, describe func(T) string) *rapid.Generator[drawn[T]] {
+func generator[T any](draw func(loops.Draws) T, describe func(T) string) *rapid.Generator[drawn[T]] {
 	return rapid.Custom(func(t *rapid.T) drawn[T] {
 		return drawn[T]{draw(func(n int) int { return dice[n].Draw(t, "") }), describe}
 	})

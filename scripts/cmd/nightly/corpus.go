@@ -11,8 +11,9 @@ import (
 	"strings"
 
 	"github.com/allocheck/allocheck/corpus"
-	"github.com/allocheck/allocheck/internal/atomicfile"
+	"github.com/allocheck/allocheck/internal/base/atomicfile"
 	"github.com/allocheck/allocheck/internal/bridge"
+	_ "github.com/allocheck/allocheck/internal/catalog" // the corpus has the steps of every built-in kind
 	"github.com/allocheck/allocheck/internal/fuzzers"
 	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/wire"

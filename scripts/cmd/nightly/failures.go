@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allocheck/allocheck/internal/atomicfile"
+	"github.com/allocheck/allocheck/internal/base/atomicfile"
 	"github.com/allocheck/allocheck/internal/bridge"
 	"github.com/allocheck/allocheck/internal/fuzzers"
 	"github.com/allocheck/allocheck/internal/wire"

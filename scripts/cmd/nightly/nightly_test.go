@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allocheck/allocheck/internal/atomicfile"
+	"github.com/allocheck/allocheck/internal/base/atomicfile"
 	"github.com/allocheck/allocheck/internal/fuzzers"
 )
 

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allocheck/allocheck/internal/atomicfile"
+	"github.com/allocheck/allocheck/internal/base/atomicfile"
 )
 
 // A report is what one shard has done, or several.

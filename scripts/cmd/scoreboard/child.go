@@ -18,10 +18,12 @@ import (
 
 	"github.com/allocheck/allocheck/internal/catalog"
 	"github.com/allocheck/allocheck/internal/defect"
-	"github.com/allocheck/allocheck/internal/engine"
 	"github.com/allocheck/allocheck/internal/handle"
 	"github.com/allocheck/allocheck/internal/isolate"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/run"
+	"github.com/allocheck/allocheck/internal/search"
 	"github.com/allocheck/allocheck/props"
 	"github.com/allocheck/allocheck/props/gopterprop"
 	"github.com/allocheck/allocheck/props/rapidprop"
@@ -40,9 +42,9 @@ const (
 )
 
 func init() {
-	isolate.Register(isolatedKind, func(name string) (engine.Target, error) {
+	isolate.Register(isolatedKind, func(name string) (machine.Target, error) {
 		e, err := catalog.Lookup(name)
-		return e.Engine(), err
+		return e.Unwrap(), err
 	})
 }
 
@@ -121,16 +123,16 @@ func (a *attempt) watch() {
 	}
 }
 
-func (a *attempt) search(target engine.Target, d defect.Defect) {
+func (a *attempt) search(target machine.Target, d defect.Defect) {
 	ctx := context.Background()
-	c := engine.Config{Seed: a.Seed, Budget: 10 * a.Limit, StepTimeout: stepTimeout}
+	c := search.Config{Seed: a.Seed, Budget: 10 * a.Limit, StepTimeout: stepTimeout}
 	if slices.Contains(d.Rules, props.RuleCrash) {
-		c.StepTimeout = engine.DefaultStepTimeout // or the way to the crash would pass for a hang
+		c.StepTimeout = run.DefaultStepTimeout // or the way to the crash would pass for a hang
 	}
 	if d.Fatal {
 		c.Spawn = isolate.Command{Kind: isolatedKind, Argument: "defect/" + a.Defect, Memory: memoryCap}.Spawner(ctx, target, c)
 	}
-	r, err := engine.Search(ctx, target, c)
+	r, err := search.Search(ctx, target, c)
 	check(err)
 	if r.Failure != nil {
 		a.result.Steps, a.result.Rule = len(r.Failure.Script.Steps), props.Rule(r.Failure.Rule)
@@ -152,17 +154,17 @@ func (a *attempt) plain(test func(t *rapid.T, calls *int)) {
 			}
 		}()
 		test(t, &calls)
-	}, engine.DefaultShrinkBudget)
+	}, search.DefaultShrinkBudget)
 }
 
 // A spy notices the moment at which an engine turns from searching to shrinking, without slowing
 // a single step.
 type spy struct {
-	engine.Target
+	machine.Target
 	found func()
 }
 
-func (s *spy) Spec() (engine.Spec, error) {
+func (s *spy) Spec() (machine.Spec, error) {
 	callers := make([]uintptr, 8)
 	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers)])
 	for more := true; more; {
@@ -174,7 +176,7 @@ func (s *spy) Spec() (engine.Spec, error) {
 	return s.Target.Spec()
 }
 
-var concludeName = runtime.FuncForPC(reflect.ValueOf(engine.Conclude).Pointer()).Name()
+var concludeName = runtime.FuncForPC(reflect.ValueOf(search.Reduce).Pointer()).Name()
 
 // runRapid runs a property until it fails.
 func runRapid(property func(*rapid.T), shrinkTime time.Duration) {

@@ -52,7 +52,7 @@ func main() {
 	pflag.DurationVar(&o.budget, "budget", 45*time.Minute, "for all tries; the default engine makes all of its own, and the others at least one")
 	pflag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, &o)
+	err := printBoard(ctx, &o)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "scoreboard:", err)
@@ -60,7 +60,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, o *options) (err error) {
+func printBoard(ctx context.Context, o *options) (err error) {
 	b, err := newBoard(o)
 	if err != nil {
 		return err

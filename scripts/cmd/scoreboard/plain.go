@@ -5,7 +5,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/allocheck/allocheck/internal/addr"
+	"github.com/allocheck/allocheck/internal/base/addr"
 	"github.com/allocheck/allocheck/internal/defect"
 	"github.com/allocheck/allocheck/props"
 )

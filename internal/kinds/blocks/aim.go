@@ -1,0 +1,265 @@
+package blocks
+
+import (
+	"math"
+
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// hints is what the machine remembers only to aim the next step. Its slots may have died or been
+// reused since. Where addresses do not repeat from run to run, neighbours are those in age.
+type hints struct {
+	recent        [8]uint64 // sizes lately granted or freed
+	remembered    uint64
+	refused       uint64 // the last size refused since memory came back, or 0
+	touched       slot
+	before, after slot // the neighbours of the block last freed
+	wound         int  // how much of the opening NextTeardownStep has asked for
+}
+
+func (h *hints) remember(size uint64) {
+	h.remembered++
+	h.recent[h.remembered%uint64(len(h.recent))] = size
+}
+
+func (h *hints) recall(back uint64) uint64 {
+	return h.recent[(h.remembered-back%max(min(h.remembered, uint64(len(h.recent))), 1))%uint64(len(h.recent))]
+}
+
+func (m *blockMachine) isLive(s slot) bool {
+	return s > head && int(s) < len(m.blocks) && m.blocks[s].index >= 0
+}
+
+func (m *blockMachine) neighbours(s slot) (before, after slot) {
+	if m.mapped && m.blocks[s].length > 0 {
+		return m.layout.places[s].prev, m.layout.places[s].next
+	}
+	return m.blocks[s].older, m.blocks[s].newer
+}
+
+func (m *blockMachine) noteDeparture(s slot) {
+	m.hints.before, m.hints.after = m.neighbours(s)
+	m.hints.remember(m.blocks[s].size)
+}
+
+// Pick chooses a block.
+func (m *blockMachine) Pick(op script.Op, c machine.Choice) script.Name {
+	if op == blockdef.Refree {
+		if len(m.freed) == 0 {
+			return 0
+		}
+		return m.blocks[m.freed[len(m.freed)-1-int(c.N%uint64(len(m.freed)))]].name
+	}
+	if len(m.live) == 0 || m.closed {
+		return 0
+	}
+	switch m.p.FreeOrder {
+	case OldestFirst:
+		c.Aim = machine.PickOldest
+	case NewestFirst:
+		c.Aim = machine.PickNewest
+	}
+	return m.blocks[m.pick(c)].name
+}
+
+func (m *blockMachine) pick(c machine.Choice) slot {
+	s, otherwise := slot(0), m.oldest()
+	switch c.Aim {
+	case machine.PickOldest:
+	case machine.PickNewest:
+		s = m.newest()
+	case machine.PickAfter:
+		s = m.hints.after
+	case machine.PickBefore:
+		s, otherwise = m.hints.before, m.newest()
+	case machine.PickAlternate:
+		if m.isLive(m.hints.after) {
+			_, s = m.neighbours(m.hints.after)
+		}
+	case machine.PickSame:
+		s, otherwise = m.hints.touched, m.newest()
+	default:
+		s = m.anyLive(c.N)
+	}
+	if m.isLive(s) {
+		return s
+	}
+	return otherwise
+}
+
+// anyLive returns the nth live block, of which there is at least one.
+func (m *blockMachine) anyLive(n uint64) slot { return m.live[uint32(n)%uint32(len(m.live))] }
+
+// Aim chooses a number.
+func (m *blockMachine) Aim(s *script.Step, i int, c machine.Choice) uint64 {
+	switch {
+	case s.Op == commondef.Race:
+		return aimRace(i, c)
+	case i > 0:
+		c.Aim = machine.AimPower
+		return max(c.Shaped(addSat(m.p.MaxAlign, m.p.MaxAlign-1)), 1)
+	}
+	size := min(m.nudge(m.aimSize(s, c), c), m.p.MaxSize)
+	if size == 0 && (m.p.NoZeroSize || c.Aim > machine.AimClass) {
+		return 1
+	}
+	return size
+}
+
+func (m *blockMachine) aimSize(s *script.Step, c machine.Choice) uint64 {
+	most := m.ordinary()
+	switch c.Aim {
+	case machine.AimShare:
+		return subSat(c.Shaped(most), m.p.Overhead)
+	case machine.AimTop:
+		return m.aimTop(c.N)
+	case machine.AimGap:
+		return m.aimGap(c.N)
+	case machine.AimWidest:
+		if m.region {
+			return m.payload(m.layout.widest())
+		}
+		return m.rest()
+	case machine.AimRest:
+		return m.rest()
+	case machine.AimRecent:
+		return m.hints.recall(c.N)
+	case machine.AimOwn:
+		return m.aimOwn(m.named(s.Name), c.N)
+	case machine.AimHalfRefused:
+		if m.hints.refused > 0 {
+			return min(m.hints.refused/2, m.rest())
+		}
+		if m.p.Bounded {
+			return m.aimSize(s, machine.Choice{Aim: machine.AimWidest})
+		}
+		return 1
+	}
+	return c.Shaped(most)
+}
+
+// payload returns the largest size that fits in room.
+func (m *blockMachine) payload(room uint64) uint64 { return subSat(room, m.p.Overhead) }
+
+// rest returns the size that would bring the live bytes to the capacity. Where the capacity is no
+// limit it may still be the size of a chunk, so that is the next multiple of it.
+func (m *blockMachine) rest() uint64 {
+	used := m.liveBytes + uint64(len(m.live))*m.p.Overhead
+	if !m.p.Bounded {
+		used %= m.capacity
+	}
+	return m.payload(subSat(m.capacity, used))
+}
+
+// aimTop returns a size at which arithmetic overflows or a narrower type wraps.
+func (m *blockMachine) aimTop(n uint64) uint64 {
+	small := n >> 8 % 64
+	switch n % 8 {
+	case 0, 1:
+		return m.p.MaxSize
+	case 2:
+		return subSat(m.p.MaxSize, small)
+	case 3:
+		return subSat(m.p.MaxSize, n>>8%(2*m.p.MaxAlign|1))
+	case 4:
+		return subSat(m.p.MaxSize, m.liveBytes)
+	case 5:
+		return addSat(m.capacity, small)
+	case 6:
+		return 1<<[...]int{16, 31, 32, 32, 32, 48, 62, 63}[n>>3%8] + small
+	}
+	return math.MaxUint64>>(n>>3%32) - small
+}
+
+// aimGap returns a size that just fits a hole. Without addresses it guesses from what was freed.
+func (m *blockMachine) aimGap(n uint64) uint64 {
+	if !m.mapped || len(m.live) == 0 {
+		return m.hints.recall(0) + n%2*(m.hints.recall(1)+m.p.Overhead)
+	}
+	s := m.hints.before
+	if n%2 == 0 || !m.isLive(s) {
+		s = m.anyLive(n >> 1)
+	}
+	if m.blocks[s].length == 0 {
+		s = head
+	}
+	for range 8 {
+		next := m.layout.places[s].next
+		if gap := m.layout.gapAfter(s); gap > m.p.Overhead && (next != 0 || m.region) {
+			return m.payload(gap)
+		}
+		s = max(next, head)
+	}
+	return m.hints.recall(n)
+}
+
+// aimOwn returns a size measured from a block: a multiple of it, or all that it could grow into.
+func (m *blockMachine) aimOwn(s slot, n uint64) uint64 {
+	if !m.isLive(s) {
+		return m.hints.recall(0) << (n % 2)
+	}
+	b, p := &m.blocks[s], &m.layout.places[s]
+	switch n %= 8; {
+	case n == 0:
+		return b.size
+	case n == 1:
+		return b.size / 2
+	case n == 2:
+		return addSat(b.size, b.size)
+	case n == 3 && m.mapped:
+		return m.payload(m.p.need(b.size))
+	case n == 3:
+		return b.size + b.size/2
+	case !m.mapped || b.length == 0:
+		return b.size + m.p.Overhead + m.hints.recall(n)
+	}
+	room := p.hi - p.lo
+	if n != 6 && (p.next != 0 || m.region) {
+		room = addSat(room, m.layout.gapAfter(s))
+	}
+	if n >= 6 {
+		room = addSat(room, m.layout.gapAfter(p.prev))
+	}
+	return m.payload(room)
+}
+
+// nudge moves a size to a neighbouring edge: by one, by the target's own geometry, or by the
+// header that an allocator may have without saying so.
+func (m *blockMachine) nudge(size uint64, c machine.Choice) uint64 {
+	switch c.Nudge % machine.NumNudges {
+	case 1:
+		return addSat(size, 1)
+	case 2:
+		return subSat(size, 1)
+	case 3:
+		return subSat(size, max(m.p.Overhead, 4))
+	case 4:
+		return subSat(addSat(size, 1), max(m.p.Overhead, 8))
+	case 5:
+		return addSat(size, max(m.p.Granule, m.p.Align))
+	case 6:
+		return subSat(size, max(m.p.Granule, m.p.Align))
+	case 7:
+		return subSat(size, max(m.p.MinHole, 2*m.p.Granule))
+	case 8:
+		return subSat(size, m.p.need(1))
+	case 9:
+		return subSat(size, 8)
+	case 10:
+		return subSat(size, 16)
+	case 11:
+		return subSat(size, 32)
+	case 12:
+		return addSat(size, max(m.p.Overhead, 8))
+	case 13:
+		return subSat(addSat(size, 1), 16)
+	case 14:
+		return subSat(size, c.N*0x9e37>>4%64)
+	case 15:
+		return addSat(size, c.N*0x9e37>>4%64)
+	}
+	return size
+}

@@ -1,0 +1,45 @@
+// Package blockdef declares the steps and rules of heaps and ranges. Other kinds of allocator use
+// them too, where the meaning carries over.
+package blockdef
+
+import (
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// The steps.
+const (
+	Alloc script.Op = 1 + iota
+	Aligned
+	Realloc
+	Free
+	Refree
+	Reset
+)
+
+func init() {
+	script.Define(map[script.Op]script.OpInfo{
+		Alloc:   {Word: "alloc", Role: script.Defines, Args: []script.Arg{{Name: "SIZE", Kind: script.Size}}},
+		Aligned: {Word: "aligned", Role: script.Defines, Args: []script.Arg{{Name: "SIZE", Kind: script.Size}, {Name: "ALIGN", Kind: script.Align}}, Simpler: Alloc},
+		Realloc: {Word: "realloc", Role: script.Uses, Args: []script.Arg{{Name: "SIZE", Kind: script.Size}}, Simpler: Free},
+		Free:    {Word: "free", Role: script.Uses},
+		Refree:  {Word: "refree", Role: script.Uses},
+		Reset:   {Word: "reset"},
+	})
+}
+
+// The rules.
+var (
+	RuleOverlap   = machine.NewRule("overlap")        // two live blocks share a byte
+	RuleContent   = machine.NewSampledRule("content") // a live block's bytes changed, or Realloc lost them
+	RuleAlignment = machine.NewRule("alignment")      // a block is not aligned as asked or promised
+	RuleShort     = machine.NewRule("short")          // a block is shorter than asked
+	RuleBounds    = machine.NewRule("bounds")         // a block lies outside the region, or past the capacity
+	RuleMoved     = machine.NewRule("moved")          // a live block's offset changed by itself
+	RuleRefusal   = machine.NewRule("refusal")        // a request was refused without Bounded
+	RuleFree      = machine.NewRule("free")           // Free rejected a live block
+	RuleFit       = machine.NewRule("fit")            // the wrong hole, or a refusal while one fits
+	RuleRecovers  = machine.NewRule("recovers")       // emptied, it refuses what it granted when new
+	RuleZeroed    = machine.NewSampledRule("zeroed")  // a new block is not zero
+	RuleBadFree   = machine.NewRule("bad-free")       // a second Free returned no error
+)

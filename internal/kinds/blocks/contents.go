@@ -1,0 +1,143 @@
+package blocks
+
+import (
+	"bytes"
+
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/machine"
+)
+
+// The rules on what blocks hold.
+
+// whole reports whether every byte of a block of this length is painted.
+func (m *blockMachine) whole(length uint64) bool {
+	return length <= shortBlock || m.env.Thorough && length <= mostMemory
+}
+
+func (m *blockMachine) costToVerify(length uint64) uint64 {
+	const perBlock = 256
+	if m.whole(length) {
+		return perBlock + length
+	}
+	return perBlock + shortBlock
+}
+
+// paint gives a block a pattern that it has not had before, so that stale bytes never pass.
+func (m *blockMachine) paint(s slot, b []byte) {
+	if len(b) == 0 {
+		return
+	}
+	m.salts++
+	m.blocks[s].salt = m.salts
+	if m.whole(uint64(len(b))) {
+		m.env.AddWork(uint64(len(b)))
+		m.beatIfLong(len(b))
+		fill(b, m.salts, 0, len(b))
+		return
+	}
+	m.env.AddWork(uint64(len(b)) / 8) // the target's page faults
+	for i := range numLines {
+		at := line(i, len(b), m.salts)
+		fill(b, m.salts, at, at+lineSize)
+	}
+}
+
+func (m *blockMachine) beatIfLong(length int) {
+	if length > 1<<16 {
+		m.env.Heartbeat()
+	}
+}
+
+// verify checks that b, which may be cut short, holds what was painted into the block as it was.
+func (m *blockMachine) verify(s slot, b []byte, was *block, verb string) *machine.Violation {
+	m.env.Count(counterContents, 1)
+	bad := -1
+	if m.whole(was.length) {
+		m.beatIfLong(len(b))
+		bad = mismatch(b, was.salt, 0, len(b))
+	} else {
+		for i := 0; i < numLines && bad < 0; i++ {
+			at := line(i, int(was.length), was.salt)
+			bad = mismatch(b, was.salt, at, min(at+lineSize, len(b)))
+		}
+	}
+	if bad < 0 {
+		return nil
+	}
+	v := blockdef.RuleContent.Broke("%s byte %d of %s: it is %#02x, and was %#02x",
+		verb, bad, m.describePlaced(s), b[bad], patternAt(was.salt, bad, bad+1)[0])
+	if m.p.OwnsCap && uint64(bad) >= was.size {
+		v.Under("OwnsCap")
+	}
+	return v.Blaming(was.name)
+}
+
+// inspect checks that a live block is where it was, and holds what it held.
+func (m *blockMachine) inspect(s slot) *machine.Violation {
+	b := &m.blocks[s]
+	if b.length == 0 {
+		return nil
+	}
+	address, held := m.locate(s)
+	if start := address - m.base; start != m.layout.places[s].start {
+		v := blockdef.RuleMoved.Broke("%s now has the offset %s", m.describePlaced(s), m.position(start))
+		v.Advice = "Only Realloc and an Action may move a block."
+		return v.Blaming(b.name)
+	}
+	switch {
+	case !m.contents:
+		return nil
+	case !m.heap && uint64(len(held)) < b.length:
+		return blockdef.RuleShort.Broke("%s now has only %d bytes", m.describePlaced(s), len(held)).Blaming(b.name)
+	}
+	return m.verify(s, held[:b.length], b, "something changed")
+}
+
+// Audit inspects every live block.
+func (m *blockMachine) Audit() *machine.Violation {
+	m.credit = 0
+	for i, s := range m.live {
+		if v := m.inspect(s); v != nil {
+			return v
+		}
+		if i%1024 == 1023 {
+			m.env.Heartbeat()
+		}
+	}
+	return nil
+}
+
+// sweepIfDue audits as often as a fixed cost for each step pays for.
+func (m *blockMachine) sweepIfDue() *machine.Violation {
+	if m.credit += 64; m.env.Thorough {
+		m.credit += 448
+	}
+	if m.credit < m.sweepCost {
+		return nil
+	}
+	return m.Audit()
+}
+
+func (m *blockMachine) checkZeroed(s slot, b []byte) *machine.Violation {
+	if len(b) == 0 {
+		return nil
+	}
+	m.env.Count(counterZeroed, 1)
+	// A fast run reads both ends of a long block, where the patterns of earlier blocks begin and end.
+	const end = 8 * shortBlock
+	if m.whole(uint64(len(b))) || len(b) <= 2*end {
+		return m.checkZeroes(s, b, 0)
+	}
+	if v := m.checkZeroes(s, b[:end], 0); v != nil {
+		return v
+	}
+	return m.checkZeroes(s, b, len(b)-end)
+}
+
+func (m *blockMachine) checkZeroes(s slot, b []byte, from int) *machine.Violation {
+	if bytes.Count(b[from:], []byte{0}) == len(b)-from {
+		return nil
+	}
+	bad := min(len(b)-len(bytes.TrimLeft(b[from:], "\x00")), len(b)-1)
+	return m.soft(blockdef.RuleZeroed.Broke("byte %d of the new block %s is %#02x", bad, m.describePlaced(s), b[bad]).Under("Zeroed").Blaming(m.blocks[s].name))
+}

@@ -1,0 +1,134 @@
+package blocks
+
+import (
+	"fmt"
+
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/machine"
+)
+
+// The promise Fit. It rests on knowing exactly where the holes are. Where the promises leave that
+// open, the machine turns vague and judges nothing until the target is empty: a guess could be a
+// false alarm.
+
+var fitNames = [...]string{AnyFit: "AnyFit", FirstFit: "FirstFit", BestFit: "BestFit", WorstFit: "WorstFit"}
+
+func (m *blockMachine) judgesFit() bool { return m.p.Fit != NoFit && !m.vague }
+
+// misfit reports a broken Fit. The holes are in doubt after it, for a run that goes on.
+func (m *blockMachine) misfit(s slot, message string) *machine.Violation {
+	m.vague = true
+	v := blockdef.RuleFit.Broke("%s", message).Under("Fit")
+	v.Advice += " Granule, Overhead and MinHole say what room a block takes."
+	if s != 0 {
+		v.Blaming(m.blocks[s].name)
+	}
+	return m.soft(v)
+}
+
+func (m *blockMachine) describeHole(after slot) string {
+	lo, hi := m.layout.holeAfter(after)
+	return fmt.Sprintf("the hole %s of %d", m.span(lo, hi), subSat(hi, lo))
+}
+
+// judgeRefusal checks that no hole was sure to hold the request.
+func (m *blockMachine) judgeRefusal(size, align uint64, err error) *machine.Violation {
+	if !m.judgesFit() {
+		return nil
+	}
+	padding := m.slack
+	if align != 0 {
+		padding = max(align, m.slack)
+	}
+	need := addSat(m.p.need(size), padding)
+	if need > m.layout.widest() || need == 1<<64-1 && size != need {
+		return nil
+	}
+	return m.misfit(0, fmt.Sprintf("a request for %s was refused (%v), though it needs %d and %s is free",
+		bytesOf(size), err, need, m.describeHole(m.layout.first(need))))
+}
+
+// judgePlace returns the room that a block at start takes, and judges the choice of its hole, which
+// is the one after prev. from is as in admit.
+func (m *blockMachine) judgePlace(s, prev slot, start, align uint64, from *place) (room, *machine.Violation) {
+	size := m.blocks[s].size
+	need := m.p.need(size)
+	taken := room{lo: subSat(start, m.p.Overhead)}
+	taken.hi = addSat(taken.lo, need)
+	if !m.judgesFit() {
+		return taken, nil
+	}
+	if size == 0 { // an empty block with capacity: nothing says what it takes
+		m.vague = true
+		return taken, nil
+	}
+	m.env.Count(counterFit, 1)
+	lo, hi := m.layout.holeAfter(prev)
+	if hi == m.size && taken.hi > hi && taken.hi-hi < m.p.Granule {
+		taken.hi = hi // the region ends in part of a granule
+	}
+	if start < m.p.Overhead || taken.lo < lo || taken.hi > hi {
+		return taken, m.misfit(s, fmt.Sprintf("%s takes %s with its overhead and rounding, which runs out of %s",
+			m.describe(s, start, start+size), m.span(taken.lo, taken.hi), m.describeHole(prev)))
+	}
+	if from == nil && align == 0 && m.p.Fit != AnyFit {
+		if fault := m.wrongChoice(prev, taken, need); fault != "" {
+			return taken, m.misfit(s, fmt.Sprintf("%s, which needs %d, %s (%s)", m.describe(s, start, start+size), need, fault, fitNames[m.p.Fit]))
+		}
+	}
+	if m.p.MinHole > 1 {
+		taken = m.absorb(taken, lo, hi, from)
+	}
+	return taken, nil
+}
+
+// wrongChoice says what is wrong with taking room from the hole after prev, or "".
+func (m *blockMachine) wrongChoice(prev slot, taken room, need uint64) string {
+	lo, hi := m.layout.holeAfter(prev)
+	sure, better := addSat(need, m.slack), slot(0)
+	switch m.p.Fit {
+	case FirstFit:
+		if first := m.layout.first(sure); first != 0 && m.layout.places[first].hi < lo {
+			better = first
+		}
+	case BestFit:
+		if hi-lo <= sure {
+			break
+		}
+		if best := m.layout.tightest(sure); best != 0 && addSat(m.layout.gapAfter(best), m.slack) < hi-lo {
+			better = best
+		}
+	case WorstFit:
+		if m.layout.widest() > addSat(hi-lo, addSat(m.slack, m.size%m.p.Granule)) {
+			better = m.layout.first(m.layout.widest())
+		}
+	}
+	// A region that ends in part of a granule makes its last hole look larger than it is.
+	if m.p.Fit == BestFit && better != 0 && hi == m.size && m.layout.gapAfter(better) >= hi-lo-m.size%m.p.Granule {
+		better = 0
+	}
+	if better != 0 {
+		return fmt.Sprintf("went into %s, and not into %s", m.describeHole(prev), m.describeHole(better))
+	}
+	if taken.lo-lo > 2*m.slack && hi-taken.hi >= addSat(m.p.Granule, 2*m.slack) {
+		return fmt.Sprintf("lies at neither end of %s", m.describeHole(prev))
+	}
+	return ""
+}
+
+// absorb gives a block the remainder of its hole [lo, hi), if that is below MinHole.
+func (m *blockMachine) absorb(taken room, lo, hi uint64, from *place) room {
+	sliver := func(a, b uint64) bool { return a < b && b-a < m.p.MinHole }
+	if from != nil && from.hi > 0 {
+		// The block's old room may have been merged with the hole before the split, or after it.
+		// Where it keeps its end, there may have been no split at all.
+		m.vague = sliver(taken.hi, from.lo) || sliver(from.hi, taken.lo) || sliver(taken.hi, from.hi) && from.hi != hi ||
+			(taken.hi <= from.lo && from.hi <= hi || taken.hi == from.hi) && sliver(taken.hi, hi)
+	}
+	// A sliver in front may be padding, which is a hole, or a remainder, which is not.
+	m.vague = m.vague || sliver(lo, taken.lo) || m.slack > 0
+	if sliver(taken.hi, hi) {
+		taken.hi = hi
+	}
+	return taken
+}

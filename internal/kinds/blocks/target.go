@@ -1,0 +1,207 @@
+package blocks
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"sync"
+
+	"github.com/allocheck/allocheck/internal/base/addr"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// An Action is props.Action.
+type Action struct {
+	Name   string
+	Run    func(arg uint64) error
+	Resets bool
+}
+
+// A Heap is props.Heap.
+type Heap struct {
+	Alloc        func(size int) ([]byte, error)
+	AllocAligned func(size, align int) ([]byte, error)
+	Realloc      func(b []byte, size int) ([]byte, error)
+	Free         func(b []byte) error
+	Reset        func()
+	Validate     func() error
+	Close        func() error
+	Extra        []Action
+	Memory       []byte
+}
+
+// Ranges is props.Ranges.
+type Ranges[H any] struct {
+	Alloc        func(size uint64) (H, error)
+	Offset       func(h H) uint64
+	AllocAligned func(size, align uint64) (H, error)
+	Realloc      func(h H, size uint64) (H, error)
+	Free         func(h H) error
+	Reset        func()
+	Validate     func() error
+	Close        func() error
+	Extra        []Action
+	Bytes        func(h H) []byte
+	Base, Size   uint64
+}
+
+// An instance is a Heap or a Ranges with the difference hidden.
+type instance struct {
+	driver
+	reset    func()
+	validate func() error
+	close    func() error
+	extra    []Action
+
+	canAlign, canRealloc, canFree bool
+
+	heap       bool
+	contents   bool // the host can reach the blocks' bytes
+	mapped     bool // addresses are known relative to base, so that they repeat from run to run
+	region     bool // blocks must lie in [base, base+size)
+	base, size uint64
+}
+
+type target struct {
+	promises Promises
+	err      error
+	open     func(p *Promises, capacity uint64, old driver) (instance, error)
+	spare    sync.Pool // of *machine, for their buffers
+}
+
+func newTarget(p Promises, top uint64, hasOpen bool) *target {
+	t := new(target)
+	if t.promises, t.err = p.complete(top); t.err != nil {
+		t.err = fmt.Errorf("the Promises make no sense: %w", t.err)
+	} else if !hasOpen {
+		t.err = errors.New("the open function is nil")
+	}
+	return t
+}
+
+// ForHeap returns the target for an allocator of memory.
+func ForHeap(p Promises, open func(capacity int) (Heap, error)) machine.Target {
+	t := newTarget(p, math.MaxInt, open != nil)
+	t.open = func(p *Promises, capacity uint64, old driver) (instance, error) {
+		h, err := open(int(capacity))
+		if err != nil {
+			return instance{}, openError(capacity, err)
+		}
+		d, ok := old.(*heapDriver)
+		if !ok {
+			d = new(heapDriver)
+		}
+		d.Heap = h
+		in := instance{
+			driver: d, reset: h.Reset, validate: h.Validate, close: h.Close, extra: h.Extra,
+			canAlign: h.AllocAligned != nil, canRealloc: h.Realloc != nil, canFree: h.Free != nil,
+			heap: true, contents: true, size: math.MaxUint64,
+		}
+		if len(h.Memory) > 0 {
+			in.mapped, in.region, in.base, in.size = true, true, addr.Of(h.Memory), uint64(len(h.Memory))
+		}
+		switch {
+		case h.Alloc == nil:
+			return in, errors.New("the field Heap.Alloc is nil, and it is required")
+		case p.Fit != NoFit && !in.region:
+			return in, errors.New("the promise Fit needs Heap.Memory, to know where the holes are")
+		}
+		return in, nil
+	}
+	return t
+}
+
+// ForRanges returns the target for an allocator of offsets.
+func ForRanges[H any](p Promises, open func(capacity uint64) (Ranges[H], error)) machine.Target {
+	t := newTarget(p, math.MaxUint64, open != nil)
+	t.open = func(p *Promises, capacity uint64, old driver) (instance, error) {
+		r, err := open(capacity)
+		if err != nil {
+			return instance{}, openError(capacity, err)
+		}
+		d, ok := old.(*rangesDriver[H])
+		if !ok {
+			d = new(rangesDriver[H])
+		}
+		d.Ranges = r
+		in := instance{
+			driver: d, reset: r.Reset, validate: r.Validate, close: r.Close, extra: r.Extra,
+			canAlign: r.AllocAligned != nil, canRealloc: r.Realloc != nil, canFree: r.Free != nil,
+			contents: r.Bytes != nil, mapped: true, region: p.Bounded || r.Size != 0, base: r.Base, size: r.Size,
+		}
+		room := math.MaxUint64 - subSat(r.Base, 1) // from Base to the top of the type
+		if !in.region {
+			in.size = room
+		} else if in.size == 0 {
+			in.size = capacity
+		}
+		switch {
+		case r.Alloc == nil:
+			return in, errors.New("the field Ranges.Alloc is nil, and it is required")
+		case r.Offset == nil:
+			return in, errors.New("the field Ranges.Offset is nil, and it is required")
+		case in.size > room:
+			return in, fmt.Errorf("the region of Ranges.Base %d and Ranges.Size %d runs past 64 bits", r.Base, in.size)
+		}
+		return in, nil
+	}
+	return t
+}
+
+func openError(capacity uint64, err error) error {
+	return fmt.Errorf("open with capacity %d (MinCapacity, MaxCapacity and Granule choose it): %w", capacity, err)
+}
+
+func (t *target) Spec() (machine.Spec, error) {
+	spec := machine.Spec{Counters: t.promises.counters()}
+	spec.Params[script.Capacity] = script.Range{Min: t.promises.MinCapacity, Max: t.promises.MaxCapacity, Step: t.promises.Granule}
+	return spec, t.err
+}
+
+func (t *target) Open(env *machine.Env, params script.Params) (machine.Machine, error) {
+	m, ok := t.spare.Get().(*blockMachine)
+	if !ok {
+		m = &blockMachine{target: t, p: &t.promises}
+	}
+	in, err := t.open(&t.promises, params[script.Capacity], m.driver)
+	if err == nil {
+		err = checkActions(in.extra)
+	}
+	if err != nil {
+		if in.close != nil {
+			err = errors.Join(err, in.close())
+		}
+		return nil, err
+	}
+	m.begin(env, in, params[script.Capacity])
+	return m, nil
+}
+
+func checkActions(actions []Action) error {
+	const most = 200
+	if len(actions) > most {
+		return fmt.Errorf("the field Extra has %d actions, and the limit is %d", len(actions), most)
+	}
+	for i, a := range actions {
+		switch {
+		case a.Name == "":
+			return fmt.Errorf("the field Extra[%d].Name is empty", i)
+		case a.Run == nil:
+			return fmt.Errorf("the field Extra[%d].Run is nil (action %q)", i, a.Name)
+		case findAction(actions[:i], a.Name) != nil:
+			return fmt.Errorf("the field Extra[%d].Name repeats %q", i, a.Name)
+		}
+	}
+	return nil
+}
+
+func findAction(actions []Action, name string) *Action {
+	for i := range actions {
+		if strings.EqualFold(actions[i].Name, name) {
+			return &actions[i]
+		}
+	}
+	return nil
+}

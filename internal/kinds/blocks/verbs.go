@@ -1,0 +1,85 @@
+package blocks
+
+import (
+	"slices"
+
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+type (
+	limits  = [script.MaxArgs]uint64
+	samples = [script.MaxArgs][]uint64
+)
+
+// smallValues is the storage for the values of an exhaustive check.
+type smallValues struct {
+	sizes  [8]uint64
+	aligns [2]uint64
+}
+
+// Verbs lists the steps that this instance has.
+func (m *blockMachine) Verbs() []machine.Verb { return m.verbs }
+
+// ordinary returns the largest size that is worth asking for in the usual course.
+func (m *blockMachine) ordinary() uint64 {
+	most := m.p.MaxSize
+	if m.p.Bounded {
+		most = min(most, m.capacity)
+	}
+	if m.contents {
+		most = min(most, mostMemory)
+	}
+	return most
+}
+
+func (m *blockMachine) listVerbs() {
+	most := m.ordinary()
+	sizes, aligns := m.smallSizes(), m.smallAligns()
+	m.verbs = m.verbs[:0]
+	offer := func(has bool, v machine.Verb) {
+		if has {
+			m.verbs = append(m.verbs, v)
+		}
+	}
+	offer(true, machine.Verb{Op: blockdef.Alloc, Flow: machine.Fills, Weight: 100, Max: limits{most}, Small: samples{sizes}})
+	offer(m.canFree, machine.Verb{Op: blockdef.Free, Flow: machine.Drains, Weight: 100})
+	offer(m.canRealloc, machine.Verb{Op: blockdef.Realloc, Weight: 60, Max: limits{most}, Small: samples{sizes}})
+	offer(m.canAlign, machine.Verb{
+		Op: blockdef.Aligned, Flow: machine.Fills, Weight: 40,
+		Max: limits{most, addSat(m.p.MaxAlign, m.p.MaxAlign-1)}, Small: samples{sizes[min(1, len(sizes)-1):min(3, len(sizes))], aligns},
+	})
+	offer(m.reset != nil, machine.Verb{Op: blockdef.Reset, Flow: machine.Clears, Weight: 3})
+	offer(m.validate != nil, machine.Verb{Op: commondef.Validate, Weight: 4})
+	offer(m.p.RejectsBadFree && m.canFree, machine.Verb{Op: blockdef.Refree, Weight: 15})
+	offer(m.canRace(), machine.Verb{Op: commondef.Race, Weight: 15, Slow: true, Racy: true, Max: limits{mostRacers, ordinaryRounds, 1 << 20}})
+	for _, a := range m.extra {
+		v := machine.Verb{Op: commondef.Action, Label: a.Name, Weight: 9, Max: limits{most}, Small: samples{sizes[:min(3, len(sizes))]}}
+		if a.Resets {
+			v.Flow, v.Weight = machine.Clears, 3
+		}
+		offer(true, v)
+	}
+}
+
+// smallSizes cuts the capacity in quarters: 0, 1, one to four quarters, and one more than a quarter
+// and than the whole.
+func (m *blockMachine) smallSizes() []uint64 {
+	quarter := max(m.capacity/4-m.capacity/4%m.p.Granule, m.p.Granule)
+	fits := func(room uint64) uint64 { return max(subSat(room, m.p.Overhead), 1) }
+	m.small.sizes = [...]uint64{0, 1, fits(quarter), fits(quarter) + 1, fits(2 * quarter), fits(3 * quarter), fits(m.capacity), addSat(fits(m.capacity), 1)}
+	sizes := m.small.sizes[:]
+	for i := range sizes {
+		sizes[i] = min(sizes[i], m.p.MaxSize)
+	}
+	slices.Sort(sizes)
+	return slices.Compact(sizes)
+}
+
+func (m *blockMachine) smallAligns() []uint64 {
+	large := machine.Choice{Aim: machine.AimPower, N: m.capacity / 2}.Shaped(m.capacity)
+	m.small.aligns = [...]uint64{min(2*m.p.Align, m.p.MaxAlign), min(max(large, 1), m.p.MaxAlign)}
+	return slices.Compact(m.small.aligns[:])
+}

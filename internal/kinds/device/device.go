@@ -1,0 +1,56 @@
+// Package device joins the mock device to the engine, for the machines whose targets use one.
+package device
+
+import (
+	"errors"
+
+	"github.com/allocheck/allocheck/gpu"
+	"github.com/allocheck/allocheck/gpu/mock"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/kinds/device/devicedef"
+	"github.com/allocheck/allocheck/internal/machine"
+)
+
+var rules = map[mock.Kind]machine.Rule{
+	mock.Race:          devicedef.RuleRace,
+	mock.UseAfterFree:  devicedef.RuleUseAfterFree,
+	mock.OutOfBounds:   devicedef.RuleOutOfBounds,
+	mock.DoubleDestroy: devicedef.RuleDoubleDestroy,
+	mock.Leak:          devicedef.RuleLeak,
+}
+
+// Mock returns the mock device for a script's seed. Seed 0, where shrinking ends, runs work late:
+// that leaves the most unordered, and does not shift when a step is dropped.
+func Mock(seed uint64) *mock.Device {
+	order := [...]mock.Order{mock.Late, mock.Mixed, mock.Mixed, mock.Early}[seed%4]
+	return mock.New(mock.Seed(seed), mock.Schedule(order))
+}
+
+// FaultOf turns any arguments of a step into a fault.
+func FaultOf(call, nth, sticky uint64) mock.Fault {
+	return mock.Fault{Call: mock.Call(call % uint64(mock.NumCalls)), Nth: int(min(max(nth, 1), 1<<20)), Sticky: sticky%2 == 1}
+}
+
+// Judge returns the first finding of a mock device whose rule is not ignored. Other devices have none.
+// Device memory is judged when work runs, so an Audit should drain the mock first.
+func Judge(env *machine.Env, d gpu.Device) *machine.Violation {
+	m, ok := d.(interface{ Findings() []mock.Finding })
+	if !ok {
+		return nil
+	}
+	for _, f := range m.Findings() {
+		if rule := rules[f.Kind]; !env.Ignores(rule) {
+			return rule.Broke("%s", f.Message)
+		}
+	}
+	return nil
+}
+
+// Close closes the device, which runs what work is left and shows leaks, and judges it.
+func Close(env *machine.Env, d gpu.Device) *machine.Violation {
+	err := d.Close()
+	if err != nil && !errors.As(err, new(mock.Finding)) {
+		return commondef.RuleClose.Broke("closing the device: %v", err)
+	}
+	return Judge(env, d)
+}

@@ -1,0 +1,41 @@
+// Package listdef declares the steps of the slices in a bump arena.
+package listdef
+
+import (
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// The steps. A count or an index is a signed number, written in two's complement.
+const (
+	NewSlice script.Op = 72 + iota
+	Concat
+	Append
+	Extend
+	Insert
+	InsertPart
+	Replace
+	ReplacePart
+	Remove
+	Inspect
+	Own
+	OwnPart
+	Disown
+)
+
+func init() {
+	script.Define(map[script.Op]script.OpInfo{
+		NewSlice:    {Word: "slice", Role: script.Defines, Args: []script.Arg{{Name: "COUNT", Kind: script.Count}}},
+		Concat:      {Word: "concat", Role: script.Defines, Args: []script.Arg{{Name: "FIRST", Kind: script.Ref}, {Name: "SECOND", Kind: script.Ref}}, Simpler: NewSlice},
+		Append:      {Word: "append", Role: script.Uses, Args: []script.Arg{{Name: "COUNT", Kind: script.Count}}},
+		Extend:      {Word: "extend", Role: script.Uses, Args: []script.Arg{{Name: "OTHER", Kind: script.Ref}}, Simpler: Append},
+		Insert:      {Word: "insert", Role: script.Uses, Args: []script.Arg{{Name: "COUNT", Kind: script.Count}, {Name: "AT", Kind: script.Index}}, Simpler: Append},
+		InsertPart:  {Word: "insert-part", Role: script.Uses, Args: []script.Arg{{Name: "AT", Kind: script.Index}, {Name: "FROM", Kind: script.Index}, {Name: "TO", Kind: script.EndIndex}}},
+		Replace:     {Word: "replace", Role: script.Uses, Args: []script.Arg{{Name: "COUNT", Kind: script.Count}, {Name: "FROM", Kind: script.Index}, {Name: "TO", Kind: script.EndIndex}}, Simpler: Insert},
+		ReplacePart: {Word: "replace-part", Role: script.Uses, Args: []script.Arg{{Name: "START", Kind: script.Index}, {Name: "FROM", Kind: script.Index}, {Name: "TO", Kind: script.EndIndex}}},
+		Remove:      {Word: "remove", Role: script.Uses, Args: []script.Arg{{Name: "VALUE", Kind: script.Value}}},
+		Inspect:     {Word: "inspect", Role: script.Uses, Args: []script.Arg{{Name: "VALUE", Kind: script.Value}, {Name: "FROM", Kind: script.Index}, {Name: "TO", Kind: script.EndIndex}}},
+		Own:         {Word: "own", Role: script.Uses},
+		OwnPart:     {Word: "own-part", Args: []script.Arg{{Name: "FROM", Kind: script.Index}}, Simpler: Disown},
+		Disown:      {Word: "disown"},
+	})
+}

@@ -1,0 +1,63 @@
+package lists
+
+import (
+	"slices"
+
+	"github.com/allocheck/allocheck/internal/kinds/arenas/arenadef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/machine"
+)
+
+// An owner is the machine's one Owned beside its model. Deleters are numbered from 1.
+type owner struct {
+	owned   Owned
+	copied  []int64
+	sets    int
+	owed    int // the deleter that has yet to run, or 0
+	deleted []deletion
+}
+
+type deletion struct {
+	deleter int
+	values  []int64
+}
+
+// own sets the Owned to values, of which want is the model.
+func (m *listMachine) own(values, want []int64) *machine.Violation {
+	m.sets++
+	deleter := m.sets
+	m.owned.Set(values, func(values []int64) { m.deleted = append(m.deleted, deletion{deleter, slices.Clone(values)}) })
+	return m.replaced(want, deleter)
+}
+
+func (m *listMachine) disown() *machine.Violation {
+	m.owned.Release()
+	return m.replaced(nil, 0)
+}
+
+// replaced judges a call that has put other values and another deleter in the Owned.
+func (m *listMachine) replaced(want []int64, deleter int) *machine.Violation {
+	if m.owed != 0 {
+		switch {
+		case len(m.deleted) == 0:
+			return arenadef.RuleRelease.Broke("the deleter of %v did not run", m.copied)
+		case m.deleted[0].deleter != m.owed, !slices.Equal(m.deleted[0].values, m.copied):
+			return arenadef.RuleRelease.Broke("deleter %d ran on %v, and not deleter %d on %v", m.deleted[0].deleter, m.deleted[0].values, m.owed, m.copied)
+		}
+		m.deleted = m.deleted[1:]
+		m.env.Count(counterDeleted, 1)
+	}
+	m.copied, m.owed = want, deleter
+	return m.checkOwned()
+}
+
+func (m *listMachine) checkOwned() *machine.Violation {
+	m.env.AddWork(uint64(32 * len(m.copied)))
+	switch got := m.owned.View(); {
+	case len(m.deleted) > 0:
+		return arenadef.RuleRelease.Broke("deleter %d ran out of its turn, or twice", m.deleted[0].deleter)
+	case !slices.Equal(got, m.copied):
+		return commondef.RuleModel.Broke("the owned copy is %v, and should be %v", got, m.copied)
+	}
+	return nil
+}

@@ -1,0 +1,37 @@
+// Package pooldef declares the steps and rules that the device pool adds to those of a heap.
+package pooldef
+
+import (
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// The steps. Streams count from 0. A plain alloc uses stream 0, and a plain free the stream that
+// allocated the block.
+const (
+	AllocOn script.Op = 40 + iota
+	FreeOn
+	UseOn
+	SyncOn
+	Trim
+	TrimCancelled
+)
+
+func init() {
+	script.Define(map[script.Op]script.OpInfo{
+		AllocOn:       {Word: "alloc-on", Role: script.Defines, Args: []script.Arg{{Name: "SIZE", Kind: script.Size}, {Name: "STREAM", Kind: script.Stream}}, Simpler: blockdef.Alloc},
+		FreeOn:        {Word: "free-on", Role: script.Uses, Args: []script.Arg{{Name: "STREAM", Kind: script.Stream}}, Simpler: blockdef.Free},
+		UseOn:         {Word: "use-on", Role: script.Uses, Args: []script.Arg{{Name: "STREAM", Kind: script.Stream}}},
+		SyncOn:        {Word: "sync-on", Args: []script.Arg{{Name: "STREAM", Kind: script.Stream}}},
+		Trim:          {Word: "trim"},
+		TrimCancelled: {Word: "trim-cancelled", Simpler: Trim},
+	})
+}
+
+// The rules.
+var (
+	RuleOverLimit = machine.NewRule("over-limit") // it holds more device memory than its limit
+	RuleUntrimmed = machine.NewRule("untrimmed")  // Trim left an unused segment
+	RuleStall     = machine.NewRule("stall")      // a call made the host wait for the device without need
+)

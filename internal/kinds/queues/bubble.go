@@ -1,0 +1,109 @@
+package queues
+
+import (
+	"time"
+
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
+)
+
+const realTimeAdvice = "This ran on the virtual clock of testing/synctest. If the queue waits by spinning or on a mutex, promise RealTime."
+
+// A bubble is a goroutine under testing/synctest that runs what it is handed. Its channels are made
+// outside, so virtual time stands still between steps.
+type bubble struct {
+	env    *machine.Env
+	work   chan func()
+	done   chan *machine.Violation
+	gone   chan struct{} // closed when the bubble has ended
+	tick   time.Duration
+	ticker *time.Ticker // on the real clock, for a step that keeps the virtual one from running
+	broken bool         // it takes no more work
+	ended  bool
+}
+
+func newBubble(env *machine.Env) *bubble {
+	b := &bubble{
+		env: env, work: make(chan func(), 1), done: make(chan *machine.Violation, 1), gone: make(chan struct{}),
+		tick: max(env.Timeout/10, time.Microsecond),
+	}
+	b.ticker = time.NewTicker(b.tick)
+	enter := env.Bubble
+	go func() {
+		defer close(b.gone)
+		// synctest panics if goroutines stay blocked for good. During a step, run reports that. After
+		// the last they are the queue's own, which it may have no Close to stop, or were reported.
+		defer func() { _ = recover() }()
+		enter(b.serve)
+	}()
+	return b
+}
+
+// serve gives the work a goroutine of its own, since a target that ends the bubble's first goroutine
+// would end the test.
+func (b *bubble) serve() {
+	left := make(chan bool)
+	for more := true; more; more = <-left {
+		go func() {
+			exited := true
+			defer func() { left <- exited }()
+			for f := range b.work {
+				b.call(f)
+			}
+			exited = false
+		}()
+	}
+}
+
+func (b *bubble) call(f func()) {
+	var v *machine.Violation
+	defer func() { b.done <- v }()
+	run.Catch(&v, true, f)
+}
+
+// run calls f in the bubble. It returns a violation if f panics, or takes extra more than a timeout.
+func (b *bubble) run(extra time.Duration, f func()) *machine.Violation {
+	if b.broken {
+		return machine.RuleHang.Broke("an earlier call has not returned")
+	}
+	b.work <- f
+	for waited := time.Duration(0); waited <= b.env.Timeout+extra; waited += b.tick {
+		select {
+		case v := <-b.done:
+			return v
+		case <-b.gone:
+			b.forsake()
+			return machine.RuleHang.Broke("a call that should not wait is blocked, and so is every other goroutine")
+		case <-b.ticker.C:
+			b.env.Heartbeat()
+		}
+	}
+	b.forsake()
+	v := machine.RuleHang.Broke("a call neither returned nor went to sleep within %v", b.env.Timeout)
+	v.Advice, v.Stack = realTimeAdvice, restlessStack()
+	return v
+}
+
+// forsake gives up on a step that is still under way in the bubble.
+func (b *bubble) forsake() {
+	b.broken = true
+	b.env.Abandon()
+	b.end()
+}
+
+// end lets the bubble go, and waits for it unless something in it keeps running.
+func (b *bubble) end() {
+	if b.ended {
+		return
+	}
+	b.ended = true
+	b.ticker.Stop()
+	close(b.work)
+	if b.broken {
+		return
+	}
+	select {
+	case <-b.gone:
+	case <-time.After(100 * time.Millisecond):
+	}
+}

@@ -1,0 +1,71 @@
+package machine
+
+import (
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+// An Env is what the runner lends to a machine for one run.
+type Env struct {
+	// Thorough asks for every check, however slow. Replays are always thorough, and must find
+	// whatever the same steps find without it.
+	Thorough bool
+	// Picture is nil unless the run is being recorded for a report.
+	Picture *PictureBuilder
+	// Timeout is how long a step may take before the runner calls it a hang.
+	Timeout time.Duration
+	// Bubble runs a function under testing/synctest. It is nil where there is no *testing.T.
+	Bubble func(func())
+	// Ignored lists the rules that the user has switched off.
+	Ignored []Rule
+
+	counts     [MaxCounters]int64
+	work       uint64
+	heartbeats atomic.Uint64
+	abandoned  bool
+}
+
+// Ignores reports whether the user has switched rule off. A machine that can go on soundly after
+// breaking it does so. Otherwise it returns the violation, and the runner drops the run.
+func (e *Env) Ignores(rule Rule) bool { return slices.Contains(e.Ignored, rule) }
+
+// UnlessIgnored returns v, or nil if its rule is ignored. It is for rules after which the run can go on.
+func (e *Env) UnlessIgnored(v *Violation) *Violation {
+	if e.Ignores(v.Rule) {
+		return nil
+	}
+	return v
+}
+
+// Count adds n to a counter of the Spec.
+func (e *Env) Count(counter int, n int) { e.counts[counter] += int64(n) }
+
+// Peak raises a counter of the Spec to n.
+func (e *Env) Peak(counter int, n int) { e.counts[counter] = max(e.counts[counter], int64(n)) }
+
+// AddWork records work beyond that of an everyday step, in units of one byte written. A generated
+// run ends when it has done its share, which keeps runs short without consulting a clock.
+func (e *Env) AddWork(work uint64) { e.work += work }
+
+// Heartbeat tells the watchdog that a long step is making progress. Any goroutine may call it.
+func (e *Env) Heartbeat() { e.heartbeats.Add(1) }
+
+// Abandon says that the machine has left behind a goroutine which may still use it and this Env.
+// The runner then touches neither again, and does not call Abort.
+func (e *Env) Abandon() { e.abandoned = true }
+
+// Begin is how the runner starts a run: it sets the counters and the work to 0.
+func (e *Env) Begin(thorough bool) { e.Thorough, e.counts, e.work = thorough, [MaxCounters]int64{}, 0 }
+
+// Counts returns the run's counters.
+func (e *Env) Counts() *[MaxCounters]int64 { return &e.counts }
+
+// Work returns the sum of the run's calls of AddWork.
+func (e *Env) Work() uint64 { return e.work }
+
+// Heartbeats returns how often Heartbeat has been called. Any goroutine may call it.
+func (e *Env) Heartbeats() uint64 { return e.heartbeats.Load() }
+
+// Abandoned reports whether Abandon has been called.
+func (e *Env) Abandoned() bool { return e.abandoned }

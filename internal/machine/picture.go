@@ -1,0 +1,114 @@
+package machine
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// A Picture is what a run looked like, step by step.
+type Picture struct {
+	Notes []string // by step: "at 32"
+	Size  uint64   // of the region, or 0 if none is known
+	// Offsets is set where messages give places as offsets, which start at Base, and not as addresses.
+	Offsets bool
+	Base    uint64
+	Spans   []Span
+
+	Calls    []Call // the history of a step that ran goroutines
+	CallStep int    // which step that was
+}
+
+// A Span is a block at one place, for as long as it stays there.
+type Span struct {
+	Name     script.Name
+	Lo, Hi   uint64 // [Lo, Hi), from the start of the region; either may have wrapped round
+	From, To int    // placed by step From and gone with step To, which is -1 if it stays
+}
+
+// A Call is one call in a concurrent history.
+type Call struct {
+	Goroutine  int   // counted from 0; the page gives each a lane
+	Start, End int64 // on any clock that the calls share; End is -1 if it never returned
+	Text       string
+	Blamed     bool
+}
+
+// A PictureBuilder records a Picture. It has a lock because a hung step may come back to it at any time.
+type PictureBuilder struct {
+	mu      sync.Mutex
+	picture Picture
+	step    int
+	open    map[script.Name]int // index in Spans
+}
+
+// MoveTo is how the runner says which step is about to be made.
+func (b *PictureBuilder) MoveTo(step int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	// A skipped step gives its number to the next, which must not inherit its note.
+	b.step, b.picture.Notes = step, b.picture.Notes[:min(step, len(b.picture.Notes))]
+}
+
+// Note sets the comment beside the current step.
+func (b *PictureBuilder) Note(text string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for len(b.picture.Notes) <= b.step {
+		b.picture.Notes = append(b.picture.Notes, "")
+	}
+	b.picture.Notes[b.step] = text
+}
+
+// Region gives the size of the region.
+func (b *PictureBuilder) Region(size uint64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.picture.Size, b.picture.Offsets = size, true
+}
+
+// Offsets says that places are told as offsets, and that the first is base.
+func (b *PictureBuilder) Offsets(base uint64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.picture.Base, b.picture.Offsets = base, true
+}
+
+// Place puts a block at [lo, hi) from the current step on.
+func (b *PictureBuilder) Place(name script.Name, lo, hi uint64) {
+	b.Remove(name)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.open == nil {
+		b.open = map[script.Name]int{}
+	}
+	b.open[name] = len(b.picture.Spans)
+	b.picture.Spans = append(b.picture.Spans, Span{name, lo, hi, b.step, -1})
+}
+
+// Remove ends a block's span with the current step.
+func (b *PictureBuilder) Remove(name script.Name) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if i, ok := b.open[name]; ok {
+		b.picture.Spans[i].To = b.step
+		delete(b.open, name)
+	}
+}
+
+// History sets the calls of the concurrent history to show.
+func (b *PictureBuilder) History(calls []Call) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.picture.Calls, b.picture.CallStep = calls, b.step
+}
+
+// Snapshot returns a copy of the picture so far.
+func (b *PictureBuilder) Snapshot() Picture {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	p := b.picture
+	p.Notes, p.Spans, p.Calls = slices.Clone(p.Notes), slices.Clone(p.Spans), slices.Clone(p.Calls)
+	return p
+}

@@ -1,0 +1,88 @@
+package machine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// A Rule is something that a target can get wrong.
+type Rule string
+
+// sampled has every rule that is declared, and says which come from NewSampledRule.
+var sampled = map[Rule]bool{}
+
+// NewRule declares a rule. It is for the initialiser of a package's variable, and panics if the
+// name is taken.
+func NewRule(name string) Rule {
+	if _, taken := sampled[Rule(name)]; taken {
+		panic("machine: the rule " + name + " is declared twice")
+	}
+	sampled[Rule(name)] = false
+	return Rule(name)
+}
+
+// NewSampledRule is NewRule for a rule that is checked in full only with Env.Thorough.
+func NewSampledRule(name string) Rule {
+	rule := NewRule(name)
+	sampled[rule] = true
+	return rule
+}
+
+// Sampled reports whether a thorough run may break the rule at an earlier step than a fast one.
+func (r Rule) Sampled() bool { return sampled[r] }
+
+// The rules that the runner checks for every kind of target.
+var (
+	RulePanic = NewRule("panic")
+	RuleCrash = NewRule("crash")
+	RuleHang  = NewRule("hang")
+)
+
+// Rules returns every rule that this program links, in order of name.
+func Rules() []Rule { return slices.Sorted(maps.Keys(sampled)) }
+
+// CheckIgnored returns an error if one of the rules to ignore does not exist.
+func CheckIgnored(rules []Rule) error {
+	for _, rule := range rules {
+		if _, ok := sampled[rule]; !ok {
+			return fmt.Errorf("there is no rule %q to ignore; the rules are %s", rule, strings.Trim(fmt.Sprint(Rules()), "[]"))
+		}
+	}
+	return nil
+}
+
+// A Promise is a claim of a target that turns a rule on, by the name of its field.
+type Promise string
+
+// A Violation is a broken rule.
+type Violation struct {
+	Rule    Rule
+	Message string
+	Promise Promise       // the one that turned the rule on, if any
+	Advice  string        // what to do if this is no bug
+	Names   []script.Name // the blocks at fault, for the picture
+	Stack   string
+}
+
+// Broke returns a violation of the rule. It takes any, as fmt.Sprintf does.
+func (r Rule) Broke(format string, args ...any) *Violation {
+	return &Violation{Rule: r, Message: fmt.Sprintf(format, args...)}
+}
+
+// Under names the promise that turned the rule on.
+func (v *Violation) Under(promise Promise) *Violation {
+	v.Promise, v.Advice = promise, "The promise "+string(promise)+" turns this rule on."
+	return v
+}
+
+// Blaming names the blocks at fault.
+func (v *Violation) Blaming(names ...script.Name) *Violation {
+	v.Names = names
+	return v
+}
+
+func (v *Violation) String() string { return string(v.Rule) + ": " + v.Message }

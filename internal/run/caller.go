@@ -1,0 +1,203 @@
+package run
+
+import (
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// A Caller is the goroutine that calls the target, and all that it writes.
+//
+// The watchdog may take the Caller over while it is inside a call. So the Caller writes its fields
+// only between calls, and the machine writes only env and its own state.
+type Caller struct {
+	target       machine.Target
+	spec         *machine.Spec
+	journal      Journal
+	lastStepOnly bool
+	maxSteps     int // of a run, or -1
+
+	calls atomic.Int64 // odd inside a call; abandoned once the watchdog has taken over
+	stop  atomic.Bool  // take no more steps from the source
+
+	done chan struct{} // closed when the goroutine has ended
+	id   atomic.Int64  // of the goroutine, if stacks are wanted
+
+	env       machine.Env
+	cursor    machine.Cursor
+	log       script.Script
+	given     int
+	tally     Tally
+	violation *machine.Violation
+	err       error
+
+	// What a Result says of the verbs, taken while the instance is open.
+	flaky [script.NumOps]bool
+	verbs []machine.Verb // with Options.Explain
+}
+
+const abandoned = -1 << 62
+
+// Tally returns what the runs so far have reached.
+func (c *Caller) Tally() *Tally { return &c.tally }
+
+// Stopped reports whether the context has ended, or Options.StopAfter has passed.
+func (c *Caller) Stopped() bool { return c.stop.Load() }
+
+func (c *Caller) enter() { c.calls.Add(1) }
+
+// leave ends a call. If the call took so long that it was reported as a hang, the goroutine ends.
+func (c *Caller) leave() {
+	if c.calls.Add(1) < 0 {
+		runtime.Goexit()
+	}
+}
+
+// Play runs one instance: it opens it, makes the source's steps, and tears it down. It reports
+// whether all was well, and must not be called again if not. thorough is that of machine.Env.
+func (c *Caller) Play(p script.Params, source machine.Source, thorough bool) bool {
+	if !c.open(c.spec.Params.Clamp(p), thorough) {
+		return false
+	}
+	m := c.cursor.Machine
+	for !c.stop.Load() {
+		s := c.nextInLog()
+		if !source.Next(&c.cursor, s) {
+			break
+		}
+		if c.cursor.Made == c.maxSteps {
+			return c.giveUp()
+		}
+		if !c.apply(s, true) {
+			return false
+		}
+	}
+	c.enter()
+	v := m.Audit()
+	c.leave()
+	if c.violation = v; v != nil {
+		return false
+	}
+	return c.tearDown(m)
+}
+
+func (c *Caller) tearDown(m machine.Machine) bool {
+	for {
+		s, ok := c.nextInLog(), false
+		if *s, ok = m.NextTeardownStep(); !ok {
+			break
+		}
+		if c.cursor.Made == c.maxSteps {
+			return c.giveUp()
+		}
+		if !c.apply(s, false) {
+			return false
+		}
+		if c.cursor.Last == machine.Skipped {
+			panic("run: the machine skipped its own step " + s.String())
+		}
+	}
+	c.cursor.Machine = nil
+	c.tally.addRun(c.spec, &c.env)
+	return true
+}
+
+// giveUp ends a run that has used its steps.
+func (c *Caller) giveUp() bool {
+	m := c.cursor.Machine
+	c.cursor.Machine = nil
+	c.enter()
+	m.Abort()
+	c.leave()
+	return !c.env.Abandoned()
+}
+
+func (c *Caller) open(p script.Params, thorough bool) bool {
+	c.log, c.given = script.Script{Params: p, Steps: c.log.Steps[:0]}, 0
+	c.env.Begin(thorough)
+	c.cursor = machine.Cursor{Env: &c.env}
+	c.tally.Runs++
+	if c.journal != nil {
+		c.journal.Open(p, &c.tally)
+	}
+	c.enter()
+	m, err := c.target.Open(&c.env, p)
+	c.leave()
+	if c.err = err; err != nil {
+		return false
+	}
+	c.cursor.Machine, c.cursor.Verbs = m, m.Verbs()
+	for i := range c.cursor.Verbs {
+		v := &c.cursor.Verbs[i]
+		c.tally.Offered[v.Op], c.flaky[v.Op] = true, !v.Deterministic()
+	}
+	if c.env.Picture != nil {
+		c.verbs = machine.CloneVerbs(c.cursor.Verbs)
+	}
+	return true
+}
+
+// madeFlakyStep reports whether some step that was made is not deterministic.
+func (c *Caller) madeFlakyStep() bool {
+	for op, flaky := range &c.flaky {
+		if flaky && c.tally.Steps[op] > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// nextInLog returns the place just past the end of the log, where the next step is put together.
+func (c *Caller) nextInLog() *script.Step {
+	n := len(c.log.Steps)
+	if n == cap(c.log.Steps) {
+		c.log.Steps = slices.Grow(c.log.Steps, n+1) // append alone grows a long log by only a quarter
+	}
+	return &c.log.Steps[:n+1][n]
+}
+
+// apply makes the step at nextInLog. It is in the log before it is made, and leaves it again if it
+// did nothing.
+func (c *Caller) apply(s *script.Step, given bool) bool {
+	cursor := &c.cursor
+	if s.Op.Role() == script.Defines {
+		if s.Name == 0 {
+			s.Name = cursor.Named + 1
+		}
+		cursor.Named = max(cursor.Named, s.Name)
+	}
+	if c.lastStepOnly {
+		c.log.Steps = append(c.log.Steps[:0], *s)
+	} else {
+		c.log.Steps = c.log.Steps[:len(c.log.Steps)+1]
+	}
+	if given {
+		c.given = cursor.Made + 1
+	}
+	if c.journal != nil {
+		c.journal.Step(cursor.Made, *s, given)
+	}
+	if c.env.Picture != nil {
+		c.env.Picture.MoveTo(cursor.Made)
+	}
+	c.tally.Ops++
+
+	c.enter()
+	outcome, v := cursor.Machine.Apply(s)
+	c.leave()
+
+	if cursor.Last = outcome; outcome == machine.Skipped && v == nil {
+		c.log.Steps = c.log.Steps[:len(c.log.Steps)-1]
+		c.given = min(c.given, cursor.Made)
+		c.tally.Ops--
+		c.tally.Skipped++
+		return true
+	}
+	cursor.Made++
+	c.tally.Steps[s.Op]++
+	c.violation = v
+	return v == nil
+}

@@ -1,0 +1,108 @@
+package search
+
+import (
+	"time"
+
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// A Finding is a run that broke a rule, as it was found.
+type Finding struct {
+	run.Result
+	Passed *Job // if known, a job that passed earlier in the same process
+}
+
+// A Failure is a finding made ready to read.
+type Failure struct {
+	machine.Violation
+	Script     script.Script
+	Picture    machine.Picture
+	ShrunkFrom int // steps as found
+
+	// The script broke the rule again in Replayed of Replays tries.
+	Replays, Replayed int
+	// SharedState is set if the target keeps state from one instance to the next, so that the script
+	// may not fail in a new process.
+	SharedState bool
+}
+
+func newFailure(r *run.Result) *Failure {
+	return &Failure{Violation: *r.Violation, Script: r.Script, Picture: r.Picture, ShrunkFrom: len(r.Script.Steps)}
+}
+
+func (f *Failure) seldomReplays() bool { return 2*f.Replayed <= f.Replays }
+func (f *Failure) mostlyReplays() bool { return 4*f.Replayed >= 3*f.Replays && f.Replayed > 0 }
+
+// replays is how often a final script is run, to say how reliable it is.
+const replays = 20
+
+// measure replays the script of a result, for its picture and its reliability.
+func (p *reproducer) measure(best *run.Result) *Failure {
+	job := Job{Script: best.Script.Renumbered(), Explain: true}
+	f := newFailure(best)
+	runs, failed := 0, 0
+	for start := time.Now(); p.ctx.Err() == nil; {
+		r, ok := p.fails(job, 1)
+		if runs++; ok {
+			if failed++; failed == 1 {
+				f = newFailure(&r)
+			}
+			job.Explain = false
+		}
+		if runs >= max(replays, p.tries) || runs >= 3 && time.Since(start) > time.Second {
+			break
+		}
+	}
+	f.Replays, f.Replayed = runs, failed
+	return f
+}
+
+// sharesState reports whether steps that passed before the finding now fail every time.
+func (p *reproducer) sharesState(found *Finding) bool {
+	// Chance alone would not have a job fail in the same run each time.
+	failsBefore := func(job Job, step int) bool {
+		var runs int64
+		for try := range 4 {
+			r, err := p.executor.Execute(p.ctx, job)
+			if err != nil || r.Violation == nil || len(r.Script.Steps) >= step || try > 1 && r.Tally.Runs != runs {
+				return false
+			}
+			runs = r.Tally.Runs
+		}
+		return true
+	}
+	if p.ctx.Err() != nil || p.hasFlakyStep(found.Script) {
+		return false
+	}
+	if found.Passed != nil && failsBefore(*found.Passed, script.MaxSteps) {
+		return true
+	}
+	// A replay is more thorough than the search was, so it may break a sampled rule sooner.
+	return !p.rule.Sampled() && failsBefore(Job{Script: found.Script}, len(found.Script.Steps))
+}
+
+// pictureBefore draws a script up to its last step, for a failure that leaves no picture.
+func (p *reproducer) pictureBefore(s script.Script) machine.Picture {
+	last := len(s.Steps) - 1
+	if last < 1 || p.ctx.Err() != nil {
+		return machine.Picture{}
+	}
+	s.Steps = s.Steps[:last]
+	r, err := p.executor.Execute(p.ctx, Job{Script: s, Explain: true, Limits: Limits{Timeout: shortTimeout}})
+	if err != nil || r.Given != last {
+		return machine.Picture{}
+	}
+	// What comes after the given steps is their teardown, which the failure never got to.
+	picture := machine.Picture{Size: r.Picture.Size, Notes: r.Picture.Notes[:min(last, len(r.Picture.Notes))]}
+	for _, span := range r.Picture.Spans {
+		if span.To >= last {
+			span.To = -1
+		}
+		if span.From < last {
+			picture.Spans = append(picture.Spans, span)
+		}
+	}
+	return picture
+}

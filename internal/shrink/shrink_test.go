@@ -1,0 +1,120 @@
+package shrink
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+func parse(t *testing.T, lines string) Case {
+	t.Helper()
+	s, err := script.Parse("test", strings.NewReader("allocheck 1\n"+strings.ReplaceAll(lines, ";", "\n")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Case{Script: s, Given: len(s.Steps)}
+}
+
+func shrinkerFor(fails func(script.Script) bool) *Shrinker {
+	return &Shrinker{
+		Fails:  func(s script.Script) (Case, bool) { return Case{Script: s, Given: len(s.Steps)}, fails(s) },
+		Stop:   func() bool { return false },
+		Bounds: script.Bounds{script.Capacity: {Min: 256, Max: 1 << 20, Step: 1}},
+	}
+}
+
+func asked(s script.Script) (sum uint64) {
+	for _, step := range s.Steps {
+		sum += step.Args[0]
+	}
+	return sum
+}
+
+func asks(least uint64) func(script.Script) bool {
+	return func(s script.Script) bool { return asked(s) >= least }
+}
+
+func count(s script.Script, op script.Op) (n int) {
+	for _, step := range s.Steps {
+		if step.Op == op {
+			n++
+		}
+	}
+	return n
+}
+
+func TestEachPass(t *testing.T) {
+	const least = "capacity 256;"
+	tested := map[string]bool{}
+	for _, c := range []struct {
+		pass       Pass
+		from, want string
+		fails      func(script.Script) bool
+	}{
+		{KeepLast, least + "a = alloc 1; b = alloc 8; c = alloc 1; free b", least + "b = alloc 8; free b", asks(8)},
+		{DropPeriodic, least + strings.Repeat("a = alloc 1; b = alloc 0;", 150) + "reset", least + strings.Repeat("a = alloc 1;", 150) + "reset", asks(150)},
+		{DropStretches, least + "reset; reset; a = alloc 9; b = alloc 1; reset", least + "a = alloc 9", asks(9)},
+		{DropOps, least + "validate; a = alloc 9; validate; free a", least + "a = alloc 9; free a", asks(9)},
+		{DropNames, least + "a = alloc 1; b = alloc 9; free a; free b", least + "b = alloc 9; free b", asks(9)},
+		{LowerTogether, "capacity 5000; a = alloc 900; b = alloc 900", least + "a = alloc 300; b = alloc 300", func(s script.Script) bool {
+			return s.Steps[0].Args == s.Steps[1].Args && asked(s) >= 600
+		}},
+		{LowerEach, least + "a = alloc 900", least + "a = alloc 513", asks(513)},
+		{SimplifyOps, least + "a = aligned 8 64", least + "a = alloc 8", asks(8)},
+		{MergePairs, least + "a = alloc 8; b = alloc 8", least + "a = alloc 16", asks(16)},
+		{DropWithCapacity, "capacity 320; a = alloc 64; b = alloc 256", least + "b = alloc 256", func(s script.Script) bool {
+			return asked(s) == s.Params[script.Capacity]
+		}},
+	} {
+		tested[c.pass.Name] = true
+		got := shrinkerFor(c.fails).Apply(parse(t, c.from), c.pass).Script.Renumbered()
+		if want := parse(t, c.want).Script; !got.Equal(want) {
+			t.Errorf("%s gives\n%vand should give\n%v", c.pass.Name, got, want)
+		}
+	}
+	for _, pass := range slices.Concat(stages...) {
+		if !tested[pass.Name] {
+			t.Errorf("the pass %q has no example", pass.Name)
+		}
+	}
+}
+
+func TestMinimiseCombinesThePassesAndTriesNothingTwice(t *testing.T) {
+	tries := map[string]int{}
+	s := shrinkerFor(func(s script.Script) bool {
+		tries[s.Renumbered().String()]++
+		return count(s, blockdef.Realloc) == 0 && asked(s) >= 100
+	})
+	got := s.Minimise(parse(t, "capacity 4096; reset; a = aligned 70 8; b = alloc 60; validate"))
+	if want := parse(t, "capacity 256; a = alloc 100"); !got.Script.Renumbered().Equal(want.Script) {
+		t.Errorf("got\n%v", got.Script)
+	}
+	for text, n := range tries {
+		if n > 1 {
+			t.Errorf("tried %d times:\n%s", n, text)
+		}
+	}
+}
+
+func TestFullEffortKeepsARaceLong(t *testing.T) {
+	s := shrinkerFor(func(s script.Script) bool { return count(s, commondef.Race) == 1 && asked(s) >= 2 })
+	s.FullEffort = true
+	got := s.Minimise(parse(t, "capacity 256; reset; race 4 512 7"))
+	if want := parse(t, "capacity 256; race 2 512 0"); !got.Script.Equal(want.Script) {
+		t.Errorf("got\n%v", got.Script)
+	}
+}
+
+func TestNothingIsTriedAfterStop(t *testing.T) {
+	tries := 0
+	s := shrinkerFor(func(script.Script) bool { tries++; return false })
+	s.Stop = func() bool { return tries == 3 }
+	from := parse(t, "capacity 4096; a = alloc 70; b = alloc 60; free a")
+	if got := s.Minimise(from); tries != 3 || !got.Script.Equal(from.Script) {
+		t.Errorf("after %d tries:\n%v", tries, got.Script)
+	}
+}
