@@ -124,9 +124,12 @@ func newBoard(o *options) (*board, error) {
 }
 
 // playable reports whether the engine can be aimed at the defect. Only the default engine can
-// isolate a target, and the plain test knows only allocators and queues.
+// isolate a target. The plain test knows only allocators and queues, and not all of their rules.
 func (c *cell) playable() bool {
-	return c.engine == engineDefault || !c.defect.Fatal && (c.engine != enginePlain || plainTest(c.defect) != nil)
+	if c.engine == enginePlain {
+		return !c.defect.Fatal && plainTest(c.defect) != nil && hiddenBy(c.defect) == ""
+	}
+	return c.engine == engineDefault || !c.defect.Fatal
 }
 
 func (b *board) build(ctx context.Context) error {

@@ -23,6 +23,47 @@ func TestThePlainTestPassesTheBases(t *testing.T) {
 	}
 }
 
+// To leave out a defect that the plain test finds would flatter the harness.
+func TestThePlainTestPassesWhatIsHiddenFromIt(t *testing.T) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
+	used := map[string]bool{}
+	for _, d := range defect.All() {
+		if what := hiddenBy(d); what != "" {
+			used[what] = true
+			t.Run(d.Name, rapid.MakeCheck(func(t *rapid.T) { plainTest(d)(t, new(int)) }))
+		}
+	}
+	for _, o := range omissions {
+		if !used[o.what] {
+			t.Errorf("no defect is hidden because the plain test never %s", o.what)
+		}
+	}
+}
+
+func TestThePlainTestIsComparedOnWhatItCanShow(t *testing.T) {
+	b, err := newBoard(&options{seeds: 1, limit: 1, defects: "/(end-wraps|first-in-bin|realloc-overlap)$", engines: []string{engineDefault, enginePlain}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, row := range b.rows {
+		row[0].tries = []result{{Found: true, CPU: 1260 * time.Millisecond}}
+		if c := row[1]; c.playable() {
+			c.tries = []result{{Found: c.defect.Name == "realloc-overlap", CPU: time.Millisecond}}
+		}
+	}
+	for _, want := range []string{
+		"Of the 2 defects that plain-rapid can show, it finds 1 and the default engine 2. On the 1 that both find, their median CPU is 1.0 ms and 1300 ms.",
+		"| judges the choice of hole | first-in-bin |",
+		"| first-in-bin | 2 | 1/1, 1300 ms | n/a |",
+	} {
+		if !strings.Contains(b.markdown(), want) {
+			t.Errorf("no %q in\n%s", want, b.markdown())
+		}
+	}
+}
+
 func TestTable(t *testing.T) {
 	d := defect.Defect{Name: "slip", Shortest: 4}
 	b := &board{options: &options{engines: []string{engineRapid, enginePlain}}, rows: [][]*cell{{

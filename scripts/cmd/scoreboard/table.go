@@ -57,11 +57,16 @@ func (c *cell) summary() string {
 	return text
 }
 
+// milliseconds gives at most two digits, since times vary by a tenth and more between runs.
 func milliseconds(d time.Duration) string {
 	if d < 10*time.Millisecond {
 		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
 	}
-	return fmt.Sprint(d.Milliseconds(), " ms")
+	unit := time.Millisecond
+	for d >= 100*unit {
+		unit *= 10
+	}
+	return fmt.Sprint(d.Round(unit).Milliseconds(), " ms")
 }
 
 func (b *board) markdown() string {
@@ -75,6 +80,15 @@ func (b *board) markdown() string {
 		"Median CPU", "Slowest defect's median", "Steps / shortest known, median", "and worst")
 	for i := range b.engines {
 		line(b.totals(i)...)
+	}
+	if slices.Contains(b.engines, enginePlain) {
+		text.WriteString(b.likeForLike())
+		head("The plain test never", "So it is not tried on")
+		for _, o := range omissions {
+			if names := b.hidden(o); len(names) > 0 {
+				line(o.what, strings.Join(names, ", "))
+			}
+		}
 	}
 	fmt.Fprintf(&text, legend, b.limit, b.seeds, stepTimeout, memoryCap>>20, b.shrinks, 2*b.limit)
 	head(append([]string{"Defect", "Shortest known"}, b.engines...)...)
@@ -96,9 +110,41 @@ Each cell below gives finds / tries, then the median CPU time of a find, then th
 - Each engine shrinks its first %d finds of a defect. The default engine and the fuzzers shrink all.
 - The fuzzers (native, go-fuzz, libfuzzer) start from an empty corpus with one worker, and get %v by the clock. Their time includes their start and the shrinking. They are built as scripts/nightly builds them, with the standard library uninstrumented.
 - plain-rapid is an ordinary rapid state machine that does without allocheck. It checks length, alignment, bounds, overlap, contents, zeroing, recovery and Validate, or a queue against a slice. It uses one goroutine, and only rapid shrinks it.
-- n/a: the defect can kill the process and only the default engine isolates it, or the plain test does not cover that kind of target.
+- n/a: the defect can kill the process and only the default engine isolates it, or the plain test lacks the kind of target, the check or the call.
 
 `
+
+// hidden returns the names of the defects that an omission hides from the plain test.
+func (b *board) hidden(o omission) (names []string) {
+	for _, row := range b.rows {
+		if d := row[0].defect; hiddenBy(d) == o.what {
+			names = append(names, d.Name)
+		}
+	}
+	return names
+}
+
+// likeForLike compares the plain test with the default engine, on the defects that both have tried.
+func (b *board) likeForLike() string {
+	plain, ours := slices.Index(b.engines, enginePlain), slices.Index(b.engines, engineDefault)
+	if ours < 0 {
+		return "\n"
+	}
+	var tried, plainFound, oursFound int
+	var plainTimes, ourTimes []time.Duration
+	for _, row := range b.rows {
+		if len(row[plain].tries) == 0 || len(row[ours].tries) == 0 {
+			continue
+		}
+		p, o := min(len(row[plain].finds()), 1), min(len(row[ours].finds()), 1)
+		tried, plainFound, oursFound = tried+1, plainFound+p, oursFound+o
+		if p > 0 && o > 0 {
+			plainTimes, ourTimes = append(plainTimes, row[plain].score().cpu), append(ourTimes, row[ours].score().cpu)
+		}
+	}
+	return fmt.Sprintf("\nOf the %d defects that plain-rapid can show, it finds %d and the default engine %d. On the %d that both find, their median CPU is %s and %s.\n\n",
+		tried, plainFound, oursFound, len(plainTimes), milliseconds(median(plainTimes)), milliseconds(median(ourTimes)))
+}
 
 func (b *board) totals(column int) []string {
 	var tried, some, every, tries, finds int
