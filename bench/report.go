@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 )
 
@@ -24,6 +25,23 @@ func heading(text *strings.Builder, cells ...string) {
 	fmt.Fprintf(text, "|%s\n", strings.Repeat("---|", len(cells)))
 }
 
+// noise is how far the median of a time commonly varies between runs.
+const noise = 0.14
+
+// figure writes a time, or a ratio of times, with the two digits that the noise allows.
+func figure(x float64) string {
+	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.1e", x), 64) // what Sprintf wrote always parses
+	return strconv.FormatFloat(rounded, 'f', max(0, 1-int(math.Floor(math.Log10(rounded)))), 64)
+}
+
+// timedVerdict judges a speedup against the least that meets its goal.
+func timedVerdict(speedup, least float64) string {
+	if max(speedup/least, least/speedup) < 1+noise {
+		return verdict(speedup >= least) + ", within noise"
+	}
+	return verdict(speedup >= least)
+}
+
 func verdict(met bool) string {
 	if met {
 		return "yes"
@@ -42,9 +60,9 @@ func (r *report) addTimes(g group, times [][]float64) {
 	logs, summed := make([]float64, len(g.peers)), 0
 	for i, w := range g.workloads {
 		ours := times[i][0]
-		cells := []string{w.name, fmt.Sprintf("%.1f", ours)}
+		cells := []string{w.name, figure(ours)}
 		for j, theirs := range times[i][1:] {
-			cells = append(cells, fmt.Sprintf("%.1f (%.2f)", theirs, theirs/ours))
+			cells = append(cells, fmt.Sprintf("%s (%s)", figure(theirs), figure(theirs/ours)))
 			if w.source&g.summed != 0 {
 				logs[j] += math.Log(theirs / ours)
 			}
@@ -64,15 +82,15 @@ func (r *report) addTimes(g group, times [][]float64) {
 
 // judge returns the cells Goal, Measured and Met, for ours being speedup times as fast.
 func (g goal) judge(speedup float64) []string {
-	measured := fmt.Sprintf("%.2f times as fast", speedup)
+	measured := figure(speedup) + " times as fast"
 	if speedup < 1 {
-		measured = fmt.Sprintf("%.2f times its time", 1/speedup)
+		measured = figure(1/speedup) + " times its time"
 	}
 	switch {
 	case g.faster != 0:
-		return []string{fmt.Sprintf("%g times as fast", g.faster), measured, verdict(speedup >= g.faster)}
+		return []string{fmt.Sprintf("%g times as fast", g.faster), measured, timedVerdict(speedup, g.faster)}
 	case g.slower != 0:
-		return []string{fmt.Sprintf("at most %g times its time", g.slower), measured, verdict(1/speedup <= g.slower)}
+		return []string{fmt.Sprintf("at most %g times its time", g.slower), measured, timedVerdict(speedup, 1/g.slower)}
 	}
 	return []string{"none", measured, ""}
 }
