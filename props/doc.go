@@ -1,4 +1,4 @@
-// Package props checks an allocator or a queue against a reference model.
+// Package props checks that an allocator or a queue keeps its promises.
 //
 // Describe the target with [ForHeap], [ForRanges] or [ForQueue], and hand it to [Check]:
 //
@@ -12,4 +12,7 @@
 // Check generates scripts of calls, judges every answer by the rules that the promises turn on, and
 // shrinks a failure to a few steps. The same Target serves rapid, gopter and the fuzzers, through
 // packages rapidprop, gopterprop and fuzz.
+//
+// The rules of an allocator work on an index of its live blocks and holes, which is itself tested
+// against package model. A queue is compared with its model directly.
 package props
