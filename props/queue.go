@@ -74,13 +74,9 @@ func ForQueue(p QueuePromises, open func(capacity int) (Queue, error)) Target {
 	}
 	return Target(handle.Wrap(queues.New(queues.Promises(p), func(capacity int) (queues.Queue, error) {
 		q, err := open(capacity)
-		extra := make([]queues.Action, len(q.Extra))
-		for i, a := range q.Extra {
-			extra[i] = queues.Action(a)
-		}
 		return queues.Queue{
 			TryPush: q.TryPush, TryPop: q.TryPop, Push: q.Push, Pop: q.Pop,
-			Len: q.Len, Validate: q.Validate, Close: q.Close, Extra: extra,
+			Len: q.Len, Validate: q.Validate, Close: q.Close, Extra: q.Extra,
 		}, err
 	})))
 }

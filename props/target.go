@@ -2,6 +2,7 @@ package props
 
 import (
 	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/kinds/action"
 	"github.com/allocheck/allocheck/internal/kinds/blocks"
 )
 
@@ -40,11 +41,7 @@ type Ranges[H any] struct {
 
 // An Action is one more operation: trim, compact, flush a cache. It moves no block of a Heap, but
 // the offsets of Ranges are read again after it.
-type Action struct {
-	Name   string
-	Run    func(arg uint64) error // arg is drawn like a size; an error is a failure
-	Resets bool                   // every block is gone afterwards
-}
+type Action = action.Action
 
 // ForHeap describes an allocator that hands out memory. open makes a fresh instance for each run.
 // A description that makes no sense is reported when the target is first checked.
@@ -56,7 +53,7 @@ func ForHeap(p Promises, open func(capacity int) (Heap, error)) Target {
 		h, err := open(capacity)
 		return blocks.Heap{
 			Alloc: h.Alloc, AllocAligned: h.AllocAligned, Realloc: h.Realloc, Free: h.Free, Reset: h.Reset,
-			Validate: h.Validate, Close: h.Close, Extra: blockActions(h.Extra), Memory: h.Memory,
+			Validate: h.Validate, Close: h.Close, Extra: h.Extra, Memory: h.Memory,
 		}, err
 	})))
 }
@@ -70,15 +67,7 @@ func ForRanges[H any](p Promises, open func(capacity uint64) (Ranges[H], error))
 		r, err := open(capacity)
 		return blocks.Ranges[H]{
 			Alloc: r.Alloc, Offset: r.Offset, AllocAligned: r.AllocAligned, Realloc: r.Realloc, Free: r.Free, Reset: r.Reset,
-			Validate: r.Validate, Close: r.Close, Extra: blockActions(r.Extra), Bytes: r.Bytes, Base: r.Base, Size: r.Size,
+			Validate: r.Validate, Close: r.Close, Extra: r.Extra, Bytes: r.Bytes, Base: r.Base, Size: r.Size,
 		}, err
 	})))
-}
-
-func blockActions(actions []Action) []blocks.Action {
-	converted := make([]blocks.Action, len(actions))
-	for i, a := range actions {
-		converted[i] = blocks.Action(a)
-	}
-	return converted
 }

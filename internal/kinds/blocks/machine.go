@@ -3,6 +3,7 @@ package blocks
 import (
 	"fmt"
 
+	"github.com/allocheck/allocheck/internal/kinds/action"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -86,7 +87,7 @@ func (m *blockMachine) Apply(s *script.Step) (outcome machine.Outcome, v *machin
 	case commondef.Validate:
 		outcome, v = m.validateAll()
 	case commondef.Action:
-		outcome, v = m.act(findAction(m.extra, s.Label), s.Args[0])
+		outcome, v = m.act(action.Find(m.extra, s.Label), s.Args[0])
 	case commondef.Race:
 		outcome, v = m.race(s.Args[0], s.Args[1], s.Args[2])
 	case commondef.Close:

@@ -1,6 +1,7 @@
 package blocks
 
 import (
+	"github.com/allocheck/allocheck/internal/kinds/action"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -106,7 +107,7 @@ func (m *blockMachine) validateAll() (machine.Outcome, *machine.Violation) {
 	return machine.Done, nil
 }
 
-func (m *blockMachine) act(a *Action, arg uint64) (machine.Outcome, *machine.Violation) {
+func (m *blockMachine) act(a *action.Action, arg uint64) (machine.Outcome, *machine.Violation) {
 	if a == nil || arg > m.p.MaxSize {
 		return machine.Skipped, nil
 	}

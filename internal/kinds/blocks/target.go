@@ -4,20 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 	"sync"
 
 	"github.com/allocheck/allocheck/internal/base/addr"
+	"github.com/allocheck/allocheck/internal/kinds/action"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
-
-// An Action is props.Action.
-type Action struct {
-	Name   string
-	Run    func(arg uint64) error
-	Resets bool
-}
 
 // A Heap is props.Heap.
 type Heap struct {
@@ -28,7 +21,7 @@ type Heap struct {
 	Reset        func()
 	Validate     func() error
 	Close        func() error
-	Extra        []Action
+	Extra        []action.Action
 	Memory       []byte
 }
 
@@ -42,7 +35,7 @@ type Ranges[H any] struct {
 	Reset        func()
 	Validate     func() error
 	Close        func() error
-	Extra        []Action
+	Extra        []action.Action
 	Bytes        func(h H) []byte
 	Base, Size   uint64
 }
@@ -53,7 +46,7 @@ type instance struct {
 	reset    func()
 	validate func() error
 	close    func() error
-	extra    []Action
+	extra    []action.Action
 
 	canAlign, canRealloc, canFree bool
 
@@ -167,7 +160,7 @@ func (t *target) Open(env *machine.Env, params script.Params) (machine.Machine, 
 	}
 	in, err := t.open(&t.promises, params[script.Capacity], m.driver)
 	if err == nil {
-		err = checkActions(in.extra)
+		err = action.Check(in.extra)
 	}
 	if err != nil {
 		if in.close != nil {
@@ -177,31 +170,4 @@ func (t *target) Open(env *machine.Env, params script.Params) (machine.Machine, 
 	}
 	m.begin(env, in, params[script.Capacity])
 	return m, nil
-}
-
-func checkActions(actions []Action) error {
-	const most = 200
-	if len(actions) > most {
-		return fmt.Errorf("the field Extra has %d actions, and the limit is %d", len(actions), most)
-	}
-	for i, a := range actions {
-		switch {
-		case a.Name == "":
-			return fmt.Errorf("the field Extra[%d].Name is empty", i)
-		case a.Run == nil:
-			return fmt.Errorf("the field Extra[%d].Run is nil (action %q)", i, a.Name)
-		case findAction(actions[:i], a.Name) != nil:
-			return fmt.Errorf("the field Extra[%d].Name repeats %q", i, a.Name)
-		}
-	}
-	return nil
-}
-
-func findAction(actions []Action, name string) *Action {
-	for i := range actions {
-		if strings.EqualFold(actions[i].Name, name) {
-			return &actions[i]
-		}
-	}
-	return nil
 }

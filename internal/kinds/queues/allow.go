@@ -3,6 +3,7 @@ package queues
 import (
 	"slices"
 
+	"github.com/allocheck/allocheck/internal/kinds/action"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
 	"github.com/allocheck/allocheck/internal/script"
@@ -50,7 +51,7 @@ func (m *queueMachine) allows(s script.Step) bool {
 	case commondef.Validate:
 		return q.Validate != nil && alone && !m.closed && m.still()
 	case commondef.Action:
-		return q.action(s.Label) >= 0 && alone && !m.closed && m.still()
+		return action.Find(q.Extra, s.Label) != nil && alone && !m.closed && m.still()
 	case commondef.Race, queuedef.Burst, queuedef.CloseRace:
 		return m.p.Concurrent && (m.p.CloseDrains || s.Op != queuedef.CloseRace) && !m.closed && len(m.waiters) == 0 &&
 			s.Args[0] >= 2 && s.Args[0] <= mostGoroutines && s.Args[1] >= 1 && s.Args[1] <= mostRounds

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/allocheck/allocheck/internal/base/barrier"
+	"github.com/allocheck/allocheck/internal/kinds/action"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -111,7 +112,7 @@ func (m *queueMachine) step(s script.Step) (machine.Outcome, *machine.Violation)
 	case commondef.Validate:
 		return machine.Done, m.validate()
 	case commondef.Action:
-		return machine.Done, m.act(&m.queue.Extra[m.queue.action(s.Label)], s.Args[0])
+		return machine.Done, m.act(action.Find(m.queue.Extra, s.Label), s.Args[0])
 	case commondef.Race, queuedef.Burst, queuedef.CloseRace:
 		return machine.Done, m.runFree(s)
 	case commondef.Close:
@@ -155,7 +156,7 @@ func (m *queueMachine) validate() *machine.Violation {
 	return nil
 }
 
-func (m *queueMachine) act(a *Action, arg uint64) *machine.Violation {
+func (m *queueMachine) act(a *action.Action, arg uint64) *machine.Violation {
 	if err := a.Run(arg); err != nil {
 		return commondef.RuleAction.Broke("%s(%d): %v", a.Name, arg, err)
 	}

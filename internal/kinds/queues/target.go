@@ -18,10 +18,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
-	"strings"
 	"sync/atomic"
 
+	"github.com/allocheck/allocheck/internal/kinds/action"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
@@ -35,18 +34,11 @@ type Queue struct {
 	Len      func() int
 	Validate func() error
 	Close    func() error
-	Extra    []Action
+	Extra    []action.Action
 
 	// Free is for built-in targets that keep something after Close, for their consumers to drain. It
 	// follows Close, and nothing follows it.
 	Free func() error
-}
-
-// An Action is props.Action.
-type Action struct {
-	Name   string
-	Run    func(arg uint64) error
-	Resets bool
 }
 
 // Promises are props.QueuePromises.
@@ -63,10 +55,7 @@ type Promises struct {
 	AtomicClose                bool
 }
 
-const (
-	defaultMaxCapacity = 16
-	mostActions        = 200
-)
+const defaultMaxCapacity = 16
 
 // A Target is the machine.Target of a queue.
 type Target struct {
@@ -167,25 +156,8 @@ func (q *Queue) check(p *Promises) error {
 		return errors.New("the fields Queue.TryPop and Queue.Pop are both nil, and a queue needs a way out")
 	case p.CloseDrains && q.Close == nil:
 		return errors.New("the promise CloseDrains needs the field Queue.Close, which is nil")
-	case len(q.Extra) > mostActions:
-		return fmt.Errorf("the field Extra has %d actions, and the limit is %d", len(q.Extra), mostActions)
 	}
-	for i, a := range q.Extra {
-		switch {
-		case a.Name == "":
-			return fmt.Errorf("the field Extra[%d].Name is empty", i)
-		case a.Run == nil:
-			return fmt.Errorf("the field Extra[%d].Run is nil (action %q)", i, a.Name)
-		case q.action(a.Name) < i:
-			return fmt.Errorf("the field Extra[%d].Name repeats %q", i, a.Name)
-		}
-	}
-	return nil
-}
-
-// action returns the index of an action in Extra, or -1.
-func (q *Queue) action(name string) int {
-	return slices.IndexFunc(q.Extra, func(a Action) bool { return strings.EqualFold(a.Name, name) })
+	return action.Check(q.Extra)
 }
 
 // Open makes a fresh instance. One that can have waiters lives in a bubble, if there is one to be had.
