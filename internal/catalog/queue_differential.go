@@ -22,20 +22,20 @@ type queueTrio struct {
 
 func differentialQueue(open queueDevice) machine.Target {
 	// With its context done, a call may go either way, and so the three need not agree.
-	return queues.New(queues.Promises{NoCancel: true, CloseDrains: true}, func(capacity int) (queues.Queue, error) {
+	return queues.NewWithFree(queues.Promises{NoCancel: true, CloseDrains: true}, func(capacity int) (queues.Queue, func() error, error) {
 		r, err := ring.New[uint64](capacity)
 		if err != nil {
-			return queues.Queue{}, err
+			return queues.Queue{}, nil, err
 		}
 		d, err := newValueQueue(open, capacity)
 		if err != nil {
-			return queues.Queue{}, err
+			return queues.Queue{}, nil, err
 		}
 		t := &queueTrio{model.Queue[uint64]{Capacity: capacity}, r, d}
 		return queues.Queue{
 			TryPush: t.tryPush, TryPop: t.tryPop, Push: t.push, Pop: t.pop, Len: t.len,
-			Validate: d.judge, Close: t.close, Free: d.free,
-		}, nil
+			Validate: d.judge, Close: t.close,
+		}, d.free, nil
 	})
 }
 

@@ -35,15 +35,15 @@ const (
 
 func concurrentQueue(open queueDevice) machine.Target {
 	p := queues.Promises{MaxCapacity: 8, Concurrent: true, SpuriousFail: true, CloseDrains: true}
-	return queues.New(p, func(capacity int) (queues.Queue, error) {
+	return queues.NewWithFree(p, func(capacity int) (queues.Queue, func() error, error) {
 		q, err := newValueQueue(open, capacity)
 		if err != nil {
-			return queues.Queue{}, err
+			return queues.Queue{}, nil, err
 		}
 		return queues.Queue{
 			TryPush: q.tryPush, TryPop: q.tryPop, Push: q.push, Pop: q.pop, Len: q.Len,
-			Validate: q.judge, Close: q.Close, Free: q.free,
-		}, nil
+			Validate: q.judge, Close: q.Close,
+		}, q.free, nil
 	})
 }
 

@@ -22,6 +22,7 @@ type queueMachine struct {
 	holds    int
 	bubble   *bubble // nil on the real clock
 	queue    Queue
+	free     func() error // see NewWithFree; nil for most queues
 
 	model  model.Queue[uint64]
 	tied   map[uint64]uint64 // see key
@@ -49,7 +50,7 @@ type queueMachine struct {
 }
 
 func (m *queueMachine) open() (err error) {
-	m.queue, err = m.target.instance(m.capacity)
+	m.queue, m.free, err = m.target.instance(m.capacity)
 	m.model, m.returned = model.Queue[uint64]{Capacity: m.holds}, make(chan *scripted, mostWaiters+1)
 	m.closed, m.over = false, err != nil
 	return err
@@ -185,8 +186,8 @@ func (m *queueMachine) finish() *machine.Violation {
 	if v := m.shut(); v != nil {
 		return v
 	}
-	if m.over = true; m.queue.Free != nil {
-		if err := m.queue.Free(); err != nil {
+	if m.over = true; m.free != nil {
+		if err := m.free(); err != nil {
 			return m.soft(commondef.RuleClose.Broke("%v", err))
 		}
 	}

@@ -25,34 +25,52 @@ import (
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-// A Queue is props.Queue.
+// A Queue is one instance of a first-in first-out queue. It needs one way in and one way out; a nil
+// field is an operation that it lacks. No value is pushed twice, and none is 0.
+//
+// props.Queue is an alias of it, so an exported field or method is public.
 type Queue struct {
-	TryPush  func(v uint64) (ok bool, err error)
-	TryPop   func() (v uint64, ok bool, err error)
+	TryPush  func(v uint64) (ok bool, err error)   // on a full queue: false, nil
+	TryPop   func() (v uint64, ok bool, err error) // on an empty queue: false, nil
 	Push     func(ctx context.Context, v uint64) error
 	Pop      func(ctx context.Context) (uint64, error)
 	Len      func() int
-	Validate func() error
-	Close    func() error
-	Extra    []action.Action
-
-	// Free is for built-in targets that keep something after Close, for their consumers to drain. It
-	// follows Close, and nothing follows it.
-	Free func() error
+	Validate func() error    // the target's own consistency check
+	Close    func() error    // called once
+	Extra    []action.Action // one that Resets empties the queue
 }
 
-// Promises are props.QueuePromises.
+// Promises are what a queue claims. The zero value claims that it holds exactly its capacity and keeps
+// its items in order, given one call at a time and none that would wait.
+//
+// props.QueuePromises is an alias of it, so an exported field or method is public.
 type Promises struct {
-	MinCapacity, MaxCapacity   int
-	Holds                      func(capacity int) int
-	Unbounded                  bool
-	Concurrent                 bool
+	// The range that open is called with, 1 to 16 by default.
+	MinCapacity, MaxCapacity int
+	// Holds returns how many items fit, where that is not the capacity.
+	Holds func(capacity int) int
+	// Unbounded says that it is never full. The capacity is where it starts.
+	Unbounded bool
+	// Concurrent says that it is linearizable for many producers and consumers, and that any call
+	// that makes room or adds an item wakes a waiter. Len, Validate and Extra are still called only
+	// while no other call is running, parked waiters aside.
+	Concurrent bool
+	// With Concurrent, the most pushes and the most pops that overlap. 0 is any number.
 	MaxProducers, MaxConsumers int
-	SpuriousFail               bool
-	NoCancel                   bool
-	CloseDrains                bool
-	RealTime                   bool
-	AtomicClose                bool
+	// SpuriousFail lets a Try call fail for no other reason than that it overlaps another call.
+	SpuriousFail bool
+	// NoCancel says that Push and Pop ignore their context: only an item or Close ends a wait.
+	NoCancel bool
+	// CloseDrains says that Close wakes every waiter, that Push then fails, and that Pop gives what
+	// is left and then fails. Without it, Close comes only at the end of a run.
+	CloseDrains bool
+	// RealTime keeps Check from using the virtual clock of testing/synctest. A queue needs it if it
+	// waits by spinning or on a mutex, or if its instances share channels or timers, as through a
+	// global sync.Pool.
+	RealTime bool
+	// AtomicClose adds to CloseDrains that once Pop has failed because of Close, no item is left: not
+	// even that of a push which overlapped Close. A channel with a second one for Close lacks it.
+	AtomicClose bool
 }
 
 const defaultMaxCapacity = 16
@@ -64,13 +82,25 @@ type Target struct {
 	Passive bool
 
 	p    Promises
-	open func(capacity int) (Queue, error)
+	open func(capacity int) (q Queue, free func() error, err error)
 	// overslept is the longest timeout that a waiter has slept through, in nanoseconds.
 	overslept atomic.Int64
 }
 
 // New returns the target for a queue.
 func New(p Promises, open func(capacity int) (Queue, error)) *Target {
+	if open == nil {
+		return NewWithFree(p, nil) // which Spec reports
+	}
+	return NewWithFree(p, func(capacity int) (Queue, func() error, error) {
+		q, err := open(capacity)
+		return q, nil, err
+	})
+}
+
+// NewWithFree is New for a built-in queue that keeps resources after Close, so that consumers can drain
+// it. The free that open returns is the last call on the instance, and comes after Close.
+func NewWithFree(p Promises, open func(capacity int) (q Queue, free func() error, err error)) *Target {
 	p.MinCapacity = cmp.Or(p.MinCapacity, 1)
 	p.MaxCapacity = cmp.Or(p.MaxCapacity, max(defaultMaxCapacity, p.MinCapacity))
 	return &Target{p: p, open: open}
@@ -137,15 +167,15 @@ func (p *Promises) overlap(s side) int {
 }
 
 // instance opens a queue, and checks that it is described in a way that makes sense.
-func (t *Target) instance(capacity int) (Queue, error) {
-	q, err := t.open(capacity)
+func (t *Target) instance(capacity int) (q Queue, free func() error, err error) {
+	q, free, err = t.open(capacity)
 	if err != nil {
-		return Queue{}, fmt.Errorf("open with capacity %d (MinCapacity and MaxCapacity choose it): %w", capacity, err)
+		return Queue{}, nil, fmt.Errorf("open with capacity %d (MinCapacity and MaxCapacity choose it): %w", capacity, err)
 	}
 	if err = q.check(&t.p); err != nil && q.Close != nil {
 		err = errors.Join(err, q.Close())
 	}
-	return q, err
+	return q, free, err
 }
 
 func (q *Queue) check(p *Promises) error {

@@ -26,7 +26,7 @@ func (m *queueMachine) Audit() *machine.Violation {
 // NextTeardownStep serves the waiters, pops every item, makes sure that there is no other, and closes the queue.
 func (m *queueMachine) NextTeardownStep() (script.Step, bool) {
 	switch {
-	case m.over || m.closed && m.model.Len() == 0 && m.queue.Free == nil:
+	case m.over || m.closed && m.model.Len() == 0 && m.free == nil:
 		m.leave()
 		return script.Step{}, false
 	case m.waiting(out) > 0:
