@@ -66,10 +66,10 @@ func TestASlowTargetGetsLessOfAnInput(t *testing.T) {
 
 func TestAFastTargetGetsALargerCrowd(t *testing.T) {
 	var h counted
-	for try := 0; try < 10 && h.most <= firstCrowd; try++ { // a busy machine may make it look slow
+	for try := 0; try < 10 && h.most <= firstMaxLive; try++ { // a busy machine may make it look slow
 		paced(t, h.target(), crowdOf65601)
 	}
-	if h.most <= firstCrowd || h.live != 0 {
+	if h.most <= firstMaxLive || h.live != 0 {
 		t.Errorf("%d blocks were live at once, and %d were left", h.most, h.live)
 	}
 }

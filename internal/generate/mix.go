@@ -102,7 +102,7 @@ func (x *mix) drawAims(r *rng.Rand, smallNumbers bool) {
 			continue
 		}
 		chosen[n] = aim
-		if n++; aimOdds[aim] > 4 { // the families that fill a target in one step count half
+		if n++; aimOdds[aim] > 4 { // the rare families, which fill a target in one step, count half
 			chosen[n] = aim
 			n++
 		}
@@ -203,8 +203,8 @@ func (x *mix) number(r *rng.Rand, i int, first, most uint64) machine.Choice {
 	return c
 }
 
-// laterNumber draws an argument after the first. Some are taken from the first, as an alignment
-// is that equals its size or divides it.
+// laterNumber draws an argument after the first. Some divide the first, as an alignment often
+// divides its size.
 func laterNumber(r *rng.Rand, first, most uint64) machine.Choice {
 	if divisor := first & -first; r.OneIn(4) && divisor > 0 && divisor <= most {
 		return machine.Choice{Aim: machine.AimPlain, N: divisor}

@@ -34,7 +34,8 @@ type Aim uint8
 // Exact takes N as it is, for a number or a name.
 const Exact Aim = 0
 
-// The aims for numbers.
+// The aims for numbers. Those up to AimClass read N as a number. The later ones take theirs from the
+// state of the target, and read N as random bits.
 const (
 	AimPlain       Aim = 1 + iota // N, folded into the ordinary range
 	AimPower                      // the power of two at or below that

@@ -180,7 +180,7 @@ func choose(verbs []machine.Verb, flow byte, key uint64) uint8 {
 	return uint8(chosen)
 }
 
-// hash is a hash of its own, because the format must not follow the default engine's generator.
+// hash is part of the stored format, so it does not use package rng, which is free to change.
 func hash(n uint64) uint64 {
 	n = (n + 1) * 0x9e3779b97f4a7c15
 	n = (n ^ n>>29) * 0xbf58476d1ce4e5b9

@@ -10,8 +10,8 @@ import (
 
 // A command plays one loop. Any loop is valid in any state.
 type command struct {
-	testCase *testCase
-	loop     loops.Loop
+	list *commandList
+	loop loops.Loop
 }
 
 // Run reports whether all is well so far. gopter goes on after a failure, and the session then
@@ -36,16 +36,16 @@ func (command) PostCondition(_ commands.State, well commands.Result) *gopter.Pro
 	return &gopter.PropResult{Status: gopter.PropFalse}
 }
 
-func (c command) String() string { return "(" + c.loop.Describe(c.testCase.state.verbs) + ")" }
+func (c command) String() string { return "(" + c.loop.Describe(c.list.state.verbs) + ")" }
 
 // shrink is the gopter.Shrinker of commands, whose signature calls for any.
-func (m *testCase) shrink(value any) gopter.Shrink {
+func (l *commandList) shrink(value any) gopter.Shrink {
 	simpler := value.(command).loop.Simpler()
 	return func() (any, bool) {
-		if len(simpler) == 0 || m.spent() {
+		if len(simpler) == 0 || l.shouldStop() {
 			return nil, false
 		}
-		next := command{m, simpler[0]}
+		next := command{l, simpler[0]}
 		simpler = simpler[1:]
 		return next, true
 	}

@@ -70,18 +70,18 @@ func (p *property) check(params *gopter.GenParameters) *gopter.PropResult {
 	}
 	ops, most := int64(0), p.checker.Config.MaxOps
 	for i := 0; i < instancesPerCase && (most == 0 || ops < most); i++ {
-		m := &testCase{checker: p.checker}
-		result := commands.Prop(m)(params)
+		l := &commandList{checker: p.checker}
+		result := commands.Prop(l)(params)
 		switch {
-		case m.found != nil:
-			verdict := p.checker.ShrinkAndSave(ctx, *m.found, p.test, "gopter")
+		case l.found != nil:
+			verdict := p.checker.ShrinkAndSave(ctx, *l.found, p.test, "gopter")
 			return gopter.NewPropResult(false, "\n"+verdict.Account).WithArgs(result.Args)
-		case m.err != nil:
-			return faulty(m.err)
+		case l.err != nil:
+			return faulty(l.err)
 		case !result.Success():
 			return result
 		}
-		ops += m.ops
+		ops += l.ops
 	}
 	if err := p.checker.CheckGranted(); err != nil {
 		return faulty(err)
@@ -89,10 +89,10 @@ func (p *property) check(params *gopter.GenParameters) *gopter.PropResult {
 	return &gopter.PropResult{Status: gopter.PropTrue}
 }
 
-// A testCase is the commands.Commands of one list of commands, and of its shrinking. gopter's
+// A commandList is the commands.Commands of one list, and of its shrinking. gopter's
 // NextState cannot see what a command returned, so the model lives with the instance, and the
 // state is only the mix.
-type testCase struct {
+type commandList struct {
 	checker *bridge.Checker
 	state   *state
 
@@ -110,64 +110,64 @@ type state struct {
 
 func (s *state) String() string { return fmt.Sprintf("%+v", s.plan) }
 
-func dice(params *gopter.GenParameters) loops.Draws { return params.Rng.Intn }
+func draws(params *gopter.GenParameters) loops.Draws { return params.Rng.Intn }
 
 // GenInitialState draws the state once. gopter asks for it again before every run, with the same
 // seed, and to draw it takes an instance.
-func (m *testCase) GenInitialState() gopter.Gen {
+func (l *commandList) GenInitialState() gopter.Gen {
 	return func(params *gopter.GenParameters) *gopter.GenResult {
-		if m.state == nil {
-			s := &state{plan: loops.DrawPlan(dice(params), m.checker.Spec)}
-			if s.verbs = m.checker.Verbs(context.Background(), s.plan.Params); len(s.verbs) > 0 {
-				s.actions = loops.DrawActions(dice(params), s.plan, s.verbs)
+		if l.state == nil {
+			s := &state{plan: loops.DrawPlan(draws(params), l.checker.Spec)}
+			if s.verbs = l.checker.Verbs(context.Background(), s.plan.Params); len(s.verbs) > 0 {
+				s.actions = loops.DrawActions(draws(params), s.plan, s.verbs)
 			}
-			m.state = s
+			l.state = s
 		}
-		return gopter.NewGenResult(m.state, gopter.NoShrinker)
+		return gopter.NewGenResult(l.state, gopter.NoShrinker)
 	}
 }
 
-func (m *testCase) InitialPreCondition(commands.State) bool { return true }
+func (l *commandList) InitialPreCondition(commands.State) bool { return true }
 
-func (m *testCase) GenCommand(commands.State) gopter.Gen {
+func (l *commandList) GenCommand(commands.State) gopter.Gen {
 	return func(params *gopter.GenParameters) *gopter.GenResult {
-		c := command{testCase: m}
-		if actions := m.state.actions; len(actions) > 0 {
-			c.loop = actions[params.Rng.Intn(len(actions))].Draw(dice(params))
+		c := command{list: l}
+		if actions := l.state.actions; len(actions) > 0 {
+			c.loop = actions[params.Rng.Intn(len(actions))].Draw(draws(params))
 		}
-		return gopter.NewGenResult(c, m.shrink)
+		return gopter.NewGenResult(c, l.shrink)
 	}
 }
 
 // NewSystemUnderTest returns a *bridge.Session, which is nil once shrinking should stop: every
 // list then passes.
-func (m *testCase) NewSystemUnderTest(commands.State) commands.SystemUnderTest {
-	if m.spent() {
+func (l *commandList) NewSystemUnderTest(commands.State) commands.SystemUnderTest {
+	if l.shouldStop() {
 		return (*bridge.Session)(nil)
 	}
-	return m.checker.Open(context.Background(), m.state.plan)
+	return l.checker.Open(context.Background(), l.state.plan)
 }
 
-func (m *testCase) spent() bool {
-	return m.err != nil || m.found != nil && (m.found.Violation.Rule == machine.RuleHang || time.Now().After(m.deadline))
+func (l *commandList) shouldStop() bool {
+	return l.err != nil || l.found != nil && (l.found.Violation.Rule == machine.RuleHang || time.Now().After(l.deadline))
 }
 
-// DestroySystemUnderTest winds the run down. A panic is the only way to tell gopter that this
+// DestroySystemUnderTest tears the run down. A panic is the only way to tell gopter that this
 // failed. It recovers, and shrinks as for any failure.
-func (m *testCase) DestroySystemUnderTest(system commands.SystemUnderTest) {
+func (l *commandList) DestroySystemUnderTest(system commands.SystemUnderTest) {
 	session := system.(*bridge.Session)
 	if session == nil {
 		return
 	}
 	known := session.Failed()
 	r, err := session.End()
-	if m.ops, m.err = m.ops+r.Tally.Ops, err; r.Violation == nil {
+	if l.ops, l.err = l.ops+r.Tally.Ops, err; r.Violation == nil {
 		return
 	}
-	if m.found == nil {
-		m.deadline = m.checker.ShrinkDeadline()
+	if l.found == nil {
+		l.deadline = l.checker.ShrinkDeadline()
 	}
-	if m.found = &r; !known {
+	if l.found = &r; !known {
 		panic(r.Violation.String())
 	}
 }

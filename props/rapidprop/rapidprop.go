@@ -48,8 +48,8 @@ func Property(target props.Target, opts ...props.Option) func(*rapid.T) {
 		// MakeFuzz. rapid tells failures apart by their stacks, so all come from this one line.
 		defer func() {
 			t.Helper()
-			if complaint := x.judge(t, outcome); complaint != "" {
-				t.Fatal(complaint)
+			if message := x.judge(t, outcome); message != "" {
+				t.Fatal(message)
 			}
 		}()
 		if !x.settled {
@@ -61,10 +61,10 @@ func Property(target props.Target, opts ...props.Option) func(*rapid.T) {
 // A test is what a property remembers from case to case.
 type test struct {
 	checker *bridge.Checker
-	// complaint is the first failure. rapid meets it again all through its shrinking, and wants the
+	// message is the first failure. rapid meets it again all through its shrinking, and wants the
 	// same words each time.
-	complaint string
-	// settled makes the complaint the answer to every later case, without touching the target: the
+	message string
+	// settled makes the message the answer to every later case, without touching the target: the
 	// description is faulty, or the failure is a hang, or rapid could only call it flaky.
 	settled bool
 }
@@ -83,9 +83,9 @@ func newTest(t *rapid.T, target props.Target, opts []props.Option) *test {
 	}
 	switch {
 	case err != nil:
-		return &test{complaint: "allocheck: " + err.Error(), settled: true}
+		return &test{message: "allocheck: " + err.Error(), settled: true}
 	case saved != nil:
-		return &test{complaint: "\n" + saved.Account, settled: true}
+		return &test{message: "\n" + saved.Account, settled: true}
 	}
 	return &test{checker: checker}
 }
@@ -94,23 +94,23 @@ func newTest(t *rapid.T, target props.Target, opts []props.Option) *test {
 func (x *test) judge(t *rapid.T, o *outcome) string {
 	switch {
 	case x.settled:
-	case o.Violation != nil && x.complaint != "":
+	case o.Violation != nil && x.message != "":
 		x.settled = o.Violation.Rule == machine.RuleHang
 	case o.Violation != nil:
 		verdict := x.checker.ShrinkAndSave(t.Context(), o.Result, t.Name(), "rapid")
-		x.complaint, x.settled = "\n"+verdict.Account, !verdict.Repeatable()
+		x.message, x.settled = "\n"+verdict.Account, !verdict.Repeatable()
 	default:
 		err := cmp.Or(o.err, x.checker.CheckGranted())
 		if err == nil {
 			return ""
 		}
-		x.complaint, x.settled = "allocheck: "+err.Error(), true
+		x.message, x.settled = "allocheck: "+err.Error(), true
 	}
-	return x.complaint
+	return x.message
 }
 
 // run opens instances until one fails. Each is an action of an outer machine, so that rapid can
-// drop one that passed at a stroke.
+// drop one that passed in one go.
 func (x *test) run(t *rapid.T, o *outcome) {
 	instances, ops, most := 0, int64(0), x.checker.Config.MaxOps
 	open := func(t *rapid.T) {
@@ -158,8 +158,8 @@ type drawn[T any] struct {
 
 func (d drawn[T]) GoString() string { return d.describe(d.value) }
 
-// dice[n] draws a number under n.
-var dice = func() (all [loops.MaxDraw + 1]*rapid.Generator[int]) {
+// below[n] draws a number under n.
+var below = func() (all [loops.MaxDraw + 1]*rapid.Generator[int]) {
 	for n := range all {
 		all[n] = rapid.IntRange(0, max(n-1, 0))
 	}
@@ -168,6 +168,6 @@ var dice = func() (all [loops.MaxDraw + 1]*rapid.Generator[int]) {
 
 func generator[T any](draw func(loops.Draws) T, describe func(T) string) *rapid.Generator[drawn[T]] {
 	return rapid.Custom(func(t *rapid.T) drawn[T] {
-		return drawn[T]{draw(func(n int) int { return dice[n].Draw(t, "") }), describe}
+		return drawn[T]{draw(func(n int) int { return below[n].Draw(t, "") }), describe}
 	})
 }

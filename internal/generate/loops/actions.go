@@ -211,7 +211,7 @@ func (x *mix) fillCompletely(d Draws) Loop {
 	return Loop{Moves: []machine.Move{m}, Iterations: 1 + d(2)*63, Until: UntilFull}
 }
 
-// drain gives back in one order: half of many, which can leave a checkerboard, or all of it.
+// drain gives back in one order: half of what is live, which can leave a checkerboard, or all of it.
 func (x *mix) drain(d Draws) Loop {
 	m := x.flow(d, machine.Drains, machine.Clears)
 	m.Pick.Aim = oneOf(d, anyPick(d), machine.PickAlternate)

@@ -4,8 +4,8 @@ import (
 	"math/bits"
 )
 
-// Draws is an engine's source of choices. It returns a number under n, which is at most MaxDraw. An engine
-// shrinks its draws towards 0, so 0 always stands for the simplest choice.
+// Draws is an engine's source of choices. It returns a number under n, which is at most MaxDraw.
+// An engine shrinks its draws towards 0, so 0 always stands for the simplest choice.
 type Draws func(n int) int
 
 // MaxDraw is the largest n that Draws is asked for. rapid favours small numbers, the more so the

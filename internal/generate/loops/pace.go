@@ -14,7 +14,7 @@ type Pace struct {
 	TimeLimit time.Duration
 	// MaxLive holds back drawn or repeated steps that fill the target, while so many things are live.
 	MaxLive int
-	// HeldBack says that it has.
+	// HeldBack is set once MaxLive has held a step back.
 	HeldBack bool
 
 	start   time.Time // of the first step, since a constructor may take its time

@@ -31,7 +31,7 @@ type Player struct {
 
 	loop       Loop
 	played     int  // moves of the loop
-	made, done bool // whether any step of this iteration was
+	made, done bool // some step of this iteration was not skipped; some step was Done
 	pending    bool // the outcome of the last step is still to be read
 	lastSize   uint64
 	defined    uint64
