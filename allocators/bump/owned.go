@@ -28,9 +28,9 @@ func (o *Owned[T]) Set(values []T, deleter func([]T)) {
 	}
 	defer func() { o.inline, o.spilled, o.length, o.deleter = inline, spilled, len(values), deleter }()
 	for o.deleter != nil { // again, if the deleter has set o
-		owed := o.deleter
+		deleter := o.deleter
 		o.deleter = nil
-		owed(o.View())
+		deleter(o.View())
 	}
 }
 

@@ -2,7 +2,7 @@ package bump
 
 import "io"
 
-// A release is a call that the arena owes. It is not a closure, which would be a Go allocation.
+// A release is a call that the arena has still to make. It is not a closure, which would be a Go allocation.
 type release struct {
 	releaser releaser
 	object   any // of the type that releaser takes
@@ -35,23 +35,23 @@ func (closer) release(a *Arena, object any) {
 // Autorelease panics, and v is still the caller's, if the arena is closed or release is nil. A v
 // that is not a pointer is copied to the Go heap.
 func Autorelease[T any](a *Arena, v T, release func(T)) T {
-	a.owe(releaseFunc[T](release), v, release != nil)
+	a.addRelease(releaseFunc[T](release), v, release != nil)
 	return v
 }
 
 // AutoClose is Autorelease for an object that is released by closing it. Reset has no way to
 // return an error, so the first is kept for [Arena.Close].
 func AutoClose[T io.Closer](a *Arena, v T) T {
-	a.owe(closer{}, v, io.Closer(v) != nil)
+	a.addRelease(closer{}, v, io.Closer(v) != nil)
 	return v
 }
 
 // Defer is Autorelease for a function.
 func (a *Arena) Defer(f func()) {
-	a.owe(releaseFunc[func()](func(f func()) { f() }), f, f != nil)
+	a.addRelease(releaseFunc[func()](func(f func()) { f() }), f, f != nil)
 }
 
-func (a *Arena) owe(r releaser, object any, callable bool) {
+func (a *Arena) addRelease(r releaser, object any, callable bool) {
 	switch {
 	case a.closed:
 		panic(errClosed)

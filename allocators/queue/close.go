@@ -44,7 +44,7 @@ func (q *Queue) Free(ctx context.Context) error {
 }
 
 func (q *Queue) tearDown(ctx context.Context) error {
-	if ok, err := q.enter(patience{ctx}); !ok {
+	if ok, err := q.enter(waitMode{ctx}); !ok {
 		return err
 	}
 	defer q.leave()
@@ -60,15 +60,15 @@ func (q *Queue) tearDown(ctx context.Context) error {
 		return err
 	}
 	for more := true; more; {
-		more, _ = q.fetch(patience{}) // the last sets q.front to nil
+		more, _ = q.fetch(waitMode{}) // the last sets q.front to nil
 	}
 	q.freed = true
 	q.length.Store(0)
-	return errors.Join(err, q.dismantle())
+	return errors.Join(err, q.freeResources())
 }
 
-// dismantle gives back whatever build has got from the device.
-func (q *Queue) dismantle() error {
+// freeResources gives back whatever build has got from the device.
+func (q *Queue) freeResources() error {
 	var errs []error
 	for i := range q.slots {
 		for _, e := range [...]gpu.Event{q.slots[i].copied, q.slots[i].idle} {

@@ -28,33 +28,33 @@ type Lease struct {
 //
 // Front and Pop suit one consumer. Several should use Take.
 func (q *Queue) Front(ctx context.Context) (Batch, error) {
-	b, _, err := q.peek(patience{ctx})
+	b, _, err := q.peek(waitMode{ctx})
 	return b, err
 }
 
 // TryFront is Front, but returns false in place of waiting, for a batch or for its data.
-func (q *Queue) TryFront() (Batch, bool, error) { return q.peek(patience{}) }
+func (q *Queue) TryFront() (Batch, bool, error) { return q.peek(waitMode{}) }
 
 // Pop removes the oldest batch, for which it waits as Front does, and frees its slot. The slot is
 // not written again until the work submitted so far to the stream after has finished. With nil, the
 // caller must know that no work still reads it.
 func (q *Queue) Pop(ctx context.Context, after gpu.Stream) error {
-	_, err := q.pop(patience{ctx}, after)
+	_, err := q.pop(waitMode{ctx}, after)
 	return err
 }
 
 // TryPop is Pop, but returns false in place of waiting.
-func (q *Queue) TryPop(after gpu.Stream) (bool, error) { return q.pop(patience{}, after) }
+func (q *Queue) TryPop(after gpu.Stream) (bool, error) { return q.pop(waitMode{}, after) }
 
 // Take removes the oldest batch, for which it waits as Front does, and leases it to the caller.
 // Leases may end in any order.
 func (q *Queue) Take(ctx context.Context) (Lease, error) {
-	l, _, err := q.take(patience{ctx})
+	l, _, err := q.take(waitMode{ctx})
 	return l, err
 }
 
 // TryTake is Take, but returns false in place of waiting.
-func (q *Queue) TryTake() (Lease, bool, error) { return q.take(patience{}) }
+func (q *Queue) TryTake() (Lease, bool, error) { return q.take(waitMode{}) }
 
 // Done ends the lease and frees its slot, with after as for Pop. A lease that has ended is an
 // [allocators.ErrBadBlock]. After a device error the lease still stands, unless that is [gpu.ErrLost].
@@ -88,10 +88,10 @@ func (s *slot) guard(after gpu.Stream) error {
 	return nil
 }
 
-// A patience is how long a consumer's call waits: until its context ends, or with none, not at all.
-type patience struct{ ctx context.Context }
+// A waitMode is how long a consumer's call waits: until its context ends, or with none, not at all.
+type waitMode struct{ ctx context.Context }
 
-func (q *Queue) peek(p patience) (Batch, bool, error) {
+func (q *Queue) peek(p waitMode) (Batch, bool, error) {
 	var b Batch
 	ok, err := q.atFront(p, func(s *slot) error {
 		b.slot = s
@@ -100,7 +100,7 @@ func (q *Queue) peek(p patience) (Batch, bool, error) {
 	return b, ok, err
 }
 
-func (q *Queue) pop(p patience, after gpu.Stream) (bool, error) {
+func (q *Queue) pop(p waitMode, after gpu.Stream) (bool, error) {
 	return q.atFront(p, func(s *slot) error {
 		if err := s.guard(after); err != nil {
 			return err
@@ -111,7 +111,7 @@ func (q *Queue) pop(p patience, after gpu.Stream) (bool, error) {
 	})
 }
 
-func (q *Queue) take(p patience) (Lease, bool, error) {
+func (q *Queue) take(p waitMode) (Lease, bool, error) {
 	var l Lease
 	ok, err := q.atFront(p, func(s *slot) error {
 		s.mu.Lock()
@@ -131,7 +131,7 @@ func (q *Queue) advance() {
 
 // atFront calls use on the oldest slot once its data has landed, with the consumers' turn held. A
 // slot that it gives up on stays in q.front for the next call, so that the order is kept.
-func (q *Queue) atFront(p patience, use func(*slot) error) (bool, error) {
+func (q *Queue) atFront(p waitMode, use func(*slot) error) (bool, error) {
 	if ok, err := q.enter(p); !ok {
 		return false, err
 	}
@@ -149,7 +149,7 @@ func (q *Queue) atFront(p patience, use func(*slot) error) (bool, error) {
 }
 
 // enter takes the consumers' turn.
-func (q *Queue) enter(p patience) (bool, error) {
+func (q *Queue) enter(p waitMode) (bool, error) {
 	select {
 	case q.turn <- struct{}{}:
 		return true, nil
@@ -169,7 +169,7 @@ func (q *Queue) enter(p patience) (bool, error) {
 func (q *Queue) leave() { <-q.turn }
 
 // fetch sets q.front.
-func (q *Queue) fetch(p patience) (ok bool, err error) {
+func (q *Queue) fetch(p waitMode) (ok bool, err error) {
 	if p.ctx == nil {
 		q.front, ok, err = q.ready.TryPop()
 		return ok, err
@@ -180,7 +180,7 @@ func (q *Queue) fetch(p patience) (ok bool, err error) {
 
 // land reports whether the copies of q.front have finished, and releases its buffers if they have
 // or never will.
-func (q *Queue) land(p patience) (landed bool, err error) {
+func (q *Queue) land(p waitMode) (landed bool, err error) {
 	if p.ctx == nil {
 		landed, err = q.front.copied.Done()
 	} else {

@@ -155,7 +155,7 @@ func New(device gpu.Device, capacity int, columns []int, opts ...Option) (*Queue
 	}
 	q := &Queue{device: device, sizes: slices.Clone(columns), release: c.release, turn: make(chan struct{}, 1)}
 	if err := q.build(capacity, c.memory, size); err != nil {
-		return nil, fmt.Errorf("queue: %w", errors.Join(err, q.dismantle()))
+		return nil, fmt.Errorf("queue: %w", errors.Join(err, q.freeResources()))
 	}
 	return q, nil
 }

@@ -64,7 +64,7 @@ func (t *tree) insert(before *hole, offset, size int) *hole {
 		before.child[high], n.parent, n.side = n, before, high
 	}
 	n.grown()
-	n.promote(t.roll())
+	n.promote(t.nextPriority())
 	t.count++
 	*t.finger(offset) = n
 	return n
@@ -103,8 +103,8 @@ func (t *tree) moreNodes() *hole {
 	return &nodes[0]
 }
 
-// roll returns the next priority. The sequence is fixed, so that a run can be repeated exactly.
-func (t *tree) roll() uint32 {
-	t.dice = t.dice*6364136223846793005 + 1442695040888963407
-	return uint32(t.dice >> 32)
+// nextPriority returns the next priority. The sequence is fixed, so that a run can be repeated exactly.
+func (t *tree) nextPriority() uint32 {
+	t.random = t.random*6364136223846793005 + 1442695040888963407
+	return uint32(t.random >> 32)
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// The dice take every value in turn, and so one day that of the node from which the tree hangs.
+// The priorities take every value in turn, and so one day that of the node from which the tree hangs.
 func TestTheHighestPriorityStopsAtTheRoot(t *testing.T) {
 	h, _ := checkerboard(t, 32, 32)
 	n := h.holes.origin.next

@@ -34,9 +34,9 @@ type tree struct {
 	// share a finger, and its node may have moved or gone since, so a finger is only a guess.
 	fingers []*hole
 
-	spare *hole // unused nodes, linked by next
-	count int
-	dice  uint64
+	spare  *hole // unused nodes, linked by next
+	count  int
+	random uint64
 }
 
 // Chosen on the traces of real programs, where most frees then need no search, and most requests
@@ -147,7 +147,7 @@ func (t *tree) cut(n *hole, size int) int {
 	n.size -= size
 	*t.finger(offset) = n
 	n.shrunk()
-	if priority := ^(t.roll() / cutFavour); priority > n.priority {
+	if priority := ^(t.nextPriority() / cutFavour); priority > n.priority {
 		n.promote(priority)
 	}
 	return offset

@@ -1,19 +1,19 @@
 package mock
 
-// A clock says, for each lane, how much of its work lies in the past. It is never changed once it is
+// A clock says, for each timeline, how much of its work lies in the past. It is never changed once it is
 // made, so that work can share one.
 type clock []uint64
 
-func (c clock) at(lane int) uint64 {
-	if lane < len(c) {
-		return c[lane]
+func (c clock) at(timeline int) uint64 {
+	if timeline < len(c) {
+		return c[timeline]
 	}
 	return 0
 }
 
 func (c clock) covers(other clock) bool {
-	for lane, tick := range other {
-		if c.at(lane) < tick {
+	for timeline, tick := range other {
+		if c.at(timeline) < tick {
 			return false
 		}
 	}
@@ -29,19 +29,19 @@ func (c clock) join(other clock) clock {
 		return other
 	}
 	both := make(clock, max(len(c), len(other)))
-	for lane := range both {
-		both[lane] = max(c.at(lane), other.at(lane))
+	for timeline := range both {
+		both[timeline] = max(c.at(timeline), other.at(timeline))
 	}
 	return both
 }
 
-// with returns c with a lane brought up to tick.
-func (c clock) with(lane int, tick uint64) clock {
-	if c.at(lane) >= tick {
+// with returns c with a timeline brought up to tick.
+func (c clock) with(timeline int, tick uint64) clock {
+	if c.at(timeline) >= tick {
 		return c
 	}
-	later := make(clock, max(len(c), lane+1))
+	later := make(clock, max(len(c), timeline+1))
 	copy(later, c)
-	later[lane] = tick
+	later[timeline] = tick
 	return later
 }

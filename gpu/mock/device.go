@@ -42,11 +42,11 @@ type Device struct {
 	injected int
 	calls    [NumCalls]int
 
-	lanes    []*lane
-	host     clock         // the work that the host has seen finish
-	serial   uint64        // work submitted so far
-	pending  int           // how much of it has not run
-	progress chan struct{} // closed when work runs; nil while nobody waits
+	timelines []*timeline
+	host      clock         // the work that the host has seen finish
+	serial    uint64        // work submitted so far
+	pending   int           // how much of it has not run
+	progress  chan struct{} // closed when work runs; nil while nobody waits
 
 	memory  []*memory // on the device, in order of address, with some that are freed
 	freed   int       // how many of those are freed

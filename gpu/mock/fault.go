@@ -125,7 +125,7 @@ func (d *Device) inject(c Call) error {
 // lose drops all work. None can touch memory from now on, so the host is ordered after it.
 func (d *Device) lose(err error) {
 	d.lost, d.host, d.pending = err, d.everything(), 0
-	for _, l := range d.lanes {
+	for _, l := range d.timelines {
 		l.first, l.last, l.finished = nil, nil, l.submitted
 	}
 	d.wake()

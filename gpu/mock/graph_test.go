@@ -93,7 +93,7 @@ func play(t *testing.T, d *mock.Device, seed uint64) (raced bool, bytes string) 
 				d.Step()
 			}
 			host |= inEvent[j]
-		case 15: // the new stream may get the old one's lane
+		case 15: // the new stream may get the old one's timeline
 			check(s.Close())
 			streams[i], inStream[i] = must(d.NewStream()), 0
 		}

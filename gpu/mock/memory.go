@@ -99,7 +99,7 @@ func (d *Device) Free(p gpu.Ptr) error {
 	freed, err := d.free(CallFree, m, &d.used[0], at)
 	if freed {
 		m.data = nil
-		d.bury()
+		d.countFreed()
 	}
 	return err
 }
@@ -137,8 +137,8 @@ func (d *Device) free(c Call, m *memory, used *uint64, at site) (bool, error) {
 	return true, err
 }
 
-// bury counts a freed allocation, and in time forgets the oldest, so that a long test stays small.
-func (d *Device) bury() {
+// countFreed counts a freed allocation, and in time forgets the oldest, so that a long test stays small.
+func (d *Device) countFreed() {
 	if d.freed++; d.freed < 2*maxFreed+len(d.memory)/2 {
 		return
 	}

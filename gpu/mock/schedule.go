@@ -24,9 +24,9 @@ const (
 	fullPace   = 16
 )
 
-// A lane is a stream's place in the clocks. It passes to a new stream once the host has seen the end
+// A timeline is a stream's place in the clocks. It passes to a new stream once the host has seen the end
 // of a closed one, which keeps clocks as short as the number of streams in use.
-type lane struct {
+type timeline struct {
 	submitted, finished uint64
 	first, last         *work  // the work that has not started
 	running             bool   // a kernel is in Pause
@@ -54,8 +54,8 @@ func (d *Device) draw(n uint64) uint64 { return d.rand.Uint64() % n }
 func (d *Device) drawPace() uint64 { return [...]uint64{0, 0, 1, 4, fullPace}[d.draw(5)] }
 
 func (d *Device) everything() clock {
-	all := make(clock, len(d.lanes))
-	for i, l := range d.lanes {
+	all := make(clock, len(d.timelines))
+	for i, l := range d.timelines {
 		all[i] = l.submitted
 	}
 	return all
@@ -63,23 +63,25 @@ func (d *Device) everything() clock {
 
 func (d *Device) reached(goal clock) bool {
 	for i, tick := range goal {
-		if d.lanes[i].finished < tick {
+		if d.timelines[i].finished < tick {
 			return false
 		}
 	}
 	return true
 }
 
-func (d *Device) ready(l *lane) bool { return l.first != nil && !l.running && d.reached(l.first.after) }
+func (d *Device) ready(l *timeline) bool {
+	return l.first != nil && !l.running && d.reached(l.first.after)
+}
 
 // advance lets the streams move at their own pace.
 func (d *Device) advance() {
 	if d.pending == 0 || d.manual || d.order == Late {
 		return
 	}
-	start := int(d.draw(uint64(len(d.lanes))))
-	for i := range d.lanes {
-		l := d.lanes[(start+i)%len(d.lanes)]
+	start := int(d.draw(uint64(len(d.timelines))))
+	for i := range d.timelines {
+		l := d.timelines[(start+i)%len(d.timelines)]
 		if d.draw(64) == 0 {
 			l.pace = d.drawPace()
 		}
@@ -91,10 +93,10 @@ func (d *Device) advance() {
 
 // step runs one piece of work that is ready and lies within goal.
 func (d *Device) step(goal clock) bool {
-	var pick *lane
+	var pick *timeline
 	var choices uint64
 	for i, tick := range goal {
-		l := d.lanes[i]
+		l := d.timelines[i]
 		if l.finished >= tick || !d.ready(l) {
 			continue
 		}
@@ -118,7 +120,7 @@ func (d *Device) finish(goal clock) {
 	}
 }
 
-func (d *Device) run(l *lane) {
+func (d *Device) run(l *timeline) {
 	w := l.first
 	l.first, l.running, w.next = w.next, true, nil
 	defer func() { // a kernel may panic

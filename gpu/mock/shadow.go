@@ -30,9 +30,11 @@ type viewer interface {
 	follows(w *work) bool
 }
 
-func (c clock) follows(w *work) bool { return c.at(w.lane) >= w.tick }
+func (c clock) follows(w *work) bool { return c.at(w.timeline) >= w.tick }
 
-func (w *work) follows(other *work) bool { return other.lane == w.lane || w.after.follows(other) }
+func (w *work) follows(other *work) bool {
+	return other.timeline == w.timeline || w.after.follows(other)
+}
 
 // find returns the index of the span that holds off, and where that span starts.
 func (s shadow) find(off int) (i, start int) {

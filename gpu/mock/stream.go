@@ -9,10 +9,10 @@ import (
 
 type stream struct {
 	handle
-	device *Device
-	lane   int
-	after  clock // what its next work must follow
-	polls  int
+	device   *Device
+	timeline int
+	after    clock // what its next work must follow
+	polls    int
 }
 
 // NewStream implements [gpu.Device].
@@ -23,25 +23,27 @@ func (d *Device) NewStream() (gpu.Stream, error) {
 	if err := d.enter(CallNewStream); err != nil {
 		return nil, err
 	}
-	s := &stream{handle: handle{kind: "stream", number: d.streams, made: at}, device: d, lane: d.freeLane()}
+	s := &stream{handle: handle{kind: "stream", number: d.streams, made: at}, device: d, timeline: d.freeTimeline()}
 	d.streams++
-	d.lanes[s.lane].closed, d.lanes[s.lane].pace = false, d.drawPace()
+	d.timelines[s.timeline].closed, d.timelines[s.timeline].pace = false, d.drawPace()
 	d.hold(&s.handle)
 	return s, nil
 }
 
-func (d *Device) freeLane() int {
-	for i, l := range d.lanes {
+func (d *Device) freeTimeline() int {
+	for i, l := range d.timelines {
 		if l.closed && d.host.at(i) == l.submitted {
 			return i
 		}
 	}
-	d.lanes = append(d.lanes, new(lane))
-	return len(d.lanes) - 1
+	d.timelines = append(d.timelines, new(timeline))
+	return len(d.timelines) - 1
 }
 
 // now returns the clock of all that has been submitted to the stream, waits included.
-func (s *stream) now() clock { return s.after.with(s.lane, s.device.lanes[s.lane].submitted) }
+func (s *stream) now() clock {
+	return s.after.with(s.timeline, s.device.timelines[s.timeline].submitted)
+}
 
 func (s *stream) CopyToDevice(dst gpu.Ptr, src gpu.Pinned) error {
 	return s.copyPinned(&work{call: CallCopyToDevice, stream: s.number, at: here()}, dst, src)
@@ -135,12 +137,12 @@ func (s *stream) Launch(k gpu.Kernel, grid gpu.Grid, args ...uint64) error {
 
 // enqueue puts w after the stream's work, and after all that the host has seen finish.
 func (s *stream) enqueue(w *work) {
-	d, l := s.device, s.device.lanes[s.lane]
+	d, l := s.device, s.device.timelines[s.timeline]
 	s.after = s.after.join(d.host)
 	l.submitted++
 	d.serial++
 	d.pending++
-	w.lane, w.tick, w.serial, w.after = s.lane, l.submitted, d.serial, s.after
+	w.timeline, w.tick, w.serial, w.after = s.timeline, l.submitted, d.serial, s.after
 	if l.first == nil {
 		l.first = w
 	} else {
@@ -151,9 +153,9 @@ func (s *stream) enqueue(w *work) {
 
 // start gives work that was just submitted its first chance to run.
 func (s *stream) start() {
-	d, l := s.device, s.device.lanes[s.lane]
+	d, l := s.device, s.device.timelines[s.timeline]
 	if !d.manual && l.submitted-l.finished > maxBacklog {
-		d.finish(l.first.after.with(s.lane, l.first.tick))
+		d.finish(l.first.after.with(s.timeline, l.first.tick))
 	}
 	d.advance()
 }
@@ -213,7 +215,7 @@ func (s *stream) Close() error {
 	defer d.mu.Unlock()
 	closed, err := d.release(CallClose, &s.handle, at)
 	if closed {
-		d.lanes[s.lane].closed = true
+		d.timelines[s.timeline].closed = true
 	}
 	return err
 }

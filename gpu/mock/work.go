@@ -14,11 +14,11 @@ type work struct {
 	stream int
 	at     site
 
-	lane   int
-	tick   uint64 // its place in the lane, from 1
-	serial uint64 // its place in all work
-	after  clock  // what must finish first on other lanes
-	next   *work
+	timeline int
+	tick     uint64 // its place in the timeline, from 1
+	serial   uint64 // its place in all work
+	after    clock  // what must finish first on other timelines
+	next     *work
 
 	dst, src extent
 	value    byte
