@@ -14,25 +14,26 @@ import (
 	"github.com/allocheck/allocheck/internal/search"
 )
 
-// request is the kind and argument that this process was started with, or "" if it is no child.
-var request = adopt()
+// childRequest is the kind and argument that this process was started with, or "" if it is no child.
+var childRequest = initChild()
 
-// adopt ties a child's life to its parent's, before any of the program's own code has run.
-func adopt() string {
+// initChild returns childRequest. In a child it also arranges to exit when the parent does. It runs while
+// packages are initialised, before any of the program's own code.
+func initChild() string {
 	text := os.Getenv(childVariable)
-	if text == "" || !inherit(jobsFile, repliesFile, journalFile, lifelineFile) {
+	if text == "" || !inherit(jobsFile, repliesFile, journalFile, parentPipeFile) {
 		return ""
 	}
 	_ = os.Unsetenv(childVariable) // it cannot fail; a process that the target starts is no child of ours
 	go func() {
-		_, _ = io.Copy(io.Discard, os.NewFile(lifelineFile, "lifeline"))
-		quit()
+		_, _ = io.Copy(io.Discard, os.NewFile(parentPipeFile, "parent"))
+		exitNow()
 	}()
 	return text
 }
 
 // Asked returns the Argument of the Command, if this process is a child of the given kind.
-func Asked(kind string) (argument string, ok bool) { return strings.CutPrefix(request, kind+" ") }
+func Asked(kind string) (argument string, ok bool) { return strings.CutPrefix(childRequest, kind+" ") }
 
 // Register makes the program serve as a child of the given kind. It is for an init function, and in
 // such a child it does not return.
@@ -53,14 +54,14 @@ func Register(kind string, open func(argument string) (machine.Target, error)) {
 	os.Exit(0)
 }
 
-// Serve runs the parent's jobs on t until there are no more. bubble is that of an search.Config.
+// Serve runs the parent's jobs on t until there are no more. bubble is that of a run.Config.
 func Serve(t machine.Target, bubble func(func())) {
 	s := &server{jobs: gob.NewDecoder(os.NewFile(jobsFile, "jobs")), replies: gob.NewEncoder(os.NewFile(repliesFile, "replies"))}
 	if err := s.open(t, bubble); err != nil {
 		s.send(reply{Err: err.Error()})
 		return
 	}
-	s.send(reply{Greeting: greeting{Spec: *s.executor.Spec(), Code: codeMappings()}})
+	s.send(reply{Info: childInfo{Spec: *s.executor.Spec(), Code: codeMappings()}})
 	for {
 		var job search.Job
 		if s.jobs.Decode(&job) != nil {
@@ -70,34 +71,34 @@ func Serve(t machine.Target, bubble func(func())) {
 	}
 }
 
-// A server is a child, as it sees itself.
+// A server is the child's side of the protocol.
 type server struct {
 	jobs     *gob.Decoder
 	replies  *gob.Encoder
-	terms    terms
+	settings settings
 	executor *search.InProcess
 	monitor  *monitor
 }
 
 func (s *server) open(t machine.Target, bubble func(func())) error {
-	if err := s.jobs.Decode(&s.terms); err != nil {
+	if err := s.jobs.Decode(&s.settings); err != nil {
 		return fmt.Errorf("the child process cannot hear its parent: %w", err)
 	}
 	j, err := mapJournal(os.NewFile(journalFile, "journal"))
 	if err != nil {
 		return fmt.Errorf("the child process cannot map its journal: %w", err)
 	}
-	if s.executor, err = search.NewInProcess(t, run.Config{StepTimeout: s.terms.StepTimeout, Ignore: s.terms.Ignore, Bubble: bubble, Journal: j}); err != nil {
+	if s.executor, err = search.NewInProcess(t, run.Config{StepTimeout: s.settings.StepTimeout, Ignore: s.settings.Ignore, Bubble: bubble, Journal: j}); err != nil {
 		return err
 	}
-	j.keepAll = s.terms.OneInstance
-	s.monitor = startMonitor(j.ledger, s.executor.Spec(), s.terms.Reserves)
+	j.keepAll = s.settings.OneInstance
+	s.monitor = startMonitor(j.journalData, s.executor.Spec(), s.settings.Reserves)
 	return nil
 }
 
 func (s *server) run(job search.Job) {
-	if job.Memory == 0 || job.Memory > s.terms.Memory {
-		job.Memory = s.terms.Memory
+	if job.Memory == 0 || job.Memory > s.settings.Memory {
+		job.Memory = s.settings.Memory
 	}
 	s.monitor.setCap(job.Memory)
 	result, err := s.executor.Do(context.Background(), job)
@@ -105,18 +106,19 @@ func (s *server) run(job search.Job) {
 	if result.Violation != nil {
 		broken = result.Violation.Rule
 	}
-	// What a fault has touched cannot be trusted, and leaks must not add up to a false alarm.
-	r := reply{Result: result, Worn: broken == machine.RuleCrash || s.terms.OneInstance || s.monitor.gained.Load() > job.Memory/3}
+	// After a memory fault the process's state cannot be trusted. A process that has grown is replaced too,
+	// so that small leaks from many jobs do not add up to the cap.
+	r := reply{Result: result, NeedsRestart: broken == machine.RuleCrash || s.settings.OneInstance || s.monitor.gained.Load() > job.Memory/3}
 	if err != nil {
 		r.Err = err.Error()
 	}
-	if s.send(r); broken != "" && !r.Worn {
-		s.send(reply{Worn: !s.executor.CloseFailed()})
+	if s.send(r); broken != "" && !r.NeedsRestart {
+		s.send(reply{NeedsRestart: !s.executor.CloseFailed()})
 	}
 }
 
 func (s *server) send(r reply) {
 	if s.replies.Encode(r) != nil {
-		quit() // the parent has gone
+		exitNow() // the parent has gone
 	}
 }

@@ -1,4 +1,4 @@
-// Package isolate runs a target in a child process, so that whatever kills or wedges the process is
+// Package isolate runs a target in a child process, so that whatever kills or freezes the process is
 // a failure like any other.
 //
 // The child is this same program, started again. It runs whole jobs on a Runner of its own, so the
@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"reflect"
 
 	"github.com/allocheck/allocheck/internal/base/racebuild"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -70,11 +69,11 @@ func (cmd Command) Spawner(ctx context.Context, t machine.Target, c search.Confi
 			return nil, err
 		}
 		x := &executor{command: cmd, spec: spec}
-		x.terms = terms{Ignore: c.Ignore, StepTimeout: cmp.Or(c.StepTimeout, run.DefaultStepTimeout)}
-		if x.terms.Memory, err = cmd.memoryCap(&spec); err != nil {
+		x.settings = settings{Ignore: c.Ignore, StepTimeout: cmp.Or(c.StepTimeout, run.DefaultStepTimeout)}
+		if x.settings.Memory, err = cmd.memoryCap(&spec); err != nil {
 			return nil, err
 		}
-		if err := x.ready(ctx); err != nil {
+		if err := x.ensureChild(ctx); err != nil {
 			return nil, errors.Join(err, x.Close())
 		}
 		return x, nil
@@ -84,15 +83,15 @@ func (cmd Command) Spawner(ctx context.Context, t machine.Target, c search.Confi
 // Remote starts a child to ask what it serves, for a target that this process must not even load.
 // The result can be run only through Spawner.
 func (cmd Command) Remote(ctx context.Context) (machine.Target, error) {
-	p, err := start(&cmd, terms{})
+	p, err := start(&cmd, settings{})
 	if err != nil {
 		return nil, err
 	}
-	defer p.end()
-	if err := p.greet(ctx); err != nil {
+	defer p.release()
+	if err := p.waitReady(ctx); err != nil {
 		return nil, err
 	}
-	return remote(p.greeting.Spec), nil
+	return remote(p.info.Spec), nil
 }
 
 type remote machine.Spec
@@ -101,83 +100,4 @@ func (r remote) Spec() (machine.Spec, error) { return machine.Spec(r), nil }
 
 func (remote) Open(*machine.Env, script.Params) (machine.Machine, error) {
 	return nil, errors.New("this target runs only in a child process")
-}
-
-// An executor is an search.Executor that keeps one child at work.
-type executor struct {
-	command Command
-	spec    machine.Spec
-	terms   terms
-
-	child    *process // nil until the next job needs one
-	spare    *process // starting in the background, once children have begun to be used up
-	restarts int
-}
-
-// ready makes sure that there is a child, and that it serves the right target.
-func (x *executor) ready(ctx context.Context) (err error) {
-	if x.child != nil {
-		return nil
-	}
-	p := x.spare
-	if x.spare = nil; p == nil {
-		if p, err = start(&x.command, x.terms); err != nil {
-			return err
-		}
-	}
-	if x.restarts > 1 {
-		x.spare, _ = start(&x.command, x.terms) // if it cannot start now, that is reported when it is needed
-	}
-	if err = p.greet(ctx); err == nil && !reflect.DeepEqual(p.greeting.Spec, x.spec) {
-		err = errors.New("the child process built another target than its parent did: the code that leads up to the check must do the same each time it runs")
-	}
-	if err != nil {
-		p.end()
-		return err
-	}
-	x.child = p
-	return nil
-}
-
-// Execute runs a job in the child.
-func (x *executor) Execute(ctx context.Context, job search.Job) (run.Result, error) {
-	if err := x.ready(ctx); err != nil {
-		if ctx.Err() != nil {
-			err = nil
-		}
-		return run.Result{}, err
-	}
-	result, fit, err := x.child.execute(ctx, job)
-	if result.Violation != nil && x.command.OneInstance {
-		result.History = new(x.child.journal.history())
-	}
-	if !fit || x.command.OneInstance {
-		x.Restart()
-	}
-	result.DropIgnored(x.terms.Ignore)
-	return result, err
-}
-
-// Restart ends the child, unless it is as good as new.
-func (x *executor) Restart() bool {
-	if x.child != nil && x.child.used {
-		x.child.end()
-		x.child = nil
-		x.restarts++
-	}
-	return true
-}
-
-// Close ends the children, and waits until they are gone.
-func (x *executor) Close() error {
-	if x.child != nil && x.command.Graceful {
-		x.child.dismiss()
-	}
-	for _, p := range []*process{x.child, x.spare} {
-		if p != nil {
-			p.end()
-		}
-	}
-	x.child, x.spare = nil, nil
-	return nil
 }

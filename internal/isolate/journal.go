@@ -10,42 +10,42 @@ import (
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-// A journal is an run.Journal in memory that parent and child share. The child writes it. The
+// A journal is a run.Journal in memory that parent and child share. The child writes it. The
 // parent reads only the heartbeat while a job runs, and trusts no index, since a wild write may
 // have landed anywhere.
 type journal struct {
-	*ledger
+	*journalData
 	memory []byte
 
 	keepAll bool             // the steps of earlier runs stay
-	labels  map[string]label // those already in the ledger's text
+	labels  map[string]label // those already in journalData.text
 	used    uint32           // of that text
 }
 
-// A ledger is the shared memory. It holds no pointers, and only the pages in use take any room.
-type ledger struct {
-	beats   atomic.Uint64 // counts up while the child's runtime is alive
-	overCap atomic.Uint64 // the cap on memory, if the child ended itself for passing it
+// A journalData is the shared memory. It holds no pointers, and only the pages in use take any room.
+type journalData struct {
+	heartbeats atomic.Uint64 // counts up while the child's runtime is alive
+	overCap    atomic.Uint64 // the cap on memory, if the child ended itself for passing it
 
 	tally        run.Tally // of the job, as the run began
 	params       script.Params
 	first, count uint32 // the run is steps[first:count]
-	given        uint32
+	given        uint32 // how many of those came before the teardown
 	text         [1 << 20]byte
-	steps        [mostSteps]entry
+	steps        [maxSteps]entry
 }
 
-// mostSteps is the longest script, or what fits a 32-bit address space.
-const mostSteps = script.MaxSteps >> ((64 - bits.UintSize) / 8)
+// maxSteps is the longest script, or what fits a 32-bit address space.
+const maxSteps = script.MaxSteps >> ((64 - bits.UintSize) / 8)
 
-const journalSize = int(unsafe.Sizeof(ledger{}))
+const journalSize = int(unsafe.Sizeof(journalData{}))
 
 type entry struct {
-	args  [script.MaxArgs]uint64
-	label label
-	name  script.Name
-	op    script.Op
-	opens bool // the first step of a run
+	args       [script.MaxArgs]uint64
+	label      label
+	name       script.Name
+	op         script.Op
+	firstOfRun bool // the first step of a run
 }
 
 type label struct{ at, end uint32 }
@@ -55,12 +55,12 @@ func mapJournal(file *os.File) (*journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Sound because the mapping is page-aligned and as long as a ledger, which has no pointers.
-	return &journal{ledger: (*ledger)(unsafe.Pointer(&memory[0])), memory: memory, labels: map[string]label{}}, nil
+	// Sound because the mapping is page-aligned and as long as a journalData, which has no pointers.
+	return &journal{journalData: (*journalData)(unsafe.Pointer(&memory[0])), memory: memory, labels: map[string]label{}}, nil
 }
 
 func (j *journal) unmap() {
-	j.ledger = nil
+	j.journalData = nil
 	unmapShared(j.memory)
 }
 
@@ -74,8 +74,8 @@ func (j *journal) Open(p script.Params, tally *run.Tally) {
 
 // Step sets step i of the run.
 func (j *journal) Step(i int, s script.Step, given bool) {
-	at := min(j.first+uint32(i), mostSteps-1)
-	j.steps[at] = entry{args: s.Args, name: s.Name, op: s.Op, opens: i == 0}
+	at := min(j.first+uint32(i), maxSteps-1)
+	j.steps[at] = entry{args: s.Args, name: s.Name, op: s.Op, firstOfRun: i == 0}
 	if s.Label != "" {
 		j.steps[at].label = j.intern(s.Label)
 	}
@@ -115,10 +115,10 @@ func (j *journal) history() script.Script { return j.read(0) }
 
 func (j *journal) read(from uint32) script.Script {
 	s := script.Script{Params: j.params}
-	count := min(j.count, mostSteps)
+	count := min(j.count, maxSteps)
 	var base, top script.Name // each run's names start again from 1
 	for _, e := range j.steps[min(from, count):count] {
-		if e.opens {
+		if e.firstOfRun {
 			base = top
 		}
 		if !e.op.Known() || e.name > script.MaxSteps || e.label.at > e.label.end || e.label.end > uint32(len(j.text)) {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	beatPeriod = 5 * time.Millisecond
+	tickPeriod = 5 * time.Millisecond
 	// Mapped memory that is never touched costs nothing, so its limit is this many times the cap. It
 	// stops what the monitor cannot see, or not soon enough.
 	mappedPerResident = 8
@@ -23,7 +23,7 @@ const (
 
 // A monitor is the child's heartbeat, and its cap on memory.
 type monitor struct {
-	ledger   *ledger
+	shared   *journalData
 	start    usage
 	capacity uint64 // the most that an instance is opened with
 	reserves bool
@@ -34,11 +34,11 @@ type monitor struct {
 // A usage is a process's private memory, in bytes.
 type usage struct{ resident, mapped uint64 }
 
-func startMonitor(l *ledger, spec *machine.Spec, reserves bool) *monitor {
-	m := &monitor{ledger: l, start: memoryUsage(), capacity: min(spec.Params[script.Capacity].Max, 1<<50), reserves: reserves}
+func startMonitor(shared *journalData, spec *machine.Spec, reserves bool) *monitor {
+	m := &monitor{shared: shared, start: memoryUsage(), capacity: min(spec.Params[script.Capacity].Max, 1<<50), reserves: reserves}
 	go func() {
-		for range time.Tick(beatPeriod) {
-			m.beat()
+		for range time.Tick(tickPeriod) {
+			m.tick()
 		}
 	}()
 	return m
@@ -54,17 +54,17 @@ func (m *monitor) setCap(limit uint64) {
 	}
 }
 
-func (m *monitor) beat() {
-	m.ledger.beats.Add(1)
+func (m *monitor) tick() {
+	m.shared.heartbeats.Add(1)
 	now := memoryUsage().resident
 	gained := now - min(now, m.start.resident)
 	m.gained.Store(gained)
 	// The collector lets garbage grow as large as what the process began with.
 	if limit := m.limit.Load(); limit > 0 && gained > limit+m.start.resident {
-		m.ledger.overCap.Store(limit)
+		m.shared.overCap.Store(limit)
 		stacks := make([]byte, tailSize/2)
-		_, _ = os.Stderr.Write(append([]byte("\n\n"), stacks[:runtime.Stack(stacks, true)]...)) // the verdict stands without them
-		quit()
+		_, _ = os.Stderr.Write(append([]byte("\n\n"), stacks[:runtime.Stack(stacks, true)]...)) // overCap reports it even without them
+		exitNow()
 	}
 }
 

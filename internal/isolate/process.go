@@ -5,11 +5,8 @@ import (
 	"context"
 	"encoding/gob"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,138 +15,24 @@ import (
 )
 
 const (
-	startLimit   = 2 * time.Minute // for the code that leads up to the check
-	dismissLimit = 3 * time.Second
-	pulse        = 100 * time.Millisecond // how often the parent looks for a child's heartbeat
+	startLimit = 2 * time.Minute        // for the code that leads up to the check
+	exitLimit  = 3 * time.Second        // for a child to exit by itself before it is killed
+	pollPeriod = 100 * time.Millisecond // how often the parent looks for a child's heartbeat
 )
-
-// startDir is where this process started, as a child must: a test may since have moved.
-var startDir, _ = os.Getwd()
 
 // A process is one child, as its parent sees it.
 type process struct {
-	cmd      *exec.Cmd
-	terms    terms
-	journal  *journal
-	output   tail
-	jobs     *os.File
-	lifeline *os.File
-	encoder  *gob.Encoder
-	replies  chan reply    // closed when no more can come
-	exited   chan struct{} // closed when cmd.ProcessState is set
-	greeting greeting
-	used     bool
-}
-
-// start starts a child, and does not wait for it to be ready.
-func start(command *Command, t terms) (_ *process, err error) {
-	var ours, theirs []*os.File
-	defer func() {
-		closeAll(theirs)
-		if err != nil {
-			closeAll(ours)
-			err = fmt.Errorf("cannot start a child process: %w", err)
-		}
-	}()
-	shared, err := sharedFile(journalSize)
-	if err != nil {
-		return nil, err
-	}
-	theirs = append(theirs, shared)
-	for _, toChild := range []bool{true, false, true} {
-		r, w, err := os.Pipe()
-		if err != nil {
-			return nil, err
-		}
-		if toChild {
-			r, w = w, r
-		}
-		ours, theirs = append(ours, r), append(theirs, w)
-	}
-	t.OneInstance, t.Reserves = command.OneInstance, command.Reserves
-	p := &process{terms: t, jobs: ours[0], lifeline: ours[2], encoder: gob.NewEncoder(ours[0]), replies: make(chan reply, 2), exited: make(chan struct{})}
-	if p.cmd, err = command.prepare(); err != nil {
-		return nil, err
-	}
-	p.cmd.ExtraFiles = []*os.File{jobsFile - 3: theirs[1], repliesFile - 3: theirs[2], journalFile - 3: shared, lifelineFile - 3: theirs[3]}
-	p.cmd.Stdout, p.cmd.Stderr = &p.output, &p.output
-	if p.journal, err = mapJournal(shared); err != nil {
-		return nil, err
-	}
-	if err = p.launch(ours[1]); err != nil {
-		p.journal.unmap()
-		return nil, err
-	}
-	_ = p.encoder.Encode(t) // a child that is already dead is noticed by greet
-	return p, nil
-}
-
-func closeAll(files []*os.File) {
-	for _, f := range files {
-		_ = f.Close() // pipes and shared memory have nothing to flush
-	}
-}
-
-func (c *Command) prepare() (*exec.Cmd, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	cmd := exec.Command(self, c.Args...)
-	cmd.Dir, cmd.SysProcAttr, cmd.WaitDelay = startDir, childAttributes(), pulse
-	cmd.Env = append(cmd.Environ(), childVariable+"="+c.Kind+" "+c.Argument, "GOTRACEBACK=single",
-		// A race that is only logged would be lost with the child.
-		"GORACE="+os.Getenv("GORACE")+" halt_on_error=1 atexit_sleep_ms=0 log_path=stderr")
-	cmd.Env = append(cmd.Env, c.Env...)
-	return cmd, nil
-}
-
-// launch starts the command, and the goroutines that wait for its replies and its end.
-func (p *process) launch(replies *os.File) error {
-	started := make(chan error)
-	go func() {
-		// Linux kills the child when the thread that started it ends, so that thread is kept.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := p.cmd.Start()
-		if started <- err; err == nil {
-			_ = p.cmd.Wait()                                       // ProcessState says it all
-			_ = replies.SetReadDeadline(time.Now().Add(5 * pulse)) // a grandchild may hold the pipe open
-			close(p.exited)
-		}
-	}()
-	if err := <-started; err != nil {
-		return err
-	}
-	go func() {
-		defer close(p.replies)
-		defer closeAll([]*os.File{replies})
-		for decoder := gob.NewDecoder(replies); ; {
-			var r reply
-			if decoder.Decode(&r) != nil {
-				return
-			}
-			p.replies <- r
-		}
-	}()
-	return nil
-}
-
-// greet waits until the child is ready for jobs.
-func (p *process) greet(ctx context.Context) error {
-	select {
-	case r, ok := <-p.replies:
-		if p.greeting = r.Greeting; ok {
-			return asError(r.Err)
-		}
-		p.reap()
-		return fmt.Errorf("the child process %s before it reached the check; its last output:\n%s",
-			howItEnded(p.cmd.ProcessState), strings.TrimSpace(lastLines(beforeStacks(p.output.String()), 20)))
-	case <-time.After(startLimit):
-		return fmt.Errorf("the child process did not reach the check within %v", startLimit)
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	cmd        *exec.Cmd
+	settings   settings
+	journal    *journal
+	output     tail
+	jobs       *os.File
+	parentPipe *os.File
+	encoder    *gob.Encoder
+	replies    chan reply    // closed when no more can come
+	exited     chan struct{} // closed when cmd.ProcessState is set
+	info       childInfo
+	used       bool // it has been given a job
 }
 
 func asError(text string) error {
@@ -159,49 +42,50 @@ func asError(text string) error {
 	return errors.New(text)
 }
 
-// execute runs a job, and reports whether the process is fit for another.
-func (p *process) execute(ctx context.Context, job search.Job) (_ run.Result, fit bool, _ error) {
+// execute runs a job, and reports whether the process can take another.
+func (p *process) execute(ctx context.Context, job search.Job) (_ run.Result, reusable bool, _ error) {
 	p.used = true
 	p.output.reset()
 	p.journal.clearTally()
-	timeout := cmp.Or(job.Timeout, p.terms.StepTimeout)
+	timeout := cmp.Or(job.Timeout, p.settings.StepTimeout)
 	// A long job would fill the pipe of a child that has stopped. Sending fails only if the child is
 	// dead, which await finds out.
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	sending.Go(func() { _ = p.encoder.Encode(job) })
-	r, fate := p.await(ctx, timeout)
-	switch fate {
+	r, result := p.await(ctx, timeout)
+	switch result {
 	case cancelled:
 		p.kill()
 		return run.Result{Tally: p.journal.result().Tally}, false, nil
-	case died, wedged:
-		return p.autopsy(fate, timeout), false, nil
+	case died, frozen:
+		return p.diagnose(result, timeout), false, nil
 	}
-	fit = !r.Worn && r.Err == ""
-	if fit && (r.Result.Violation != nil || r.Result.Ignored != "") {
-		tidied, fate := p.await(ctx, 0)
-		fit = fate == replied && !tidied.Worn
+	reusable = !r.NeedsRestart && r.Err == ""
+	if reusable && (r.Result.Violation != nil || r.Result.Ignored != "") {
+		closed, result := p.await(ctx, 0)
+		reusable = result == replied && !closed.NeedsRestart
 	}
-	return r.Result, fit, asError(r.Err)
+	return r.Result, reusable, asError(r.Err)
 }
 
-// A fate is how the wait for a reply ended.
-type fate int
+// A waitResult is how the wait for a reply ended.
+type waitResult int
 
 const (
-	replied fate = iota
+	replied waitResult = iota
 	died
-	wedged // not even the child's watchdog runs
+	frozen // the heartbeat has stopped, so the child's own watchdog cannot report the hang
 	cancelled
 )
 
-func (p *process) await(ctx context.Context, timeout time.Duration) (reply, fate) {
+// await waits for the next reply. It gives up once the heartbeat has stopped for a second more than timeout.
+func (p *process) await(ctx context.Context, timeout time.Duration) (reply, waitResult) {
 	// Like the watchdog, this counts its own ticks, so that time spent suspended is no hang.
-	ticker := time.NewTicker(pulse)
+	ticker := time.NewTicker(pollPeriod)
 	defer ticker.Stop()
-	var beats uint64
-	for still := time.Duration(0); still-time.Second < timeout; {
+	var heartbeats uint64
+	for silent := time.Duration(0); silent-time.Second < timeout; {
 		select {
 		case r, ok := <-p.replies:
 			if !ok {
@@ -211,25 +95,25 @@ func (p *process) await(ctx context.Context, timeout time.Duration) (reply, fate
 		case <-ctx.Done():
 			return reply{}, cancelled
 		case <-ticker.C:
-			if still += pulse; p.journal.beats.Load() != beats {
-				beats, still = p.journal.beats.Load(), 0
+			if silent += pollPeriod; p.journal.heartbeats.Load() != heartbeats {
+				heartbeats, silent = p.journal.heartbeats.Load(), 0
 			}
 		}
 	}
-	return reply{}, wedged
+	return reply{}, frozen
 }
 
-// reap waits for a child that is on its way out, and kills it if it lingers.
+// reap waits for a child that is exiting, and kills it after exitLimit.
 func (p *process) reap() {
 	select {
 	case <-p.exited:
-	case <-time.After(dismissLimit):
+	case <-time.After(exitLimit):
 		p.kill()
 	}
 }
 
-// dismiss tells the child that there are no more jobs, and lets it end by itself.
-func (p *process) dismiss() {
+// shutDown tells the child that there are no more jobs, and lets it end by itself.
+func (p *process) shutDown() {
 	closeAll([]*os.File{p.jobs})
 	p.reap()
 }
@@ -239,9 +123,9 @@ func (p *process) kill() {
 	<-p.exited
 }
 
-// end kills the child and releases all that it had.
-func (p *process) end() {
+// release kills the child, and closes its pipes and its journal.
+func (p *process) release() {
 	p.kill()
-	closeAll([]*os.File{p.jobs, p.lifeline})
+	closeAll([]*os.File{p.jobs, p.parentPipe})
 	p.journal.unmap()
 }

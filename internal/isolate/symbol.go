@@ -11,7 +11,7 @@ import (
 	"sync"
 )
 
-// A mapping is a stretch of a file that a process runs as code.
+// A mapping is a part of a file that a process runs as code.
 type mapping struct {
 	Start, End, Offset uint64
 	Path               string
@@ -24,12 +24,12 @@ func codeMappings() []mapping {
 	var all []mapping
 	for line := range strings.Lines(string(table)) {
 		var m mapping
-		var rights string
+		var permissions string
 		slash := strings.IndexByte(line, '/')
 		if slash < 0 || !strings.Contains(line[:slash], "xp ") {
 			continue
 		}
-		if _, err := fmt.Sscanf(line, "%x-%x %s %x", &m.Start, &m.End, &rights, &m.Offset); err == nil {
+		if _, err := fmt.Sscanf(line, "%x-%x %s %x", &m.Start, &m.End, &permissions, &m.Offset); err == nil {
 			if m.Path = strings.TrimSpace(line[slash:]); m.Path != self {
 				all = append(all, m)
 			}
@@ -38,14 +38,14 @@ func codeMappings() []mapping {
 	return all
 }
 
-// A spot is a place in a library's file.
-type spot struct {
+// A location is a place in a library's file.
+type location struct {
 	path   string
 	offset uint64
 }
 
-// described maps spots to their descriptions, since shrinking meets the same crash many times.
-var described sync.Map
+// descriptions caches the text for each location, since shrinking meets the same crash many times.
+var descriptions sync.Map
 
 // symbolize names the function and line at pc as far as its library's symbols tell, or returns "".
 func symbolize(code []mapping, pc uint64) string {
@@ -53,16 +53,16 @@ func symbolize(code []mapping, pc uint64) string {
 	if i < 0 {
 		return ""
 	}
-	at := spot{code[i].Path, pc - code[i].Start + code[i].Offset}
-	text, ok := described.Load(at)
+	at := location{code[i].Path, pc - code[i].Start + code[i].Offset}
+	text, ok := descriptions.Load(at)
 	if !ok {
 		text = at.describe()
-		described.Store(at, text)
+		descriptions.Store(at, text)
 	}
 	return text.(string)
 }
 
-func (at spot) describe() string {
+func (at location) describe() string {
 	library := filepath.Base(at.path)
 	file, err := elf.Open(at.path)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 // childAttributes gives a child a process group of its own, so that a Ctrl-C is not taken for a crash.
 func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
-func namelessFile() (*os.File, error) { return unlinkedFile() }
+func anonymousFile() (*os.File, error) { return unlinkedFile() }
 
 // memoryUsage knows only the peak of resident memory, which serves a cap as well.
 func memoryUsage() usage {

@@ -16,7 +16,7 @@ func childAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
-func namelessFile() (*os.File, error) {
+func anonymousFile() (*os.File, error) {
 	fd, err := unix.MemfdCreate("allocheck-journal", unix.MFD_CLOEXEC)
 	if err != nil {
 		return unlinkedFile()
@@ -26,7 +26,7 @@ func namelessFile() (*os.File, error) {
 
 var statm = sync.OnceValues(func() (*os.File, error) { return os.Open("/proc/self/statm") })
 
-// memoryUsage returns nothing at all where /proc is not mounted.
+// memoryUsage returns zeroes where /proc is not mounted.
 func memoryUsage() usage {
 	const resident, data = 1, 5 // columns, in pages
 	file, err := statm()

@@ -18,8 +18,8 @@ func sharedFile(int) (*os.File, error)        { return nil, errNoChildren }
 func mapShared(*os.File, int) ([]byte, error) { return nil, errNoChildren }
 func unmapShared([]byte)                      {}
 func inherit(...int) bool                     { return false }
-func quit()                                   { os.Exit(1) }
-func askForStacks(*os.Process)                {}
+func exitNow()                                { os.Exit(1) }
+func requestStacks(*os.Process)               {}
 func childAttributes() *syscall.SysProcAttr   { return nil }
 func memoryUsage() usage                      { return usage{} }
 func limitMapped(uint64)                      {}

@@ -11,7 +11,7 @@ import (
 )
 
 func sharedFile(size int) (*os.File, error) {
-	file, err := namelessFile()
+	file, err := anonymousFile()
 	if err != nil {
 		return nil, err
 	}
@@ -45,16 +45,16 @@ func inherit(files ...int) bool {
 	return true
 }
 
-// quit ends this process at once, with whatever it has started.
-func quit() {
+// exitNow ends this process at once, with whatever it has started.
+func exitNow() {
 	if group, err := unix.Getpgid(0); err == nil && group == os.Getpid() {
 		_ = unix.Kill(-group, unix.SIGKILL) // failing that, there is Exit
 	}
 	os.Exit(1)
 }
 
-// askForStacks makes a Go process print its stacks and end.
-func askForStacks(p *os.Process) {
+// requestStacks makes a Go process print its stacks and end.
+func requestStacks(p *os.Process) {
 	_ = p.Signal(syscall.SIGQUIT) // it may have died meanwhile
 	_ = p.Signal(syscall.SIGCONT)
 }
