@@ -1,14 +1,12 @@
 package fuzzers
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -43,7 +41,7 @@ func Build(ctx context.Context, engine Engine, p *Package, dir string) (*Program
 	if err != nil {
 		return nil, err
 	}
-	preserved, err := uninstrumented(ctx, p)
+	preserved, err := preserveList(ctx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -67,43 +65,6 @@ func tool(ctx context.Context, p *Package, name string) (string, error) {
 		return "", fmt.Errorf("%w: run `go get -tool github.com/dvyukov/go-fuzz/%s@%s`", ErrMissing, name, GoFuzzVersion)
 	}
 	return strings.TrimSpace(string(path)), err
-}
-
-// noise lists the packages, beside the standard library, whose branches would tell a fuzzer nothing
-// of a target: the parts of the harness that hold no model, and what they import.
-var noise = []string{
-	harness + "internal/machine", harness + "internal/run", harness + "internal/generate", harness + "internal/shrink",
-	harness + "internal/search", harness + "internal/base", harness + "internal/script", harness + "internal/wire", harness + "internal/report",
-	harness + "internal/isolate", harness + "internal/trace", "golang.org/x/text", "golang.org/x/sys", "github.com/ebitengine/purego",
-	"pgregory.net/rapid", "github.com/leanovate/gopter",
-}
-
-// nativeFlags returns the flags that instrument a test binary. -fuzz instruments nearly everything,
-// and Go scans every counter after every input. So for a target, the compiler is given the flag that
-// -fuzz would give it, for all but the noise.
-func nativeFlags(p *Package) []string {
-	if !p.Harness {
-		return []string{"-fuzz=."}
-	}
-	flags := []string{"-gcflags=all=-d=libfuzzer", "-gcflags=std="}
-	for _, path := range noise {
-		flags = append(flags, "-gcflags="+path+"/...=")
-	}
-	return flags
-}
-
-// uninstrumented lists the standard library and the noise, as go-fuzz-build wants them.
-func uninstrumented(ctx context.Context, p *Package) (string, error) {
-	out, err := Output(ctx, p.Dir, "go", "list", "-tags=gofuzz", "-deps", "-f", "{{.Standard}} {{.ImportPath}}")
-	paths := []string{"reflect"} // libFuzzer's entry adds it
-	for line := range strings.Lines(string(out)) {
-		standard, path, _ := strings.Cut(strings.TrimSpace(line), " ")
-		isNoise := func(root string) bool { return strings.HasPrefix(path+"/", root+"/") }
-		if standard == "true" || p.Harness && slices.ContainsFunc(noise, isNoise) {
-			paths = append(paths, path)
-		}
-	}
-	return strings.Join(paths, ","), err
 }
 
 // functionVariable tells a program for libFuzzer which function to call.
@@ -135,16 +96,4 @@ func linkLibFuzzer(ctx context.Context, p *Package, path, builder, preserved str
 		return fmt.Errorf("%w: libFuzzer needs clang's runtime (Debian: libclang-rt-dev)", ErrMissing)
 	}
 	return err
-}
-
-// Output runs a command in dir, and returns what it printed. An error holds its complaints.
-func Output(ctx context.Context, dir, name string, args ...string) ([]byte, error) {
-	var complaints bytes.Buffer
-	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Dir, cmd.Stderr = dir, &complaints
-	out, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w\n%s", filepath.Base(name), args[0], err, bytes.TrimSpace(complaints.Bytes()))
-	}
-	return out, nil
 }

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"time"
 )
 
@@ -17,12 +19,13 @@ type Exit struct {
 	CPU         time.Duration
 }
 
-// Supervise runs a command until it ends. It interrupts it after limit, when ctx ends, or as soon as
-// enough, if not nil, says so, and kills it grace later. The error is for a command that did not start.
-func Supervise(ctx context.Context, cmd *exec.Cmd, limit, grace time.Duration, enough func() bool) (Exit, error) {
-	var log cutBuffer
+// Supervise runs a command until it ends. It interrupts the command after limit, when ctx ends, or as soon
+// as stop, if not nil, returns true. A command that is still running grace later is killed. The error is for
+// a command that did not start.
+func Supervise(ctx context.Context, cmd *exec.Cmd, limit, grace time.Duration, stop func() bool) (Exit, error) {
+	var log logBuffer
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &log, &log, time.Second
-	ownGroup(cmd)
+	setProcessGroup(cmd)
 	if err := cmd.Start(); err != nil {
 		return Exit{}, err
 	}
@@ -42,7 +45,7 @@ func Supervise(ctx context.Context, cmd *exec.Cmd, limit, grace time.Duration, e
 			switch {
 			case exit.Interrupted && now.After(deadline):
 				killGroup(cmd)
-			case !exit.Interrupted && (now.After(deadline) || ctx.Err() != nil || enough != nil && enough()):
+			case !exit.Interrupted && (now.After(deadline) || ctx.Err() != nil || stop != nil && stop()):
 				exit.Interrupted, deadline = true, now.Add(grace)
 				if cmd.Process.Signal(os.Interrupt) != nil {
 					killGroup(cmd)
@@ -52,13 +55,13 @@ func Supervise(ctx context.Context, cmd *exec.Cmd, limit, grace time.Duration, e
 	}
 }
 
-// A cutBuffer keeps the first and the last of what is written to it.
-type cutBuffer struct {
+// A logBuffer keeps the first and the last of what is written to it.
+type logBuffer struct {
 	head, tail []byte
 	cut        bool
 }
 
-func (b *cutBuffer) Write(p []byte) (int, error) {
+func (b *logBuffer) Write(p []byte) (int, error) {
 	const kept = 1 << 20
 	n := min(kept-len(b.head), len(p))
 	b.head, b.tail = append(b.head, p[:n]...), append(b.tail, p[n:]...)
@@ -68,9 +71,21 @@ func (b *cutBuffer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (b *cutBuffer) String() string {
+func (b *logBuffer) String() string {
 	if b.cut {
 		return string(b.head) + "\n...\n" + string(b.tail)
 	}
 	return string(b.head) + string(b.tail)
+}
+
+// Output runs a command in dir, and returns what it printed. An error includes its standard error.
+func Output(ctx context.Context, dir, name string, args ...string) ([]byte, error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w\n%s", filepath.Base(name), args[0], err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return out, nil
 }

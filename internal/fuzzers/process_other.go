@@ -4,7 +4,7 @@ package fuzzers
 
 import "os/exec"
 
-func ownGroup(*exec.Cmd) {}
+func setProcessGroup(*exec.Cmd) {}
 
 func killGroup(cmd *exec.Cmd) {
 	_ = cmd.Process.Kill() // it fails when the process has ended

@@ -7,8 +7,8 @@ import (
 	"syscall"
 )
 
-// ownGroup makes a command lead a process group, so that its workers can be ended with it.
-func ownGroup(cmd *exec.Cmd) {
+// setProcessGroup makes a command lead a process group, so that its workers can be ended with it.
+func setProcessGroup(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	dieWithParent(cmd.SysProcAttr)
 }

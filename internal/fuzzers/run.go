@@ -22,7 +22,7 @@ type Run struct {
 	Procs    int    // workers; libFuzzer has one
 	Seed     uint32 // for libFuzzer, where 0 is random; the others take none
 	Env      []string
-	Enough   func() bool // if not nil, ends the run early
+	Stop     func() bool // if not nil, it is polled, and true ends the run early
 }
 
 // An Outcome is what came of a Run.
@@ -33,7 +33,7 @@ type Outcome struct {
 }
 
 // CorpusDir returns the folder from which a run reads its first inputs, and to which it adds. They
-// are in Go's format for the engine Native, and bare for the others.
+// are in Go's format for the engine Native, and raw bytes for the others.
 func (p *Program) CorpusDir(r *Run) string {
 	if p.Engine == Native {
 		return filepath.Join(r.Work, r.Function)
@@ -58,14 +58,14 @@ func (p *Program) Fuzz(ctx context.Context, r *Run) (Outcome, error) {
 // How long an engine has to end after its interrupt. go-fuzz has written all that it will write, and
 // would sleep for two seconds.
 const (
-	usualGrace  = 10 * time.Second
-	goFuzzGrace = 300 * time.Millisecond
+	defaultGrace = 10 * time.Second
+	goFuzzGrace  = 300 * time.Millisecond
 )
 
-func (r *Run) supervise(ctx context.Context, grace time.Duration, enough func() bool, name string, args ...string) (Outcome, error) {
+func (r *Run) supervise(ctx context.Context, grace time.Duration, stop func() bool, name string, args ...string) (Outcome, error) {
 	cmd := exec.Command(name, args...)
 	cmd.Dir, cmd.Env = r.Dir, append(append(os.Environ(), r.Env...), functionVariable+"="+r.Function, "TMPDIR="+r.Work)
-	exit, err := Supervise(ctx, cmd, r.Limit, grace, func() bool { return enough != nil && enough() || r.Enough != nil && r.Enough() })
+	exit, err := Supervise(ctx, cmd, r.Limit, grace, func() bool { return stop != nil && stop() || r.Stop != nil && r.Stop() })
 	return Outcome{Exit: exit, Execs: lastCount(exit.Log)}, err
 }
 
@@ -85,7 +85,7 @@ func lastCount(log string) int64 {
 }
 
 func (p *Program) native(ctx context.Context, r *Run) (Outcome, error) {
-	o, err := r.supervise(ctx, usualGrace, nil, p.Path, "-test.run=^$", "-test.fuzz=^"+r.Function+"$", "-test.fuzzcachedir="+r.Work,
+	o, err := r.supervise(ctx, defaultGrace, nil, p.Path, "-test.run=^$", "-test.fuzz=^"+r.Function+"$", "-test.fuzzcachedir="+r.Work,
 		"-test.fuzzminimizetime=0", fmt.Sprint("-test.parallel=", r.Procs))
 	// An interrupt before the fuzzing has begun kills the program, which then says nothing.
 	if o.Interrupted && (!strings.Contains(o.Log, "FAIL") || spuriousEnd.MatchString(o.Log)) {
@@ -97,7 +97,8 @@ func (p *Program) native(ctx context.Context, r *Run) (Outcome, error) {
 	return o, err
 }
 
-// goFuzz has no limit of its own and goes on after a crash, so its folder of crashers is watched.
+// goFuzz watches the folder of crashers, since go-fuzz has no time limit of its own and goes on after a
+// crash.
 func (p *Program) goFuzz(ctx context.Context, r *Run) (Outcome, error) {
 	outputs := func() []string { return glob(filepath.Join(r.Work, "crashers"), "*.output") }
 	o, err := r.supervise(ctx, goFuzzGrace, func() bool { return len(outputs()) > 0 }, p.Driver,
@@ -112,7 +113,7 @@ func (p *Program) goFuzz(ctx context.Context, r *Run) (Outcome, error) {
 }
 
 func (p *Program) libFuzzer(ctx context.Context, r *Run) (Outcome, error) {
-	o, err := r.supervise(ctx, usualGrace, nil, p.Path, "-timeout=20", "-rss_limit_mb=4096", "-print_final_stats=1", "-verbosity=0", "-len_control=20",
+	o, err := r.supervise(ctx, defaultGrace, nil, p.Path, "-timeout=20", "-rss_limit_mb=4096", "-print_final_stats=1", "-verbosity=0", "-len_control=20",
 		"-entropic_scale_per_exec_time=1", // or the few inputs with long repeats take all the time
 		fmt.Sprint("-seed=", r.Seed), "-artifact_prefix="+filepath.Join(r.Work, "failed-"), p.CorpusDir(r))
 	for _, path := range glob(r.Work, "failed-*") {

@@ -107,7 +107,7 @@ func tryFuzzer(ctx context.Context, program *fuzzers.Program, req request, dir s
 	}
 	o, err := program.Fuzz(ctx, &fuzzers.Run{
 		Function: namedEntry, Dir: dir, Work: filepath.Join(dir, "work"), Limit: 2 * req.Limit, Procs: 1, Seed: uint32(req.Seed),
-		Env: []string{"ALLOCHECK_TARGET=defect/" + req.Defect, "ALLOCHECK_SEEDS=off"}, Enough: saved,
+		Env: []string{"ALLOCHECK_TARGET=defect/" + req.Defect, "ALLOCHECK_SEEDS=off"}, Stop: saved,
 	})
 	if err != nil {
 		return result{}, err
