@@ -41,7 +41,7 @@ func Check(t *testing.T, target Target, opts ...Option) {
 
 	r, err := searchOrTrace(t.Context(), inner, s)
 	if r.Failure != nil {
-		t.Fatal("\n" + report.SaveAndTell(dir, r.Failure, originOf(&s)))
+		t.Fatal("\n" + report.SaveAndDescribe(dir, r.Failure, originOf(&s)))
 	}
 	if err != nil {
 		t.Fatal("allocheck: ", err)

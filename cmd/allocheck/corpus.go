@@ -107,9 +107,9 @@ func printImported(cmd *cobra.Command, done corpusdir.Imported) error {
 	for _, account := range done.Failures {
 		fmt.Fprint(out, account, "\n\n")
 	}
-	fmt.Fprintf(out, "added %d, duplicates %d, without a step %d, failures %d\n", done.Added, done.Duplicates, done.Idle, len(done.Failures))
-	if done.Foreign > 0 {
-		fmt.Fprintf(out, "left out %d inputs of fuzz functions that are no built-in target's: see --target, or ALLOCHECK_EXPORT\n", done.Foreign)
+	fmt.Fprintf(out, "added %d, duplicates %d, without a step %d, failures %d\n", done.Added, done.Duplicates, done.NoSteps, len(done.Failures))
+	if done.Unknown > 0 {
+		fmt.Fprintf(out, "left out %d inputs of fuzz functions that are no built-in target's: see --target, or ALLOCHECK_EXPORT\n", done.Unknown)
 	}
 	if len(done.Failures) > 0 {
 		return errFound
@@ -127,9 +127,9 @@ func newDedupeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			spare := corpusdir.Duplicates(files)
-			if err = corpusdir.Remove(spare); err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "kept %d, removed %d\n", len(files)-len(spare), len(spare))
+			duplicates := corpusdir.Duplicates(files)
+			if err = corpusdir.Remove(duplicates); err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "kept %d, removed %d\n", len(files)-len(duplicates), len(duplicates))
 			}
 			return err
 		},

@@ -23,7 +23,7 @@ func newMinimiseCommand() *cobra.Command {
 		Aliases: []string{"minimize"},
 		Short:   "Remove the scripts that reach nothing that the others do not",
 		Long: `Runs each script on its target, and keeps a few short ones that reach all that the whole lot
-reach: each pair of steps and outcomes, each order of size, each height of the target's marks. A
+reach: each pair of steps and outcomes, each order of size, each height of the target's counters. A
 program built with "go build -cover -covermode=atomic" goes by the blocks of code as well.
 
 Only scripts that a tool has named, by their digest, are removed. One that fails is kept, and the
@@ -67,12 +67,12 @@ func (f *minimiseFlags) apply(cmd *cobra.Command, results []corpusdir.Minimised,
 	}
 	for _, r := range results {
 		if !f.dryRun {
-			if err := corpusdir.Remove(r.Spare); err != nil {
+			if err := corpusdir.Remove(r.Redundant); err != nil {
 				return err
 			}
 		}
-		files -= len(r.Kept) + len(r.Spare)
-		fmt.Fprintf(out, "%s: %d of %d scripts reach %d of %d %s\n", r.Target, len(r.Kept), len(r.Kept)+len(r.Spare), r.Covered, r.Features, measure)
+		files -= len(r.Kept) + len(r.Redundant)
+		fmt.Fprintf(out, "%s: %d of %d scripts reach %d of %d %s\n", r.Target, len(r.Kept), len(r.Kept)+len(r.Redundant), r.Covered, r.Features, measure)
 		for _, path := range r.Failing {
 			fmt.Fprintf(out, "FAILS: allocheck replay %s %s\n", r.Target, path)
 			found = errFound

@@ -88,7 +88,7 @@ type Verdict struct {
 // Repeatable reports whether the failure is fit to be run again and again: it repeats, and it does not
 // cost a timeout and a goroutine each time.
 func (v *Verdict) Repeatable() bool {
-	return v.Rule != machine.RuleHang && report.Doubt(v.Failure) == ""
+	return v.Rule != machine.RuleHang && report.ReplayWarning(v.Failure) == ""
 }
 
 // Given returns the steps of an explained run, without its teardown.
@@ -108,7 +108,7 @@ func (c *Checker) ShrinkAndSave(ctx context.Context, r run.Result, test, finder 
 	if err != nil {
 		origin = append(origin, "while shrinking: "+err.Error())
 	}
-	return &Verdict{Failure: f, Account: report.SaveAndTell(report.TestDir(test), f, origin...)}
+	return &Verdict{Failure: f, Account: report.SaveAndDescribe(report.TestDir(test), f, origin...)}
 }
 
 // Saved reads the scripts saved by the named test, and returns them with their paths.

@@ -8,11 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/allocheck/allocheck/internal/bridge"
 	"github.com/allocheck/allocheck/internal/handle"
-	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/report"
 	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
@@ -24,47 +22,11 @@ import (
 // and Go's quoting makes four of that.
 const MaxInputBytes = 16 << 20
 
-// Targets say which target a file belongs to.
-type Targets struct {
-	ByName map[string]machine.Target
-	Forced string // if set, every file is this target's
-}
-
-// owner names the target of a file under root, by the nearest part of its path that names one or is
-// the name of a fuzz function. For a function that is no built-in target's, it reports foreign.
-// The folders above root say nothing, or all under ~/queue would be the queue's.
-func (t Targets) owner(root, path string) (name string, foreign bool) {
-	if t.Forced != "" {
-		return t.Forced, false
-	}
-	depth := 2 // the file and root
-	if folder := folderOf(root, path); folder != "." {
-		depth += 1 + strings.Count(folder, "/")
-	}
-	if abs, err := filepath.Abs(path); err == nil {
-		path = abs
-	}
-	parts := strings.Split(filepath.ToSlash(path), "/")
-	for end := len(parts); end > max(len(parts)-depth, 0); end-- {
-		function, _, _ := strings.Cut(parts[end-1], "-")
-		tail := "/" + strings.Join(parts[:end], "/")
-		for candidate := range t.ByName {
-			if bridge.FuzzName(candidate) == function || strings.HasSuffix(tail, "/"+candidate) && len(candidate) > len(name) {
-				name = candidate
-			}
-		}
-		if name != "" || strings.HasPrefix(function, "Fuzz") {
-			return name, name == ""
-		}
-	}
-	return "", false
-}
-
 // Imported is what an import did.
 type Imported struct {
 	Added, Duplicates int
-	Idle              int      // inputs that made no step
-	Foreign           int      // inputs of fuzz functions that are no built-in target's
+	NoSteps           int      // inputs that made no step
+	Unknown           int      // inputs of fuzz functions that are no built-in target's
 	Failures          []string // the accounts of inputs that broke a rule, one for each script
 }
 
@@ -90,7 +52,7 @@ func Import(ctx context.Context, root string, sources []string, targets Targets)
 		}
 	}
 	for _, in := range m.inputs {
-		if err := m.take(ctx, in); err != nil {
+		if err := m.importOne(ctx, in); err != nil {
 			return m.Imported, fmt.Errorf("%s: %w", in.path, err)
 		}
 	}
@@ -105,18 +67,18 @@ type importer struct {
 	inputs   []input
 }
 
-// byproduct reports whether a file is one that fuzzers or scripts/nightly keep beside their inputs.
-func byproduct(path string) bool {
+// isNotInput reports whether a file is one that fuzzers or scripts/nightly keep beside their inputs.
+func isNotInput(path string) bool {
 	return filepath.Base(filepath.Dir(path)) == "suppressions" ||
 		slices.Contains([]string{"coverprofile", "sonarprofile"}, filepath.Base(path)) ||
 		slices.Contains([]string{".output", ".quoted", ".log", ".html", ".md", ".xml", ".json", ".zip"}, filepath.Ext(path))
 }
 
 func (m *importer) read(source, path string) error {
-	if byproduct(path) {
+	if isNotInput(path) {
 		return nil
 	}
-	folder, foreign := m.targets.owner(source, path)
+	folder, unknown := m.targets.targetOf(source, path)
 	in := input{path: path, folder: folder}
 	var err error
 	switch {
@@ -130,8 +92,8 @@ func (m *importer) read(source, path string) error {
 		}
 		m.inputs = append(m.inputs, in)
 		return err
-	case foreign:
-		m.Foreign++
+	case unknown:
+		m.Unknown++
 		return nil
 	case folder == "":
 		return fmt.Errorf("%s: nothing in its path says which target it is for: name one with --target", path)
@@ -163,10 +125,10 @@ func readInput(path string) ([]byte, error) {
 	return data, nil
 }
 
-func (m *importer) take(ctx context.Context, in input) error {
+func (m *importer) importOne(ctx context.Context, in input) error {
 	if in.script != nil {
 		name := filepath.Base(in.path)
-		if found.MatchString(name) {
+		if generatedName.MatchString(name) {
 			name = ""
 		}
 		return m.count(m.store.add(in.folder, name, *in.script, in.data))
@@ -183,16 +145,16 @@ func (m *importer) take(ctx context.Context, in input) error {
 	case ctx.Err() != nil: // the run was cut short
 		return context.Cause(ctx)
 	case r.Violation != nil:
-		return m.takeFailure(ctx, checker, in, r)
+		return m.importFailure(ctx, checker, in, r)
 	case r.Given == 0:
-		m.Idle++
+		m.NoSteps++
 		return nil
 	}
 	s := bridge.Given(r)
 	return m.count(m.store.add(in.folder, "", s, []byte(s.String())))
 }
 
-func (m *importer) takeFailure(ctx context.Context, checker *bridge.Checker, in input, r run.Result) error {
+func (m *importer) importFailure(ctx context.Context, checker *bridge.Checker, in input, r run.Result) error {
 	f, err := checker.Shrink(ctx, r)
 	if err != nil {
 		return err

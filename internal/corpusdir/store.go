@@ -29,11 +29,11 @@ type File struct {
 	Digest string // the same for all scripts with the same steps, however they are spelt
 }
 
-// found matches the names that tools give: a digest, after the fuzz function's name in an export.
-var found = regexp.MustCompile(`^([0-9a-f]{16}|Fuzz\w*-[0-9a-f]{8})\.ops$`)
+// generatedName matches the names that tools give: a digest, after the fuzz function's name in an export.
+var generatedName = regexp.MustCompile(`^([0-9a-f]{16}|Fuzz\w*-[0-9a-f]{8})\.ops$`)
 
-// Pinned reports whether the file has a name that says something.
-func (f *File) Pinned() bool { return !found.MatchString(filepath.Base(f.Path)) }
+// Pinned reports whether a person or a failure named the file, so that minimising must keep it.
+func (f *File) Pinned() bool { return !generatedName.MatchString(filepath.Base(f.Path)) }
 
 func digest(s script.Script) string {
 	sum := sha256.Sum256([]byte(s.Renumbered().String()))
@@ -130,8 +130,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// Duplicates returns the files that repeat the steps of another in their folder. It never lists
-// the last of a kind, and prefers to spare a pinned one.
+// Duplicates returns the files that repeat the steps of another in their folder. One of each set of equal
+// scripts is left out of the list: a pinned one, if there is one.
 func Duplicates(files []File) []File {
 	ordered := slices.Clone(files)
 	slices.SortStableFunc(ordered, func(a, b File) int {
@@ -144,18 +144,18 @@ func Duplicates(files []File) []File {
 		return 1
 	})
 	seen := map[[2]string]bool{}
-	var spare []File
+	var redundant []File
 	for _, f := range ordered {
 		if isLink(f.Path) { // it would dangle without the file that it repeats
 			continue
 		}
 		key := [2]string{f.Folder, f.Digest}
 		if seen[key] {
-			spare = append(spare, f)
+			redundant = append(redundant, f)
 		}
 		seen[key] = true
 	}
-	return spare
+	return redundant
 }
 
 func isLink(path string) bool {

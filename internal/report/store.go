@@ -42,8 +42,8 @@ func Digest(s script.Script) string {
 func Save(dir string, f *search.Failure) (string, error) {
 	path := filepath.Join(dir, string(f.Rule)+"-"+Digest(f.Script)+Extension)
 	text := Annotated(f) + "# " + script.Comment(f.String()) + "\n"
-	if doubt := Doubt(f); doubt != "" {
-		text += "# " + doubt + "\n"
+	if warning := ReplayWarning(f); warning != "" {
+		text += "# " + warning + "\n"
 	}
 	return path, atomicfile.Write(path, []byte(text))
 }
@@ -63,23 +63,22 @@ func Saved(dir string) ([]string, error) {
 	return paths, err
 }
 
-// SaveAndTell saves a failure in dir with its page beside it, and returns its account with a Go
-// test to paste. A folder that cannot be written to is part of the account, and no reason to lose
-// the finding.
-func SaveAndTell(dir string, f *search.Failure, origin ...string) string {
+// SaveAndDescribe saves a failure in dir with its page beside it, and returns its account with a Go test to
+// paste. If saving fails, the account says so, and the failure is still reported.
+func SaveAndDescribe(dir string, f *search.Failure, origin ...string) string {
 	path, err := Save(dir, f)
-	told := slices.Clone(origin)
+	details := slices.Clone(origin)
 	if err != nil {
-		path, told = "", append(told, "not saved: "+err.Error())
+		path, details = "", append(details, "not saved: "+err.Error())
 	} else {
-		told = append(told, "saved as "+filepath.ToSlash(path))
-		told = append(told, drawBeside(path, f, told))
+		details = append(details, "saved as "+filepath.ToSlash(path))
+		details = append(details, savePage(path, f, details))
 	}
-	return Failure(f, told...) + "\n\nAs a Go test:\n\n" + GoTest(f, filepath.ToSlash(path)) + "\n"
+	return Failure(f, details...) + "\n\nAs a Go test:\n\n" + GoTest(f, filepath.ToSlash(path)) + "\n"
 }
 
-// drawBeside writes the page of a failure beside its script, and says what came of that.
-func drawBeside(path string, f *search.Failure, origin []string) string {
+// savePage writes the page of a failure beside its script, and says what came of that.
+func savePage(path string, f *search.Failure, origin []string) string {
 	name := strings.TrimPrefix(filepath.ToSlash(filepath.Dir(path)), savedRoot+"/")
 	path = strings.TrimSuffix(path, Extension) + ".html"
 	if err := WritePage(path, Checked{Name: name, Report: search.Report{Failure: f}, Origin: origin}); err != nil {

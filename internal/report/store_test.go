@@ -22,11 +22,11 @@ func TestTestDir(t *testing.T) {
 	}
 }
 
-func TestSaveAndTell(t *testing.T) {
+func TestSaveAndDescribe(t *testing.T) {
 	t.Chdir(t.TempDir())
-	f, dir := failure(t, twice), TestDir("TestHeap/small")
+	f, dir := failure(t, doubleFree), TestDir("TestHeap/small")
 	f.Message += "\nreset" // which must not become a step
-	account := SaveAndTell(dir, f, "seed 7")
+	account := SaveAndDescribe(dir, f, "seed 7")
 
 	stem := "bad-free-" + Digest(f.Script)
 	if want := "seed 7; saved as testdata/allocheck/TestHeap/small/" + stem + ".ops; drawn in " + stem + ".html\n"; !strings.Contains(account, want) {
@@ -47,16 +47,16 @@ func TestSaveAndTell(t *testing.T) {
 	}
 }
 
-func TestFindingOutlivesBadFolder(t *testing.T) {
-	dir, f := t.TempDir(), failure(t, twice)
+func TestFailureIsReportedWhenItCannotBeSaved(t *testing.T) {
+	dir, f := t.TempDir(), failure(t, doubleFree)
 	if err := os.MkdirAll(filepath.Join(dir, "bad-free-"+Digest(f.Script)+".html", "in-the-way"), 0o777); err != nil {
 		t.Fatal(err)
 	}
-	if got := SaveAndTell(dir, f); !strings.Contains(got, ".ops; not drawn: ") || !strings.Contains(got, twice) {
+	if got := SaveAndDescribe(dir, f); !strings.Contains(got, ".ops; not drawn: ") || !strings.Contains(got, doubleFree) {
 		t.Errorf("with a folder in the page's place:\n%s", got)
 	}
 	file := filepath.Join(dir, "bad-free-"+Digest(f.Script)+Extension)
-	if got := SaveAndTell(filepath.Join(file, "below"), f); !strings.Contains(got, "not saved: ") || !strings.Contains(got, twice) {
+	if got := SaveAndDescribe(filepath.Join(file, "below"), f); !strings.Contains(got, "not saved: ") || !strings.Contains(got, doubleFree) {
 		t.Errorf("with a file in the folder's place:\n%s", got)
 	}
 }

@@ -1,13 +1,11 @@
-// Package report puts findings into words and files.
+// Package report describes failures and passes as text, and saves failures as scripts and HTML pages.
 package report
 
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/search"
@@ -45,10 +43,10 @@ func withShrinking(f *search.Failure, origin []string) []string {
 	return append([]string{fmt.Sprintf("shrunk from %d steps", f.ShrunkFrom)}, origin...)
 }
 
-// Caveats returns what a reader must know beside the message: the advice, and then Doubt.
+// Caveats returns what a reader must know beside the message: the advice, and then ReplayWarning.
 func Caveats(f *search.Failure) []string {
 	var lines []string
-	for _, line := range []string{f.Advice, Doubt(f)} {
+	for _, line := range []string{f.Advice, ReplayWarning(f)} {
 		if line != "" {
 			lines = append(lines, line)
 		}
@@ -56,27 +54,27 @@ func Caveats(f *search.Failure) []string {
 	return lines
 }
 
-// Doubt says why a failure's script may not fail again, or returns "".
-func Doubt(f *search.Failure) string {
-	var doubts []string
+// ReplayWarning says why a failure's script may not fail again, or returns "".
+func ReplayWarning(f *search.Failure) string {
+	var warnings []string
 	switch {
 	case f.Replayed == 0 && f.Replays > 0:
-		doubts = append(doubts, fmt.Sprintf("The script does not reproduce the failure: it failed in 0 of %d replays, so the failure depends on timing, or on state that survives between instances.", f.Replays))
+		warnings = append(warnings, fmt.Sprintf("The script does not reproduce the failure: it failed in 0 of %d replays, so the failure depends on timing, or on state that survives between instances.", f.Replays))
 	case f.Replayed < f.Replays:
-		doubts = append(doubts, fmt.Sprintf("The failure does not repeat every time: the script failed in %d of %d replays.", f.Replayed, f.Replays))
+		warnings = append(warnings, fmt.Sprintf("The failure does not repeat every time: the script failed in %d of %d replays.", f.Replayed, f.Replays))
 	}
 	if f.SharedState {
-		doubts = append(doubts, "State survives between instances of the target (a global pool?), so the script may not reproduce in a new process.")
+		warnings = append(warnings, "State survives between instances of the target (a global pool?), so the script may not reproduce in a new process.")
 	}
-	return strings.Join(doubts, " ")
+	return strings.Join(warnings, " ")
 }
 
-// mostLines is the length past which a script is not worth reading on a terminal.
-const mostLines = 120
+// maxLines is the length past which a script is not worth reading on a terminal.
+const maxLines = 120
 
 func abridge(text string) string {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
-	if len(lines) <= mostLines {
+	if len(lines) <= maxLines {
 		return strings.Join(lines, "\n")
 	}
 	const kept = 20
@@ -125,34 +123,4 @@ func Number[N int | int64 | uint64](n N) string {
 		text = text[:i] + "," + text[i:]
 	}
 	return text
-}
-
-// GoTest returns a test to paste, which replays a failure on a variable called target. path is
-// where the script is saved, for one too long to paste.
-func GoTest(f *search.Failure, path string) string {
-	name := ""
-	for part := range strings.FieldsFuncSeq(string(f.Rule), func(r rune) bool { return !unicode.IsLetter(r) }) {
-		name += strings.ToUpper(part[:1]) + part[1:]
-	}
-	text := f.Script.String()
-	source := "\tconst script = `" + text + "`\n"
-	switch {
-	case len(f.Script.Steps) > mostLines && path != "":
-		source = fmt.Sprintf("\tscript, err := os.ReadFile(%q)\n\tif err != nil {\n\t\tt.Fatal(err)\n\t}\n", path)
-	case strings.Contains(text, "`"):
-		source = "\tconst script = " + strconv.Quote(text) + "\n"
-	}
-	argument := "script"
-	if strings.Contains(source, "os.ReadFile") {
-		argument = "string(script)"
-	}
-	return fmt.Sprintf(`func Test%s_%s(t *testing.T) {
-%s	report, err := props.Replay(t.Context(), target, %s)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if report.Failure != nil {
-		t.Fatal(report.Failure)
-	}
-}`, name, Digest(f.Script), source, argument)
 }

@@ -27,10 +27,10 @@ func failure(t *testing.T, steps string) *search.Failure {
 	return &search.Failure{Violation: *blockdef.RuleBadFree.Broke("a second Free of a returned no error"), Script: s}
 }
 
-const twice = "a = alloc 1\nfree a\nrefree a\n"
+const doubleFree = "a = alloc 1\nfree a\nrefree a\n"
 
 func TestFailure(t *testing.T) {
-	f := failure(t, twice)
+	f := failure(t, doubleFree)
 	f.Under("RejectsBadFree")
 	f.Picture.Notes, f.Stack, f.ShrunkFrom, f.Replays, f.Replayed = []string{"at 32"}, "main.free\n\tmain.go:7", 412, 20, 3
 	const want = `bad-free: a second Free of a returned no error
@@ -60,7 +60,7 @@ func TestLongScriptIsAbridged(t *testing.T) {
 	}
 }
 
-func TestDoubt(t *testing.T) {
+func TestReplayWarning(t *testing.T) {
 	for _, test := range []struct {
 		f    search.Failure
 		want string
@@ -71,7 +71,7 @@ func TestDoubt(t *testing.T) {
 		{search.Failure{Replays: 20}, "does not reproduce"},
 		{search.Failure{Replays: 20, Replayed: 20, SharedState: true}, "may not reproduce in a new process"},
 	} {
-		if got := Doubt(&test.f); !strings.Contains(got, test.want) || test.want == "" && got != "" {
+		if got := ReplayWarning(&test.f); !strings.Contains(got, test.want) || test.want == "" && got != "" {
 			t.Errorf("got %q, want %q in it", got, test.want)
 		}
 	}
@@ -104,8 +104,8 @@ func TestNumber(t *testing.T) {
 // The test to paste must parse, and its first string must be the script or the path to it.
 func TestGoTest(t *testing.T) {
 	const path = "testdata/x.ops"
-	long := failure(t, strings.Repeat("reset\n", mostLines+1))
-	for _, f := range []*search.Failure{failure(t, twice), failure(t, "action \"`\" 1\n"), long} {
+	long := failure(t, strings.Repeat("reset\n", maxLines+1))
+	for _, f := range []*search.Failure{failure(t, doubleFree), failure(t, "action \"`\" 1\n"), long} {
 		file, err := parser.ParseFile(token.NewFileSet(), "", "package p\n"+GoTest(f, path), 0)
 		if err != nil {
 			t.Fatal(err)
