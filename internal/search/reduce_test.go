@@ -2,7 +2,8 @@ package search_test
 
 import (
 	"testing"
-	"time"
+
+	"testing/synctest"
 
 	"github.com/allocheck/allocheck/internal/base/rng"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
@@ -11,35 +12,41 @@ import (
 	"github.com/allocheck/allocheck/internal/search"
 )
 
+// Where a test counts on some number of tries, it runs on synctest's clock, which stands still while they are made.
+
 func TestAFlakyFailureIsShrunkAndCounted(t *testing.T) {
-	for seed := range uint64(10) {
-		chance := rng.New(seed, 0)
-		f := toyFailure(t, toyThat(func() *machine.Violation {
-			if chance.OneIn(4) {
-				return toyOverlap()
+	synctest.Test(t, func(t *testing.T) {
+		for seed := range uint64(10) {
+			chance := rng.New(seed, 0)
+			f := toyFailure(t, toyThat(func() *machine.Violation {
+				if chance.OneIn(4) {
+					return toyOverlap()
+				}
+				return nil
+			}), search.Config{}, blockdef.RuleOverlap)
+			if f.Replays < 20 || f.Replayed == 0 || f.Replayed > f.Replays*3/4 || f.SharedState {
+				t.Errorf("seed %d: one try in four fails, and it says %d of %d; shared state: %v", seed, f.Replayed, f.Replays, f.SharedState)
 			}
-			return nil
-		}), search.Config{}, blockdef.RuleOverlap)
-		if f.Replays < 20 || f.Replayed == 0 || f.Replayed > f.Replays*3/4 || f.SharedState {
-			t.Errorf("seed %d: one try in four fails, and it says %d of %d; shared state: %v", seed, f.Replayed, f.Replays, f.SharedState)
 		}
-	}
+	})
 }
 
 func TestARaceThatHidesForAWhileIsStillShrunk(t *testing.T) {
-	alone := 0
-	f := toySearch(t.Context(), t, &toy{race: func(m *toyMachine) *machine.Violation {
-		if len(m.live) == 0 {
-			alone++
+	synctest.Test(t, func(t *testing.T) {
+		alone := 0
+		f := toySearch(t.Context(), t, &toy{race: func(m *toyMachine) *machine.Violation {
+			if len(m.live) == 0 {
+				alone++
+			}
+			if len(m.live) > 2 || alone > 200 {
+				return toyOverlap()
+			}
+			return nil
+		}}, search.Config{}).Failure
+		if f == nil || f.ShrunkFrom < 4 || len(f.Script.Steps) != 1 {
+			t.Errorf("%+v", f)
 		}
-		if len(m.live) > 2 || alone > 200 {
-			return toyOverlap()
-		}
-		return nil
-	}}, search.Config{}).Failure
-	if f == nil || f.ShrunkFrom < 4 || len(f.Script.Steps) != 1 {
-		t.Errorf("%+v", f)
-	}
+	})
 }
 
 func TestWithoutAShrinkBudgetAFailureStaysAsFound(t *testing.T) {
@@ -58,16 +65,18 @@ func TestStateThatSurvivesAnInstanceIsPointedOut(t *testing.T) {
 		"now and then":               func(n int) bool { return n%3000 == 0 },
 	} {
 		t.Run(name, func(t *testing.T) {
-			calls := 0
-			f := toySearch(t.Context(), t, &toy{step: func(*toyMachine, script.Step) *machine.Violation {
-				if calls++; wrong(calls) {
-					return toyOverlap()
+			synctest.Test(t, func(t *testing.T) {
+				calls := 0
+				f := toySearch(t.Context(), t, &toy{step: func(*toyMachine, script.Step) *machine.Violation {
+					if calls++; wrong(calls) {
+						return toyOverlap()
+					}
+					return nil
+				}}, search.Config{}).Failure
+				if f == nil || !f.SharedState && f.Replayed == f.Replays {
+					t.Errorf("the script would pass in a new process, and nothing says so: %+v", f)
 				}
-				return nil
-			}}, search.Config{ShrinkBudget: 200 * time.Millisecond}).Failure
-			if f == nil || !f.SharedState && f.Replayed == f.Replays {
-				t.Errorf("the script would pass in a new process, and nothing says so: %+v", f)
-			}
+			})
 		})
 	}
 }
