@@ -6,7 +6,6 @@ import (
 	"math/bits"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/allocheck/allocheck/internal/isolate"
 	"github.com/allocheck/allocheck/internal/kinds/blocks"
@@ -60,13 +59,13 @@ func newMallocTarget(lib *library, o *Options) (machine.Target, error) {
 
 func (t *mallocTarget) Spec() (machine.Spec, error) {
 	spec, err := t.heaps.Spec()
-	marks := slices.Clone(spec.Counters)
-	for i, mark := range marks {
-		if strings.HasPrefix(mark.Never, "Bounded") { // it may refuse, but it has no capacity to reach
-			marks[i].Never = ""
+	counters := slices.Clone(spec.Counters)
+	for i, c := range counters {
+		if c.Promise == blockdef.PromiseBounded { // it may refuse, but it has no capacity to reach
+			counters[i].Never = ""
 		}
 	}
-	return machine.Spec{Counters: marks}, err
+	return machine.Spec{Counters: counters}, err
 }
 
 func (t *mallocTarget) Open(env *machine.Env, _ script.Params) (machine.Machine, error) {
@@ -205,11 +204,13 @@ func (m *mallocMachine) Audit() *machine.Violation { return inTermsOfC(m.Machine
 
 // inTermsOfC rewords advice that names a promise which the user never made.
 func inTermsOfC(v *machine.Violation) *machine.Violation {
-	switch {
-	case v == nil:
-	case strings.Contains(v.Advice, "OwnsCap"):
+	if v == nil {
+		return nil
+	}
+	switch v.Promise {
+	case blockdef.PromiseOwnsCap:
 		v.Advice = "The blocks are as long as malloc_usable_size says. --usable-size=false leaves it out."
-	case strings.Contains(v.Advice, "Concurrent"):
+	case blockdef.PromiseConcurrent:
 		v.Advice = "C requires malloc to be safe for threads. --concurrent=false checks it from one."
 	}
 	return v

@@ -118,8 +118,8 @@ func (m *meter) check() *machine.Violation {
 		p.release(b.at)
 		return nil
 	}
-	promises := blocks.Promises{Bounded: true, AnyMemory: true, MaxAlign: 1 << 21, MaxSize: math.MaxUint}
-	target := blocks.ForRanges(promises, func(uint64) (blocks.Ranges[block], error) { return watched, nil })
+	promises := blocks.Promises{Bounded: true, MaxAlign: 1 << 21, MaxSize: math.MaxUint}
+	target := blocks.ForTrace(promises, func(uint64) (blocks.Ranges[block], error) { return watched, nil })
 	heap, err := target.Open(new(machine.Env), script.Params{})
 	if err != nil {
 		panic(err) // the description is fixed, and sound

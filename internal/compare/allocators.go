@@ -9,6 +9,7 @@ import (
 	"github.com/allocheck/allocheck/allocators/bestfit"
 	"github.com/allocheck/allocheck/allocators/treap"
 	"github.com/allocheck/allocheck/internal/base/addr"
+	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/kinds/blocks"
 )
 
@@ -57,7 +58,7 @@ func (w *workload) treap(name string, fit blocks.Fit) *trial[[]byte] {
 // openTreap returns a heap whose first block has the given alignment, so that aligned blocks get
 // the same offsets wherever the system puts the pages.
 func openTreap(capacity, align uint64, opts []treap.Option) (instance[[]byte], error) {
-	length := addSat(capacity, addSat(align, treap.Overhead))
+	length := sat.Add(capacity, sat.Add(align, treap.Overhead))
 	if length > math.MaxInt {
 		return instance[[]byte]{}, fmt.Errorf("a region of %d bytes cannot be mapped", length)
 	}

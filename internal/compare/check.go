@@ -22,9 +22,9 @@ func (t *trial[H]) check(ctx context.Context) {
 	} else if !t.CheckAll {
 		source.left = min(source.left, CheckedEvents)
 	}
-	runner, err := run.NewRunner(blocks.ForRanges(blocks.Promises{
+	runner, err := run.NewRunner(blocks.ForTrace(blocks.Promises{
 		MinCapacity: capacity, MaxCapacity: capacity, MaxAlign: 1 << 63, Bounded: true, Fit: t.fit,
-		Granule: granule, Overhead: t.scale.overhead, Align: granule, AnyMemory: true,
+		Granule: granule, Overhead: t.scale.overhead, Align: granule,
 	}, func(capacity uint64) (blocks.Ranges[H], error) {
 		in, err := t.open(capacity)
 		source.noRealloc = in.Realloc == nil

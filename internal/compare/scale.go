@@ -2,10 +2,10 @@ package compare
 
 import (
 	"context"
-	"math"
 	"math/bits"
 	"sync"
 
+	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/trace"
 )
 
@@ -24,7 +24,7 @@ func (s scale) room(size uint64) uint64 {
 	if size == 0 {
 		return 0
 	}
-	return roundUp(max(addSat(size, s.overhead), mulSat(s.overhead+1, s.unit)), max(s.granule, s.unit))
+	return sat.RoundUp(max(sat.Add(size, s.overhead), sat.Mul(s.overhead+1, s.unit)), max(s.granule, s.unit))
 }
 
 // size returns what the allocator is asked for.
@@ -72,8 +72,8 @@ func (v *survey) at(s scale) demand {
 	)
 	for c := v.device.Cursor(); c.Next(&e); {
 		room := s.room(e.Size)
-		live = addSat(live-min(live, s.room(e.Was)), room)
-		all = demand{max(all.peak, live), addSat(all.total, addSat(room, e.Align)), max(all.align, e.Align)}
+		live = sat.Add(live-min(live, s.room(e.Was)), room)
+		all = demand{max(all.peak, live), sat.Add(all.total, sat.Add(room, e.Align)), max(all.align, e.Align)}
 	}
 	v.known[s] = all
 	return all
@@ -94,20 +94,3 @@ func (v *survey) reduce(ctx context.Context, full scale, region uint64) scale {
 	}
 	return full
 }
-
-func addSat(a, b uint64) uint64 {
-	if sum, carry := bits.Add64(a, b, 0); carry == 0 {
-		return sum
-	}
-	return math.MaxUint64
-}
-
-func mulSat(a, b uint64) uint64 {
-	if high, low := bits.Mul64(a, b); high == 0 {
-		return low
-	}
-	return math.MaxUint64
-}
-
-// roundUp takes a step that is a power of two.
-func roundUp(n, step uint64) uint64 { return addSat(n, -n&(step-1)) }

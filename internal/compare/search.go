@@ -1,6 +1,9 @@
 package compare
 
-import "github.com/allocheck/allocheck/internal/report"
+import (
+	"github.com/allocheck/allocheck/internal/base/sat"
+	"github.com/allocheck/allocheck/internal/report"
+)
 
 // A regionSearch finds the smallest region in which a trace completes. An allocator that spreads
 // over all that it is given has a high-water mark that says nothing in any other.
@@ -56,7 +59,7 @@ func (s *regionSearch) above(low uint64) uint64 {
 	case 0 < s.played && s.played < searchEvents:
 		parts = 8
 	}
-	return min(addSat(low, max(low/parts, s.step)), s.most)
+	return min(sat.Add(low, max(low/parts, s.step)), s.most)
 }
 
 func (r *Row) lacksRoom() bool { return r.Refusal != nil && r.Failure == nil }

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/report/page"
 	"github.com/allocheck/allocheck/internal/trace"
 )
@@ -20,7 +21,7 @@ func newTally(row *Row, mapped bool) *tally {
 
 // add takes an event after which its block has this room, or none.
 func (t *tally) add(e *trace.Event, start, room uint64) {
-	t.row.HighWater = max(t.row.HighWater, addSat(start, room))
+	t.row.HighWater = max(t.row.HighWater, sat.Add(start, room))
 	t.place(e, start, room)
 }
 

@@ -3,6 +3,7 @@ package compare
 import (
 	"context"
 
+	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/kinds/blocks"
 	"github.com/allocheck/allocheck/internal/report"
 )
@@ -25,7 +26,7 @@ func (t *trial[H]) result() *Row { return &t.row }
 // ample is a region in which the hole at the top is always the largest, so that a larger one would
 // change nothing.
 func (t *trial[H]) ample() uint64 {
-	return max(addSat(t.demand.total, t.demand.total), t.scale.room(1))
+	return max(sat.Add(t.demand.total, t.demand.total), t.scale.room(1))
 }
 
 // ownCapacity returns the region in whole granules of the allocator's own bytes.
@@ -59,7 +60,7 @@ func (t *trial[H]) measure(ctx context.Context) {
 
 // roomy returns a region that is well above size, and no more than ample.
 func (t *trial[H]) roomy(size uint64) uint64 {
-	return min(max(mulSat(size, 4), t.scale.room(1)), t.ample())
+	return min(max(sat.Mul(size, 4), t.scale.room(1)), t.ample())
 }
 
 func (t *trial[H]) reduce(ctx context.Context) {

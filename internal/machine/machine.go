@@ -36,6 +36,8 @@ type Counter struct {
 	Name  string // as a pass reports it: "times full"
 	Peak  bool   // the most in any run, and not the sum over runs
 	Never string // what was never exercised if it stays 0; empty if that says nothing of this target
+
+	Promise Promise // the one that Never speaks of, if any
 }
 
 // SpecOf returns a target's Spec, or says why the target cannot be checked.

@@ -3,6 +3,7 @@ package blocks
 import (
 	"math"
 
+	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -100,7 +101,7 @@ func (m *blockMachine) Aim(s *script.Step, i int, c machine.Choice) uint64 {
 		return aimRace(i, c)
 	case i > 0:
 		c.Aim = machine.AimPower
-		return max(c.Shaped(addSat(m.p.MaxAlign, m.p.MaxAlign-1)), 1)
+		return max(c.Shaped(sat.Add(m.p.MaxAlign, m.p.MaxAlign-1)), 1)
 	}
 	size := min(m.nudge(m.aimSize(s, c), c), m.p.MaxSize)
 	if size == 0 && (m.p.NoZeroSize || c.Aim > machine.AimClass) {
@@ -113,7 +114,7 @@ func (m *blockMachine) aimSize(s *script.Step, c machine.Choice) uint64 {
 	most := m.ordinary()
 	switch c.Aim {
 	case machine.AimShare:
-		return subSat(c.Shaped(most), m.p.Overhead)
+		return sat.Sub(c.Shaped(most), m.p.Overhead)
 	case machine.AimTop:
 		return m.aimTop(c.N)
 	case machine.AimGap:
@@ -142,7 +143,7 @@ func (m *blockMachine) aimSize(s *script.Step, c machine.Choice) uint64 {
 }
 
 // payload returns the largest size that fits in room.
-func (m *blockMachine) payload(room uint64) uint64 { return subSat(room, m.p.Overhead) }
+func (m *blockMachine) payload(room uint64) uint64 { return sat.Sub(room, m.p.Overhead) }
 
 // rest returns the size that would bring the live bytes to the capacity. Where the capacity is no
 // limit it may still be the size of a chunk, so that is the next multiple of it.
@@ -151,7 +152,7 @@ func (m *blockMachine) rest() uint64 {
 	if !m.p.Bounded {
 		used %= m.capacity
 	}
-	return m.payload(subSat(m.capacity, used))
+	return m.payload(sat.Sub(m.capacity, used))
 }
 
 // aimTop returns a size at which arithmetic overflows or a narrower type wraps.
@@ -161,13 +162,13 @@ func (m *blockMachine) aimTop(n uint64) uint64 {
 	case 0, 1:
 		return m.p.MaxSize
 	case 2:
-		return subSat(m.p.MaxSize, small)
+		return sat.Sub(m.p.MaxSize, small)
 	case 3:
-		return subSat(m.p.MaxSize, n>>8%(2*m.p.MaxAlign|1))
+		return sat.Sub(m.p.MaxSize, n>>8%(2*m.p.MaxAlign|1))
 	case 4:
-		return subSat(m.p.MaxSize, m.liveBytes)
+		return sat.Sub(m.p.MaxSize, m.liveBytes)
 	case 5:
-		return addSat(m.capacity, small)
+		return sat.Add(m.capacity, small)
 	case 6:
 		return 1<<[...]int{16, 31, 32, 32, 32, 48, 62, 63}[n>>3%8] + small
 	}
@@ -208,7 +209,7 @@ func (m *blockMachine) aimOwn(s slot, n uint64) uint64 {
 	case n == 1:
 		return b.size / 2
 	case n == 2:
-		return addSat(b.size, b.size)
+		return sat.Add(b.size, b.size)
 	case n == 3 && m.mapped:
 		return m.payload(m.p.need(b.size))
 	case n == 3:
@@ -218,10 +219,10 @@ func (m *blockMachine) aimOwn(s slot, n uint64) uint64 {
 	}
 	room := p.hi - p.lo
 	if n != 6 && (p.next != 0 || m.region) {
-		room = addSat(room, m.layout.gapAfter(s))
+		room = sat.Add(room, m.layout.gapAfter(s))
 	}
 	if n >= 6 {
-		room = addSat(room, m.layout.gapAfter(p.prev))
+		room = sat.Add(room, m.layout.gapAfter(p.prev))
 	}
 	return m.payload(room)
 }
@@ -231,35 +232,35 @@ func (m *blockMachine) aimOwn(s slot, n uint64) uint64 {
 func (m *blockMachine) nudge(size uint64, c machine.Choice) uint64 {
 	switch c.Nudge % machine.NumNudges {
 	case 1:
-		return addSat(size, 1)
+		return sat.Add(size, 1)
 	case 2:
-		return subSat(size, 1)
+		return sat.Sub(size, 1)
 	case 3:
-		return subSat(size, max(m.p.Overhead, 4))
+		return sat.Sub(size, max(m.p.Overhead, 4))
 	case 4:
-		return subSat(addSat(size, 1), max(m.p.Overhead, 8))
+		return sat.Sub(sat.Add(size, 1), max(m.p.Overhead, 8))
 	case 5:
-		return addSat(size, max(m.p.Granule, m.p.Align))
+		return sat.Add(size, max(m.p.Granule, m.p.Align))
 	case 6:
-		return subSat(size, max(m.p.Granule, m.p.Align))
+		return sat.Sub(size, max(m.p.Granule, m.p.Align))
 	case 7:
-		return subSat(size, max(m.p.MinHole, 2*m.p.Granule))
+		return sat.Sub(size, max(m.p.MinHole, 2*m.p.Granule))
 	case 8:
-		return subSat(size, m.p.need(1))
+		return sat.Sub(size, m.p.need(1))
 	case 9:
-		return subSat(size, 8)
+		return sat.Sub(size, 8)
 	case 10:
-		return subSat(size, 16)
+		return sat.Sub(size, 16)
 	case 11:
-		return subSat(size, 32)
+		return sat.Sub(size, 32)
 	case 12:
-		return addSat(size, max(m.p.Overhead, 8))
+		return sat.Add(size, max(m.p.Overhead, 8))
 	case 13:
-		return subSat(addSat(size, 1), 16)
+		return sat.Sub(sat.Add(size, 1), 16)
 	case 14:
-		return subSat(size, c.N*0x9e37>>4%64)
+		return sat.Sub(size, c.N*0x9e37>>4%64)
 	case 15:
-		return addSat(size, c.N*0x9e37>>4%64)
+		return sat.Add(size, c.N*0x9e37>>4%64)
 	}
 	return size
 }

@@ -67,7 +67,7 @@ func (m *blockMachine) verify(s slot, b []byte, was *block, verb string) *machin
 	v := blockdef.RuleContent.Broke("%s byte %d of %s: it is %#02x, and was %#02x",
 		verb, bad, m.describePlaced(s), b[bad], patternAt(was.salt, bad, bad+1)[0])
 	if m.p.OwnsCap && uint64(bad) >= was.size {
-		v.Under("OwnsCap")
+		v.Under(blockdef.PromiseOwnsCap)
 	}
 	return v.Blaming(was.name)
 }
@@ -139,5 +139,5 @@ func (m *blockMachine) checkZeroes(s slot, b []byte, from int) *machine.Violatio
 		return nil
 	}
 	bad := min(len(b)-len(bytes.TrimLeft(b[from:], "\x00")), len(b)-1)
-	return m.soft(blockdef.RuleZeroed.Broke("byte %d of the new block %s is %#02x", bad, m.describePlaced(s), b[bad]).Under("Zeroed").Blaming(m.blocks[s].name))
+	return m.soft(blockdef.RuleZeroed.Broke("byte %d of the new block %s is %#02x", bad, m.describePlaced(s), b[bad]).Under(blockdef.PromiseZeroed).Blaming(m.blocks[s].name))
 }

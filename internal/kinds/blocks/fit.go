@@ -3,6 +3,7 @@ package blocks
 import (
 	"fmt"
 
+	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/machine"
 )
@@ -18,7 +19,7 @@ func (m *blockMachine) judgesFit() bool { return m.p.Fit != NoFit && !m.vague }
 // misfit reports a broken Fit. The holes are in doubt after it, for a run that goes on.
 func (m *blockMachine) misfit(s slot, message string) *machine.Violation {
 	m.vague = true
-	v := blockdef.RuleFit.Broke("%s", message).Under("Fit")
+	v := blockdef.RuleFit.Broke("%s", message).Under(blockdef.PromiseFit)
 	v.Advice += " Granule, Overhead and MinHole say what room a block takes."
 	if s != 0 {
 		v.Blaming(m.blocks[s].name)
@@ -28,7 +29,7 @@ func (m *blockMachine) misfit(s slot, message string) *machine.Violation {
 
 func (m *blockMachine) describeHole(after slot) string {
 	lo, hi := m.layout.holeAfter(after)
-	return fmt.Sprintf("the hole %s of %d", m.span(lo, hi), subSat(hi, lo))
+	return fmt.Sprintf("the hole %s of %d", m.span(lo, hi), sat.Sub(hi, lo))
 }
 
 // judgeRefusal checks that no hole was sure to hold the request.
@@ -40,7 +41,7 @@ func (m *blockMachine) judgeRefusal(size, align uint64, err error) *machine.Viol
 	if align != 0 {
 		padding = max(align, m.slack)
 	}
-	need := addSat(m.p.need(size), padding)
+	need := sat.Add(m.p.need(size), padding)
 	if need > m.layout.widest() || need == 1<<64-1 && size != need {
 		return nil
 	}
@@ -53,8 +54,8 @@ func (m *blockMachine) judgeRefusal(size, align uint64, err error) *machine.Viol
 func (m *blockMachine) judgePlace(s, prev slot, start, align uint64, from *place) (room, *machine.Violation) {
 	size := m.blocks[s].size
 	need := m.p.need(size)
-	taken := room{lo: subSat(start, m.p.Overhead)}
-	taken.hi = addSat(taken.lo, need)
+	taken := room{lo: sat.Sub(start, m.p.Overhead)}
+	taken.hi = sat.Add(taken.lo, need)
 	if !m.judgesFit() {
 		return taken, nil
 	}
@@ -85,7 +86,7 @@ func (m *blockMachine) judgePlace(s, prev slot, start, align uint64, from *place
 // wrongChoice says what is wrong with taking room from the hole after prev, or "".
 func (m *blockMachine) wrongChoice(prev slot, taken room, need uint64) string {
 	lo, hi := m.layout.holeAfter(prev)
-	sure, better := addSat(need, m.slack), slot(0)
+	sure, better := sat.Add(need, m.slack), slot(0)
 	switch m.p.Fit {
 	case FirstFit:
 		if first := m.layout.first(sure); first != 0 && m.layout.places[first].hi < lo {
@@ -95,11 +96,11 @@ func (m *blockMachine) wrongChoice(prev slot, taken room, need uint64) string {
 		if hi-lo <= sure {
 			break
 		}
-		if best := m.layout.tightest(sure); best != 0 && addSat(m.layout.gapAfter(best), m.slack) < hi-lo {
+		if best := m.layout.tightest(sure); best != 0 && sat.Add(m.layout.gapAfter(best), m.slack) < hi-lo {
 			better = best
 		}
 	case WorstFit:
-		if m.layout.widest() > addSat(hi-lo, addSat(m.slack, m.size%m.p.Granule)) {
+		if m.layout.widest() > sat.Add(hi-lo, sat.Add(m.slack, m.size%m.p.Granule)) {
 			better = m.layout.first(m.layout.widest())
 		}
 	}
@@ -110,7 +111,7 @@ func (m *blockMachine) wrongChoice(prev slot, taken room, need uint64) string {
 	if better != 0 {
 		return fmt.Sprintf("went into %s, and not into %s", m.describeHole(prev), m.describeHole(better))
 	}
-	if taken.lo-lo > 2*m.slack && hi-taken.hi >= addSat(m.p.Granule, 2*m.slack) {
+	if taken.lo-lo > 2*m.slack && hi-taken.hi >= sat.Add(m.p.Granule, 2*m.slack) {
 		return fmt.Sprintf("lies at neither end of %s", m.describeHole(prev))
 	}
 	return ""

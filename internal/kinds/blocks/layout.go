@@ -1,5 +1,7 @@
 package blocks
 
+import "github.com/allocheck/allocheck/internal/base/sat"
+
 // A layout is the runner's index: the blocks that have an address, in order, and the holes between
 // them. Addresses count from the start of the region. Each hole is known by the block before it,
 // and the first by a sentinel that takes no room.
@@ -142,16 +144,16 @@ func (l *layout) remove(s slot) {
 // measure brings a place, and the tree by size, up to date with what follows the block.
 func (l *layout) measure(s slot) {
 	p := &l.places[s]
-	bytesUntil, holeUntil := l.size, l.size
-	if p.next != 0 {
-		next := &l.places[p.next]
-		bytesUntil, holeUntil = next.start, next.lo
-	}
 	old := p.gap
 	if l.tracked {
-		p.gap = subSat(holeUntil, p.hi)
+		lo, hi := l.holeAfter(s)
+		p.gap = sat.Sub(hi, lo)
 	}
-	p.open = p.gap > 0 || p.end < bytesUntil
+	nextStart := l.size
+	if p.next != 0 {
+		nextStart = l.places[p.next].start
+	}
+	p.open = p.gap > 0 || p.end < nextStart
 	if !l.sorted || p.gap == old {
 		return
 	}

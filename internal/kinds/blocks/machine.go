@@ -3,6 +3,7 @@ package blocks
 import (
 	"fmt"
 
+	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/kinds/action"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
@@ -113,9 +114,9 @@ func (m *blockMachine) allows(size uint64) bool {
 	case size == 0:
 		return !m.p.NoZeroSize
 	case size > m.p.MaxSize:
-	case !m.contents || m.p.AnyMemory || m.p.Bounded && size > m.capacity:
+	case !m.contents || m.target.anyMemory || m.p.Bounded && size > m.capacity:
 		return true
-	case addSat(m.liveBytes+m.leaked, size) <= mostMemory:
+	case sat.Add(m.liveBytes+m.leaked, size) <= mostMemory:
 		return true
 	}
 	m.env.Count(counterTooBig, 1)

@@ -9,52 +9,74 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/base/sat"
 )
 
-// Promises are props.Promises, where each field is described.
+// Promises are what an allocator claims. The zero value claims only that it grows on demand, and
+// that its blocks are long enough, disjoint and left alone.
+//
+// A refusal is an error, or a nil slice for a size above 0, and must change nothing. A request for
+// 0 bytes may be refused or give an empty block, which has no address and takes no room.
 type Promises struct {
+	// MinCapacity and MaxCapacity are the range that open is called with, in multiples of Granule.
+	// By default it is 256 bytes to 1 MiB.
 	MinCapacity, MaxCapacity uint64
-	MaxSize, MaxAlign        uint64
-	MaxBlocks                int
-	NoZeroSize               bool
-	FreeOrder                Order
-	Bounded                  bool
-	Recovers                 bool
-	Fit                      Fit
-	MinHole                  uint64
-	Granule, Overhead        uint64
-	Align                    uint64
-	ReallocKeepsAlign        bool
-	Zeroed                   bool
-	OwnsCap                  bool
-	RejectsBadFree           bool
-	Concurrent               bool
-
-	// AnyMemory lifts the limit on real memory, for a trace that the user has asked to run whole.
-	AnyMemory bool
+	// No request is larger than MaxSize, or more aligned than MaxAlign. By default MaxAlign is 4096,
+	// and MaxSize is 1 MiB, or with Bounded the top of the integer type.
+	MaxSize, MaxAlign uint64
+	// MaxBlocks, if not 0, is the most blocks that are live at once.
+	MaxBlocks int
+	// NoZeroSize keeps out requests for 0 bytes, by Realloc too.
+	NoZeroSize bool
+	// FreeOrder is the order in which blocks are freed.
+	FreeOrder Order
+	// Bounded claims that it stays inside its capacity. It may refuse any request, and must refuse a
+	// huge one. Without it, a refusal is a failure.
+	Bounded bool
+	// Recovers claims that, once Free or Reset has emptied it, it grants again the sequence of plain
+	// Allocs that it granted when new.
+	Recovers bool
+	// Fit claims how it chooses a hole. It needs Bounded, and for a Heap, Memory.
+	Fit Fit
+	// MinHole is, for Fit, the least hole that a split leaves. A smaller remainder stays with its block.
+	MinHole uint64
+	// For Fit, a block takes its size plus Overhead, rounded up to Granule. The Overhead comes first.
+	Granule, Overhead uint64
+	// Align, a power of two, is the alignment of every block.
+	Align uint64
+	// ReallocKeepsAlign claims that a moved block keeps the alignment that AllocAligned gave it.
+	ReallocKeepsAlign bool
+	// Zeroed claims that new blocks read as zero. What Realloc adds need not.
+	Zeroed bool
+	// OwnsCap claims that the caller may write up to cap(b), for a Heap.
+	OwnsCap bool
+	// RejectsBadFree claims that a second Free returns an error and changes nothing, so long as
+	// there has been no Alloc, Realloc or Reset since the first.
+	RejectsBadFree bool
+	// Concurrent claims that many goroutines may call Alloc, AllocAligned, Realloc and Free at once.
+	Concurrent bool
 }
 
-// An Order is the order in which blocks may be freed.
+// An Order is the order in which an allocator takes its blocks back.
 type Order int
 
 // The orders.
 const (
-	AnyOrder Order = iota
-	OldestFirst
-	NewestFirst
+	AnyOrder    Order = iota
+	OldestFirst       // a ring
+	NewestFirst       // a stack
 )
 
-// A Fit is a rule for choosing a hole.
+// A Fit is a way to choose a hole. Any tie is allowed, and either end of the hole.
 type Fit int
 
-// The fits.
+// The fits. Each but NoFit includes AnyFit.
 const (
-	NoFit Fit = iota
-	AnyFit
-	FirstFit
-	BestFit
-	WorstFit
+	NoFit    Fit = iota
+	AnyFit       // it never refuses while a hole fits
+	FirstFit     // the lowest hole that fits
+	BestFit      // the smallest hole that fits
+	WorstFit     // the largest hole
 )
 
 const (
@@ -82,14 +104,14 @@ func (p Promises) complete(top uint64) (Promises, error) {
 
 	least, most := p.MinCapacity, p.MaxCapacity
 	if most == 0 {
-		most = max(defaultMaxCapacity, roundUp(max(least, 1), p.Granule))
+		most = max(defaultMaxCapacity, sat.RoundUp(max(least, 1), p.Granule))
 	}
 	most = min(most, top)
 	most -= most % p.Granule
 	if least == 0 {
 		least = max(min(defaultMinCapacity, most), 1)
 	}
-	if least = roundUp(least, p.Granule); least > most {
+	if least = sat.RoundUp(least, p.Granule); least > most {
 		return p, fmt.Errorf("no multiple of Granule %d lies between MinCapacity %d and MaxCapacity %d", p.Granule, p.MinCapacity, p.MaxCapacity)
 	}
 	p.MinCapacity, p.MaxCapacity = least, most
@@ -123,67 +145,4 @@ func (p Promises) check(top uint64) error {
 }
 
 // need returns the room that a block of size takes, or the top of the type if that overflows.
-func (p *Promises) need(size uint64) uint64 { return roundUp(addSat(size, p.Overhead), p.Granule) }
-
-func roundUp(n, step uint64) uint64 {
-	if step&(step-1) == 0 {
-		return addSat(n, -n&(step-1))
-	}
-	return addSat(n, (step-n%step)%step)
-}
-
-func addSat(a, b uint64) uint64 {
-	if a+b < a {
-		return math.MaxUint64
-	}
-	return a + b
-}
-
-func subSat(a, b uint64) uint64 { return a - min(a, b) }
-
-// The marks of a run.
-const (
-	counterGranted = iota
-	counterLive
-	counterBytes
-	counterRefused
-	counterFull
-	counterEmptied
-	counterMoved
-	counterContents
-	counterFit
-	counterRecovered
-	counterZeroed
-	counterCap
-	counterKeptAlign
-	counterRefreed
-	counterRaced
-	counterTooBig
-)
-
-func (p *Promises) counters() []machine.Counter {
-	never := func(promised bool, text string) string {
-		if promised {
-			return text
-		}
-		return ""
-	}
-	return []machine.Counter{
-		counterGranted:   {Name: "blocks granted"},
-		counterLive:      {Name: "most live blocks", Peak: true},
-		counterBytes:     {Name: "most live bytes", Peak: true},
-		counterRefused:   {Name: "refusals", Never: never(p.Bounded, "Bounded: no request was refused")},
-		counterFull:      {Name: "times full", Never: never(p.Bounded, "Bounded: it was never full")},
-		counterEmptied:   {Name: "times emptied", Never: "giving memory back: it was never emptied"},
-		counterMoved:     {Name: "blocks moved"},
-		counterContents:  {Name: "contents checked", Never: "contents: no block's bytes were read"},
-		counterFit:       {Name: "placements judged", Never: never(p.Fit != NoFit, "Fit: no placement was judged")},
-		counterRecovered: {Name: "recoveries", Never: never(p.Recovers, "Recovers: it was never emptied and filled again")},
-		counterZeroed:    {Name: "zeroed blocks", Never: never(p.Zeroed, "Zeroed: no new block's bytes were read")},
-		counterCap:       {Name: "blocks with spare capacity"},
-		counterKeptAlign: {Name: "aligned blocks moved", Never: never(p.ReallocKeepsAlign, "ReallocKeepsAlign: no aligned block was moved")},
-		counterRefreed:   {Name: "bad frees rejected", Never: never(p.RejectsBadFree, "RejectsBadFree: no block was freed twice")},
-		counterRaced:     {Name: "concurrent calls", Never: never(p.Concurrent, "Concurrent: no calls overlapped")},
-		counterTooBig:    {Name: "requests past the limits, not made"},
-	}
-}
+func (p *Promises) need(size uint64) uint64 { return sat.RoundUp(sat.Add(size, p.Overhead), p.Granule) }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/allocheck/allocheck/internal/base/barrier"
 	"github.com/allocheck/allocheck/internal/base/rng"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/run"
 )
@@ -76,7 +77,7 @@ func (m *blockMachine) race(racers, rounds, seed uint64) (machine.Outcome, *mach
 	m.vague = true
 	if v := r.run(&dice, int(rounds)); v != nil {
 		if v.Advice == "" {
-			v.Under("Concurrent")
+			v.Under(blockdef.PromiseConcurrent)
 		}
 		return machine.Done, v
 	}

@@ -143,7 +143,7 @@ func (w *racer) touch(c *cell, repaint bool) *machine.Violation {
 func (r *race) handle(c *cell, bytes []byte, salt uint32) *machine.Violation {
 	bytes = bytes[:c.size]
 	if c.fresh && r.p.Zeroed && slices.Max(bytes) != 0 {
-		if v := r.soft(blockdef.RuleZeroed.Broke("in a race, a new block of %d bytes is not zero", c.size).Under("Zeroed")); v != nil {
+		if v := r.soft(blockdef.RuleZeroed.Broke("in a race, a new block of %d bytes is not zero", c.size).Under(blockdef.PromiseZeroed)); v != nil {
 			return v
 		}
 	}

@@ -57,5 +57,5 @@ func (r *recovery) emptied() { r.recording, r.repeating, r.at = false, true, 0 }
 
 func (r *recovery) broken(size uint64, err error) *machine.Violation {
 	return blockdef.RuleRecovers.Broke("when new it granted %s as its block number %d; emptied and asked the same again, it refuses: %v",
-		bytesOf(size), r.at+1, err).Under("Recovers")
+		bytesOf(size), r.at+1, err).Under(blockdef.PromiseRecovers)
 }

@@ -54,7 +54,7 @@ func (m *blockMachine) refree(s slot) (machine.Outcome, *machine.Violation) {
 	}
 	if m.driver.free(s) == nil {
 		name := m.blocks[s].name
-		return machine.Done, blockdef.RuleBadFree.Broke("a second Free of %s returned no error", name).Under("RejectsBadFree").Blaming(name)
+		return machine.Done, blockdef.RuleBadFree.Broke("a second Free of %s returned no error", name).Under(blockdef.PromiseRejectsBadFree).Blaming(name)
 	}
 	m.note("rejected")
 	m.env.Count(counterRefreed, 1)

@@ -219,7 +219,7 @@ func (m *blockMachine) outOfBounds(s slot, start, end uint64, inside bool) *mach
 	var v *machine.Violation
 	switch {
 	case inside:
-		v = blockdef.RuleBounds.Broke("%s was granted %d bytes with %d live, in a capacity of %d", b.name, b.size, m.liveBytes, m.capacity).Under("Bounded")
+		v = blockdef.RuleBounds.Broke("%s was granted %d bytes with %d live, in a capacity of %d", b.name, b.size, m.liveBytes, m.capacity).Under(blockdef.PromiseBounded)
 	case end-start > m.size && m.region:
 		v = blockdef.RuleBounds.Broke("%s was granted %d bytes, in a region of %d", b.name, end-start, m.size)
 	case m.heap && start > m.size && -start > m.size && start-m.size > m.size:
@@ -234,7 +234,7 @@ func (m *blockMachine) overlap(s, other slot, start, end uint64) *machine.Violat
 	v := blockdef.RuleOverlap.Broke("%s runs into %s", m.describe(s, start, end), m.describePlaced(other))
 	if o := &m.layout.places[other]; m.p.OwnsCap && (start+m.blocks[s].size <= o.start || o.start+m.blocks[other].size <= start) {
 		v.Message += ", counting capacity"
-		v.Under("OwnsCap")
+		v.Under(blockdef.PromiseOwnsCap)
 	}
 	return v.Blaming(m.blocks[s].name, m.blocks[other].name)
 }
@@ -244,9 +244,9 @@ func (m *blockMachine) misaligned(s slot, start, end, align uint64, moved bool) 
 	v := blockdef.RuleAlignment.Broke("%s is %d past a multiple of %d", m.describe(s, start, end), (start+m.base)%want, want)
 	switch {
 	case align < want:
-		v.Under("Align")
+		v.Under(blockdef.PromiseAlign)
 	case moved:
-		v.Under("ReallocKeepsAlign")
+		v.Under(blockdef.PromiseReallocKeepsAlign)
 	}
 	return v.Blaming(m.blocks[s].name)
 }

@@ -7,37 +7,40 @@ import (
 	"sync"
 
 	"github.com/allocheck/allocheck/internal/base/addr"
+	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/kinds/action"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-// A Heap is props.Heap.
+// A Heap is one instance of an allocator that hands out memory. A nil field is an operation that
+// it lacks.
 type Heap struct {
-	Alloc        func(size int) ([]byte, error)
+	Alloc        func(size int) ([]byte, error) // required
 	AllocAligned func(size, align int) ([]byte, error)
 	Realloc      func(b []byte, size int) ([]byte, error)
-	Free         func(b []byte) error
-	Reset        func()
-	Validate     func() error
+	Free         func(b []byte) error // gets the slice exactly as it was returned
+	Reset        func()               // frees every block
+	Validate     func() error         // the target's own consistency check
 	Close        func() error
 	Extra        []action.Action
-	Memory       []byte
+	Memory       []byte // the region that it carves up, if known: turns on bounds, and Fit needs it
 }
 
-// Ranges is props.Ranges.
+// Ranges is one instance of an allocator that hands out offsets. H is whatever it needs to free
+// one. A nil field is an operation that it lacks.
 type Ranges[H any] struct {
-	Alloc        func(size uint64) (H, error)
-	Offset       func(h H) uint64
+	Alloc        func(size uint64) (H, error) // required
+	Offset       func(h H) uint64             // required; it includes Base
 	AllocAligned func(size, align uint64) (H, error)
 	Realloc      func(h H, size uint64) (H, error)
 	Free         func(h H) error
-	Reset        func()
-	Validate     func() error
+	Reset        func()       // frees every block
+	Validate     func() error // the target's own consistency check
 	Close        func() error
 	Extra        []action.Action
-	Bytes        func(h H) []byte
-	Base, Size   uint64
+	Bytes        func(h H) []byte // the block's memory, if the host can reach it: turns on contents
+	Base, Size   uint64           // the region that it carves up; by default 0 and the capacity
 }
 
 // An instance is a Heap or a Ranges with the difference hidden.
@@ -58,10 +61,11 @@ type instance struct {
 }
 
 type target struct {
-	promises Promises
-	err      error
-	open     func(p *Promises, capacity uint64, old driver) (instance, error)
-	spare    sync.Pool // of *machine, for their buffers
+	promises  Promises
+	anyMemory bool // mostMemory does not apply
+	err       error
+	open      func(p *Promises, capacity uint64, old driver) (instance, error)
+	spare     sync.Pool // of *blockMachine, for their buffers
 }
 
 func newTarget(p Promises, top uint64, hasOpen bool) *target {
@@ -108,6 +112,17 @@ func ForHeap(p Promises, open func(capacity int) (Heap, error)) machine.Target {
 
 // ForRanges returns the target for an allocator of offsets.
 func ForRanges[H any](p Promises, open func(capacity uint64) (Ranges[H], error)) machine.Target {
+	return newRangesTarget(p, open)
+}
+
+// ForTrace is ForRanges without the limit on real memory, since a trace must run with its own sizes.
+func ForTrace[H any](p Promises, open func(capacity uint64) (Ranges[H], error)) machine.Target {
+	t := newRangesTarget(p, open)
+	t.anyMemory = true
+	return t
+}
+
+func newRangesTarget[H any](p Promises, open func(capacity uint64) (Ranges[H], error)) *target {
 	t := newTarget(p, math.MaxUint64, open != nil)
 	t.open = func(p *Promises, capacity uint64, old driver) (instance, error) {
 		r, err := open(capacity)
@@ -124,7 +139,7 @@ func ForRanges[H any](p Promises, open func(capacity uint64) (Ranges[H], error))
 			canAlign: r.AllocAligned != nil, canRealloc: r.Realloc != nil, canFree: r.Free != nil,
 			contents: r.Bytes != nil, mapped: true, region: p.Bounded || r.Size != 0, base: r.Base, size: r.Size,
 		}
-		room := math.MaxUint64 - subSat(r.Base, 1) // from Base to the top of the type
+		room := math.MaxUint64 - sat.Sub(r.Base, 1) // from Base to the top of the type
 		if !in.region {
 			in.size = room
 		} else if in.size == 0 {

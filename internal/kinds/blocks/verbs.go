@@ -3,6 +3,7 @@ package blocks
 import (
 	"slices"
 
+	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -49,7 +50,7 @@ func (m *blockMachine) listVerbs() {
 	offer(m.canRealloc, machine.Verb{Op: blockdef.Realloc, Weight: 60, Max: limits{most}, Small: samples{sizes}})
 	offer(m.canAlign, machine.Verb{
 		Op: blockdef.Aligned, Flow: machine.Fills, Weight: 40,
-		Max: limits{most, addSat(m.p.MaxAlign, m.p.MaxAlign-1)}, Small: samples{sizes[min(1, len(sizes)-1):min(3, len(sizes))], aligns},
+		Max: limits{most, sat.Add(m.p.MaxAlign, m.p.MaxAlign-1)}, Small: samples{sizes[min(1, len(sizes)-1):min(3, len(sizes))], aligns},
 	})
 	offer(m.reset != nil, machine.Verb{Op: blockdef.Reset, Flow: machine.Clears, Weight: 3})
 	offer(m.validate != nil, machine.Verb{Op: commondef.Validate, Weight: 4})
@@ -68,8 +69,8 @@ func (m *blockMachine) listVerbs() {
 // and than the whole.
 func (m *blockMachine) smallSizes() []uint64 {
 	quarter := max(m.capacity/4-m.capacity/4%m.p.Granule, m.p.Granule)
-	fits := func(room uint64) uint64 { return max(subSat(room, m.p.Overhead), 1) }
-	m.small.sizes = [...]uint64{0, 1, fits(quarter), fits(quarter) + 1, fits(2 * quarter), fits(3 * quarter), fits(m.capacity), addSat(fits(m.capacity), 1)}
+	fits := func(room uint64) uint64 { return max(sat.Sub(room, m.p.Overhead), 1) }
+	m.small.sizes = [...]uint64{0, 1, fits(quarter), fits(quarter) + 1, fits(2 * quarter), fits(3 * quarter), fits(m.capacity), sat.Add(fits(m.capacity), 1)}
 	sizes := m.small.sizes[:]
 	for i := range sizes {
 		sizes[i] = min(sizes[i], m.p.MaxSize)

@@ -43,3 +43,16 @@ var (
 	RuleZeroed    = machine.NewSampledRule("zeroed")  // a new block is not zero
 	RuleBadFree   = machine.NewRule("bad-free")       // a second Free returned no error
 )
+
+// The promises that turn a rule or a counter on, each named for its field of blocks.Promises.
+const (
+	PromiseBounded           machine.Promise = "Bounded"
+	PromiseRecovers          machine.Promise = "Recovers"
+	PromiseFit               machine.Promise = "Fit"
+	PromiseAlign             machine.Promise = "Align"
+	PromiseReallocKeepsAlign machine.Promise = "ReallocKeepsAlign"
+	PromiseZeroed            machine.Promise = "Zeroed"
+	PromiseOwnsCap           machine.Promise = "OwnsCap"
+	PromiseRejectsBadFree    machine.Promise = "RejectsBadFree"
+	PromiseConcurrent        machine.Promise = "Concurrent"
+)
