@@ -24,28 +24,28 @@ type lifetime struct {
 }
 
 type lifetimesReader struct {
-	*reading
+	*reader
 	*header
 	lines *lines
 	rows  []lifetime
 	total uint64              // of their sizes
 	ids   map[uint64]struct{} // hashes
 
-	unread   []byte // of the line in hand, for the csv.Reader
-	rowLine  int    // where the row in hand began
+	unread   []byte // of the current line, for the csv.Reader
+	rowLine  int    // where the current row began
 	rowBytes int
 }
 
-func (r *reading) readLifetimes(l *lines, h *header) error {
-	r.format, r.doubts = Lifetimes, nil // a title above the header is no cause for doubt
-	t := &lifetimesReader{reading: r, header: h, lines: l, ids: map[uint64]struct{}{}}
+func (r *reader) readLifetimes(l *lines, h *header) error {
+	r.format, r.warnings = Lifetimes, nil // a title above the header needs no warning
+	t := &lifetimesReader{reader: r, header: h, lines: l, ids: map[uint64]struct{}{}}
 	if h.inclusive {
 		r.warn(`a block is taken to be live at its "end" too, as minimalloc reads it; name the column "upper" if it is not`)
 	}
-	for rows := h.reader(t); ; t.rowBytes = 0 {
+	for rows := h.csvReader(t); ; t.rowBytes = 0 {
 		cells, err := rows.Read()
 		if errors.Is(err, io.EOF) {
-			return t.play()
+			return t.build()
 		}
 		if bad := (*csv.ParseError)(nil); errors.As(err, &bad) {
 			err = bad.Err
@@ -58,7 +58,7 @@ func (r *reading) readLifetimes(l *lines, h *header) error {
 	}
 }
 
-// Read gives the csv.Reader a line at a time, so that the line in hand is the one that it is on.
+// Read gives the csv.Reader a line at a time, so that the current line is the one that it is on.
 func (t *lifetimesReader) Read(p []byte) (int, error) {
 	for len(t.unread) == 0 {
 		if !t.lines.next() {
@@ -89,11 +89,11 @@ func (t *lifetimesReader) read(cells []string, err error) error {
 	}
 	switch {
 	case err != nil && !t.lines.ended && last == t.rowLine && (len(cells) < t.width || strings.TrimSpace(cells[t.width-1]) == ""):
-		t.cutOff()
+		t.warnCutOff()
 	case err != nil:
 		return err
 	case !t.lines.ended:
-		t.maybeCutOff()
+		t.warnMaybeCutOff()
 	}
 	t.line = last
 	return t.checkEvents(2 * len(t.rows))
@@ -178,33 +178,33 @@ func (t *lifetimesReader) parseRow(cells []string) (lifetime, error) {
 	return row, nil
 }
 
-// play turns the rows into events. At equal times frees go first, and otherwise the order of the rows holds.
-func (t *lifetimesReader) play() error {
+// build turns the rows into events. At equal times frees go first, and otherwise the order of the rows holds.
+func (t *lifetimesReader) build() error {
 	if len(t.rows) == 0 {
 		return nil
 	}
-	l, err := t.newLedger("cpu", "")
+	b, err := t.newBuilder("cpu", "")
 	if err != nil {
 		return err
 	}
-	l.Allocs, l.Frees = int64(len(t.rows)), int64(len(t.rows))
+	b.Allocs, b.Frees = int64(len(t.rows)), int64(len(t.rows))
 	starts := slices.DeleteFunc(t.rows, func(row lifetime) bool { return row.lower == row.upper })
-	slices.SortFunc(starts, func(a, b lifetime) int { return cmp.Or(cmp.Compare(a.lower, b.lower), a.line-b.line) })
+	slices.SortFunc(starts, func(x, y lifetime) int { return cmp.Or(cmp.Compare(x.lower, y.lower), x.line-y.line) })
 	ends := make([]*lifetime, len(starts))
 	for i := range starts {
 		ends[i] = &starts[i]
 	}
-	slices.SortFunc(ends, func(a, b *lifetime) int { return cmp.Or(cmp.Compare(a.upper, b.upper), a.line-b.line) })
+	slices.SortFunc(ends, func(x, y *lifetime) int { return cmp.Or(cmp.Compare(x.upper, y.upper), x.line-y.line) })
 	for _, ending := range ends {
 		for ; len(starts) > 0 && starts[0].lower < ending.upper; starts = starts[1:] {
 			row := &starts[0]
 			t.line = row.line
-			if row.block, err = l.open(row.size, 1<<row.alignBits); err != nil {
+			if row.block, err = b.open(row.size, 1<<row.alignBits); err != nil {
 				return err
 			}
 		}
 		t.line = ending.line
-		l.close(ending.block)
+		b.close(ending.block)
 	}
 	return nil
 }

@@ -43,35 +43,35 @@ type header struct {
 	inclusive bool // upper is called end, and is the last time at which the block is live
 }
 
-func (h *header) reader(text io.Reader) *csv.Reader {
+func (h *header) csvReader(text io.Reader) *csv.Reader {
 	r := csv.NewReader(text)
 	r.Comma, r.FieldsPerRecord, r.ReuseRecord = h.comma, -1, true
 	r.TrimLeadingSpace = h.comma != '\t' // which would swallow empty cells
 	return r
 }
 
-// findHeader returns the header that a line is. If it is nearly one, the error says what is amiss.
-func findHeader(text []byte) (_ *header, amiss error) {
+// findHeader returns the header that a line is. If it is nearly one, the error says what is wrong.
+func findHeader(text []byte) (_ *header, problem error) {
 	for _, comma := range ",;\t| " {
 		if !bytes.ContainsRune(text, comma) {
 			continue
 		}
 		h := &header{comma: comma}
-		cells, _ := h.reader(bytes.NewReader(text)).Read() // a line that is no CSV is no header
-		known, err := h.name(cells)
+		cells, _ := h.csvReader(bytes.NewReader(text)).Read() // a line that is no CSV is no header
+		known, err := h.findColumns(cells)
 		// With spaces between the cells, a sentence about sizes and ends could pass for a header.
 		if err == nil && (comma != ' ' || known == h.width) {
 			return h, nil
 		}
 		if known >= 2 && comma != ' ' {
-			amiss = err
+			problem = err
 		}
 	}
-	return nil, amiss
+	return nil, problem
 }
 
-// name finds the columns among the cells, and returns how many it knows.
-func (h *header) name(cells []string) (known int, err error) {
+// findColumns finds the columns among the cells, and returns how many it knows.
+func (h *header) findColumns(cells []string) (known int, err error) {
 	h.cells = len(cells)
 	for i := range cells {
 		if cells[i] = columnName(cells[i]); cells[i] != "" {
@@ -127,7 +127,7 @@ func parseCell(cell string, comma rune) (int64, error) {
 		return 0, errors.New("does not fit in 63 bits")
 	}
 	if m := withExponent.FindStringSubmatch(cell); m != nil {
-		// A spreadsheet rounds such a number, so only one that spells out every digit is believed.
+		// A spreadsheet rounds such a number, so only one that spells out every digit is accepted.
 		exponent, _ := strconv.Atoi(m[3])
 		if exponent > len(m[2]) {
 			return 0, errors.New("has an exponent, which may have dropped digits: write it in full")
@@ -140,9 +140,9 @@ func parseCell(cell string, comma rune) (int64, error) {
 		return parseCell(strconv.FormatUint(n, 10), comma)
 	}
 	if m := inThousands.FindStringSubmatch(cell); m != nil {
-		// Where commas part the cells, they are not also the decimal mark.
-		if mark := m[1][0]; len(m[1]) == len(",000") && m[2] == "" && (mark == '.' || mark == ',' && comma != ',') {
-			return 0, fmt.Errorf("is ambiguous: %q may mark thousands or decimals, so write the number without it", mark)
+		// Where commas part the cells, they are not also the decimal separator.
+		if separator := m[1][0]; len(m[1]) == len(",000") && m[2] == "" && (separator == '.' || separator == ',' && comma != ',') {
+			return 0, fmt.Errorf("is ambiguous: %q may mark thousands or decimals, so write the number without it", separator)
 		}
 		return parseCell(notDigits.ReplaceAllString(strings.TrimSuffix(cell, m[2]), ""), comma)
 	}

@@ -23,7 +23,7 @@ var lifetimesSamples = []sample{
 		want: "cpu 3/3/0 peak 12: +0:4@8 +1:4 +2:4 -0 -1 -2", warnings: []string{"line 2: gaps are ignored", "line 3: the alignment 12"},
 	},
 	{
-		name: "doubts", text: "id,lower,upper,size\na,1,1,9\nid,lower,upper,size\na,0,2,1", want: "cpu 2/2/0 peak 1: +0:1 -0",
+		name: "warnings", text: "id,lower,upper,size\na,1,1,9\nid,lower,upper,size\na,0,2,1", want: "cpu 2/2/0 peak 1: +0:1 -0",
 		warnings: []string{"line 2: lower equals upper", "line 3: the header comes again", `line 4: the id "a" comes again`, "line 4: the last line has no line end"},
 	},
 	{name: "cut", text: "id,lower,upper,size\na,0,2,1\nb,0,2,", want: "cpu 1/1/0 peak 1: +0:1 -0", warnings: []string{"line 3: the last line is cut off"}},

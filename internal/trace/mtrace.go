@@ -8,20 +8,20 @@ import (
 
 // glibc's mtrace writes one record a line, behind "@ CALLER " where it knows the caller:
 //
-//   - ADDRESS SIZE   malloc, calloc, memalign; the address is (nil) for a refusal
-//   - ADDRESS        free, and realloc to 0 bytes
-//     < ADDRESS        realloc, with the next line
-//     > ADDRESS SIZE
-//     ! ADDRESS SIZE   a refused realloc; an old glibc writes it for realloc to 0 bytes too
+//	"+ ADDRESS SIZE"   malloc, calloc, memalign; the address is (nil) for a refusal
+//	"- ADDRESS"        free, and realloc to 0 bytes
+//	"< ADDRESS"        realloc: the old address, with a > on the next line
+//	"> ADDRESS SIZE"   realloc: the new address and size
+//	"! ADDRESS SIZE"   a refused realloc; an old glibc writes it for realloc to 0 bytes too
 //
 // Numbers are hexadecimal. "= Start" and "= End" stand around them.
 type mtraceReader struct {
-	*reading
-	lines      *lines
-	ledger     *ledger
-	recordings int
-	moving     uint64 // the address of a < that waits for its >
-	movingAt   int    // its line, or 0
+	*reader
+	lines       *lines
+	builder     *builder
+	recordings  int
+	reallocFrom uint64 // the address of a < that waits for its >
+	reallocLine int    // its line, or 0
 }
 
 type mtraceRecord struct {
@@ -38,9 +38,9 @@ func isMarker(text []byte, word string) bool {
 	return text[0] == '=' && bytes.EqualFold(bytes.TrimSpace(text[1:]), []byte(word))
 }
 
-func (r *reading) readMtrace(l *lines) error {
+func (r *reader) readMtrace(l *lines) error {
 	r.format = Mtrace
-	m := &mtraceReader{reading: r, lines: l}
+	m := &mtraceReader{reader: r, lines: l}
 	if err := l.each(m.read); err != nil {
 		return err
 	}
@@ -49,10 +49,10 @@ func (r *reading) readMtrace(l *lines) error {
 }
 
 func (m *mtraceReader) endRecording() {
-	if m.movingAt != 0 {
-		m.warn("the log is cut off inside the realloc of line %d, which was left out", m.movingAt)
+	if m.reallocLine != 0 {
+		m.warn("the log is cut off inside the realloc of line %d, which was left out", m.reallocLine)
 	}
-	m.ledger, m.movingAt = nil, 0
+	m.builder, m.reallocLine = nil, 0
 }
 
 func (m *mtraceReader) read(text []byte) error {
@@ -60,7 +60,7 @@ func (m *mtraceReader) read(text []byte) error {
 	if err != nil && text[0] != '@' {
 		// Output that has no line end of its own leaves the next record behind it.
 		if at := bytes.Index(text, []byte("@ ")); at > 0 && looksLikeMtrace(text[at:]) && isMtrace(text[at:]) {
-			m.foreign(text[:at])
+			m.warnSkipped(text[:at])
 			return m.read(text[at:])
 		}
 	}
@@ -68,7 +68,7 @@ func (m *mtraceReader) read(text []byte) error {
 	case err == nil:
 		return m.apply(record)
 	case isMarker(text, "Start"):
-		if m.ledger != nil {
+		if m.builder != nil {
 			m.warn("another recording starts here, and is reported on its own")
 		}
 		m.endRecording()
@@ -76,7 +76,7 @@ func (m *mtraceReader) read(text []byte) error {
 	case !m.lines.ended || looksLikeMtrace(text):
 		return fmt.Errorf("%.100q: %w", text, err)
 	default:
-		m.foreign(text)
+		m.warnSkipped(text)
 	}
 	return nil
 }
@@ -91,40 +91,40 @@ func looksLikeMtrace(text []byte) bool {
 }
 
 func (m *mtraceReader) apply(c mtraceRecord) (err error) {
-	first := m.ledger == nil
+	first := m.builder == nil
 	if first {
 		m.recordings++
-		if m.ledger, err = m.newLedger("cpu", fmt.Sprint("recording ", m.recordings)); err != nil {
+		if m.builder, err = m.newBuilder("cpu", fmt.Sprint("recording ", m.recordings)); err != nil {
 			return err
 		}
 	}
 	if !m.lines.ended {
-		if _, live := m.ledger.at[c.address]; c.sign == '-' && !live {
+		if _, live := m.builder.at[c.address]; c.sign == '-' && !live {
 			return errors.New("the address is cut short")
 		}
-		m.maybeCutOff()
+		m.warnMaybeCutOff()
 	}
-	if m.movingAt != 0 && c.sign != '>' {
-		return fmt.Errorf("the realloc of line %d has a < and no >", m.movingAt)
+	if m.reallocLine != 0 && c.sign != '>' {
+		return fmt.Errorf("the realloc of line %d has a < and no >", m.reallocLine)
 	}
 	switch c.sign {
 	case '+':
-		return m.ledger.alloc(c.address, c.size, 0)
+		return m.builder.alloc(c.address, c.size, 0)
 	case '-', '!':
-		return m.ledger.realloc(c.address, 0, c.size)
+		return m.builder.realloc(c.address, 0, c.size)
 	case '<':
-		m.moving, m.movingAt = c.address, m.line
+		m.reallocFrom, m.reallocLine = c.address, m.line
 		return nil
 	}
-	if m.movingAt == 0 {
+	if m.reallocLine == 0 {
 		if !first {
 			return errors.New("a > has no < before it")
 		}
 		m.warn("the log starts inside a realloc")
-		m.moving = c.address
+		m.reallocFrom = c.address
 	}
-	m.movingAt = 0
-	return m.ledger.realloc(m.moving, c.address, c.size)
+	m.reallocLine = 0
+	return m.builder.realloc(m.reallocFrom, c.address, c.size)
 }
 
 var (
@@ -182,29 +182,3 @@ func lastWord(text []byte) (rest, word []byte) {
 	}
 	return text[:end], text[start:]
 }
-
-// parseHex reads 0x and its digits. It is the hottest code of all, and strconv takes twice as long.
-func parseHex(word []byte) (n uint64, ok bool) {
-	if len(word) < 3 || len(word) > 18 || word[0] != '0' || word[1]|0x20 != 'x' {
-		return 0, false
-	}
-	var all byte
-	for _, c := range word[2:] {
-		all |= hexValues[c]
-		n = n<<4 | uint64(hexValues[c])
-	}
-	if all > 0xf {
-		return 0, false
-	}
-	return n, true
-}
-
-var hexValues = func() (values [256]byte) {
-	for c := range values {
-		values[c] = 0xff
-	}
-	for i := range byte(16) {
-		values["0123456789abcdef"[i]], values["0123456789ABCDEF"[i]] = i, i
-	}
-	return values
-}()

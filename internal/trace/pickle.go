@@ -70,7 +70,7 @@ func unpickle(from *bufio.Reader) (value, error) {
 func (u *unpickler) run(op byte) {
 	if v, ok := u.scalar(op); ok {
 		if v.object != nil {
-			u.bytes += objectBytes + longestText
+			u.bytes += objectBytes + maxTextBytes
 		}
 		u.stack = append(u.stack, v)
 		return

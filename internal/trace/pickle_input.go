@@ -32,7 +32,7 @@ func (in *pickleInput) take(n int) []byte {
 	return b
 }
 
-// skip never allocates, so a length that lies costs nothing.
+// skip never allocates, so a false length costs no memory.
 func (in *pickleInput) skip(n uint64) {
 	for n > 0 && in.err == nil {
 		skipped, err := in.from.Discard(int(min(n, bufferBytes)))
@@ -145,7 +145,7 @@ func decimalValue(text string) value {
 }
 
 func (in *pickleInput) text(length uint64) value {
-	if length > longestText {
+	if length > maxTextBytes {
 		in.skip(length)
 		return value{}
 	}
@@ -153,7 +153,7 @@ func (in *pickleInput) text(length uint64) value {
 }
 
 func shortText(text string) value {
-	if len(text) > longestText {
+	if len(text) > maxTextBytes {
 		return value{}
 	}
 	return value{kind: textValue, object: &object{text: text}}

@@ -38,9 +38,9 @@ var keptKeys = []string{actionKey: "action", addressKey: "addr", sizeKey: "size"
 
 // The memory that things take, for MaxPickleBytes. A slice may be twice as long as it needs.
 const (
-	objectBytes = 48
-	valueBytes  = 2 * 24
-	longestText = 32
+	objectBytes  = 48
+	valueBytes   = 2 * 24
+	maxTextBytes = 32
 )
 
 func (v value) field(key int) value {
@@ -52,7 +52,7 @@ func (v value) field(key int) value {
 
 // set enters an item of a dict, and returns the memory that this took.
 func (o *object) set(key, item value) (bytes int) {
-	o.contain(item)
+	o.updateDepth(item)
 	if key.kind != textValue {
 		return 0
 	}
@@ -69,7 +69,7 @@ func (o *object) set(key, item value) (bytes int) {
 
 // add enters an item of a list, and returns the memory that this took.
 func (o *object) add(item value) (bytes int) {
-	o.contain(item)
+	o.updateDepth(item)
 	if item.kind != listValue && (item.kind != dictValue || item.object.items == nil) {
 		o.dropped = true
 		return 0
@@ -78,7 +78,7 @@ func (o *object) add(item value) (bytes int) {
 	return valueBytes
 }
 
-func (o *object) contain(item value) {
+func (o *object) updateDepth(item value) {
 	if item.kind >= listValue {
 		o.depth = max(o.depth, item.object.depth+1)
 	}

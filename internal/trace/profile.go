@@ -12,7 +12,7 @@ import (
 
 // PyTorch's profiler writes a Chrome trace: an array of events, bare or as the traceEvents of an object.
 type profileReader struct {
-	*reading
+	*reader
 	source  *jsonSource
 	decoder *json.Decoder
 	event   profileEvent
@@ -52,9 +52,9 @@ func (s *jsonSource) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (r *reading) readProfile(text io.Reader) error {
+func (r *reader) readProfile(text io.Reader) error {
 	r.format = Profiler
-	p := &profileReader{reading: r, source: &jsonSource{from: fullReader{text}}, heaps: map[profileKey]*profileHeap{}}
+	p := &profileReader{reader: r, source: &jsonSource{from: fullReader{text}}, heaps: map[profileKey]*profileHeap{}}
 	p.decoder = json.NewDecoder(p.source)
 	err := p.readDocument()
 	p.locate()
@@ -66,7 +66,7 @@ func (r *reading) readProfile(text io.Reader) error {
 	} else if err != nil {
 		return p.explain(err)
 	}
-	return p.play()
+	return p.build()
 }
 
 // A fullReader fills what it is given, however little its source has at a time.
@@ -97,7 +97,7 @@ func (p *profileReader) explain(err error) error {
 	return fmt.Errorf("bad JSON: %w", err)
 }
 
-// locate sets the line in hand to the one that the decoder has reached.
+// locate sets the current line to the one that the decoder has reached.
 func (p *profileReader) locate() {
 	var unread lineCounter
 	_, _ = io.Copy(&unread, p.decoder.Buffered()) // neither side can fail
@@ -169,7 +169,7 @@ func (p *profileReader) readEvents() error {
 		for _, field := range []*json.RawMessage{&e.Name, &e.Time, &e.Pid, &e.Args.Type, &e.Args.ID, &e.Args.Addr, &e.Args.Bytes} {
 			*field = (*field)[:0]
 		}
-		// A value of the wrong type leaves its fields empty, which only a memory event minds.
+		// A value of the wrong type leaves its fields empty, which matters only in a memory event.
 		if err, mistyped := p.decoder.Decode(e), (*json.UnmarshalTypeError)(nil); err != nil && !errors.As(err, &mistyped) {
 			return err
 		}

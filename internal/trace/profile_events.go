@@ -159,28 +159,28 @@ func timeField(value json.RawMessage) (int64, error) {
 	return nanoseconds.Int64(), nil
 }
 
-// play puts each device's events in order of time. The file has them thread by thread.
-func (p *profileReader) play() error {
+// build puts each device's events in order of time. The file has them thread by thread.
+func (p *profileReader) build() error {
 	p.events = 0
 	for _, key := range slices.SortedFunc(maps.Keys(p.heaps), func(a, b profileKey) int {
 		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.id, b.id), cmp.Compare(a.pid, b.pid))
 	}) {
-		l, err := p.newLedger(key.name(), "pid "+strings.Trim(fmt.Sprintf("%.40q", key.pid), `"`))
+		b, err := p.newBuilder(key.name(), "pid "+strings.Trim(fmt.Sprintf("%.40q", key.pid), `"`))
 		if err != nil {
 			return err
 		}
 		h := p.heaps[key]
-		l.Failed = h.failed
+		b.Failed = h.failed
 		slices.SortStableFunc(h.changes, func(a, b change) int { return cmp.Compare(a.nanoseconds, b.nanoseconds) })
 		if !h.addressed {
-			inventAddresses(h.changes)
+			assignAddresses(h.changes)
 		}
 		for _, c := range h.changes {
 			if p.line = c.line; c.bytes < 0 {
-				l.freeSized(c.address, uint64(-c.bytes))
+				b.freeSized(c.address, uint64(-c.bytes))
 			} else if c.bytes > 0 {
-				l.Allocs++
-				err = l.place(c.address, uint64(c.bytes), 0)
+				b.Allocs++
+				err = b.place(c.address, uint64(c.bytes), 0)
 			}
 			if err != nil {
 				return err
@@ -190,8 +190,8 @@ func (p *profileReader) play() error {
 	return nil
 }
 
-// inventAddresses matches each free with the newest live block of its size. A free with none keeps address 0.
-func inventAddresses(changes []change) {
+// assignAddresses matches each free with the newest live block of its size. A free with none keeps address 0.
+func assignAddresses(changes []change) {
 	live := map[int64][]uint64{}
 	for i := range changes {
 		c := &changes[i]
@@ -205,9 +205,9 @@ func inventAddresses(changes []change) {
 }
 
 // freeSized is free for a format that repeats the block's size.
-func (l *ledger) freeSized(address, size uint64) {
-	if block, ok := l.at[address]; ok && l.sizes[block] != size {
-		l.r.warn("%#x is freed as %d bytes, and was allocated as %d; the whole block is taken to be freed", address, size, l.sizes[block])
+func (b *builder) freeSized(address, size uint64) {
+	if block, ok := b.at[address]; ok && b.sizes[block] != size {
+		b.r.warn("%#x is freed as %d bytes, and was allocated as %d; the whole block is taken to be freed", address, size, b.sizes[block])
 	}
-	l.free(address)
+	b.free(address)
 }

@@ -20,8 +20,8 @@ var scriptStart = regexp.MustCompile(`(?i)^allocheck\s+\d+\s*(#|$)`)
 func isScript(text []byte) bool { return scriptStart.Match(text) }
 
 // readScript reads what props.Record writes. The names stand in for addresses.
-func (r *reading) readScript(l *lines) error {
-	r.format, r.doubts = Script, nil // what comes before is comments
+func (r *reader) readScript(l *lines) error {
+	r.format, r.warnings = Script, nil // what comes before is comments
 	first := r.line
 	source := &scriptSource{lines: l, unread: append(bytes.Clone(l.text), '\n')}
 	s, err := script.Parse("", source)
@@ -31,45 +31,45 @@ func (r *reading) readScript(l *lines) error {
 	}
 	if !l.ended {
 		r.line = 0
-		r.maybeCutOff()
+		r.warnMaybeCutOff()
 	}
 	if !slices.ContainsFunc(s.Steps, func(s script.Step) bool { return s.Op == blockdef.Alloc || s.Op == blockdef.Aligned }) {
 		return err
 	}
-	ledger, err := r.newLedger("cpu", "")
+	builder, err := r.newBuilder("cpu", "")
 	if err == nil {
-		ledger.Failed = source.refusals
+		builder.Failed = source.refusals
 	}
 	for i := 0; i < len(s.Steps) && err == nil; i++ {
 		r.line = i + 1
-		err = ledger.readStep(s.Steps[i])
+		err = builder.readStep(s.Steps[i])
 	}
 	r.line = 0
 	return err
 }
 
-func (l *ledger) readStep(s script.Step) error {
+func (b *builder) readStep(s script.Step) error {
 	name := uint64(s.Name) + 1 // 0 is a name, and no address
 	switch s.Op {
 	case blockdef.Alloc:
-		return l.alloc(name, s.Args[0], 0)
+		return b.alloc(name, s.Args[0], 0)
 	case blockdef.Aligned:
 		if bits.OnesCount64(s.Args[1]) == 1 {
-			return l.alloc(name, s.Args[0], s.Args[1])
+			return b.alloc(name, s.Args[0], s.Args[1])
 		}
-		l.Failed++
+		b.Failed++
 	case blockdef.Realloc:
-		return l.realloc(name, name, s.Args[0])
+		return b.realloc(name, name, s.Args[0])
 	case blockdef.Free:
-		l.free(name)
+		b.free(name)
 	case blockdef.Reset:
-		for _, name := range slices.Sorted(maps.Keys(l.at)) {
-			l.free(name)
+		for _, name := range slices.Sorted(maps.Keys(b.at)) {
+			b.free(name)
 		}
-		l.at = map[uint64]uint32{} // ranging over an emptied map costs what it did when full
+		b.at = map[uint64]uint32{} // ranging over an emptied map costs what it did when full
 	case commondef.Validate, commondef.Close:
 	default:
-		l.r.warn("skipped %s, which is no request for memory", s.Op)
+		b.r.warn("skipped %s, which is no request for memory", s.Op)
 	}
 	return nil
 }

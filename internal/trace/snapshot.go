@@ -9,7 +9,7 @@ import (
 
 // readSnapshot reads what torch.cuda.memory._dump_snapshot writes: a pickled dict, whose
 // device_traces has a list of entries for each device.
-func (r *reading) readSnapshot(from *bufio.Reader) error {
+func (r *reader) readSnapshot(from *bufio.Reader) error {
 	r.format = Snapshot
 	top, err := unpickle(from)
 	if err != nil {
@@ -40,31 +40,31 @@ func (r *reading) readSnapshot(from *bufio.Reader) error {
 	return nil
 }
 
-func (r *reading) readDeviceTrace(name string, entries value) error {
+func (r *reader) readDeviceTrace(name string, entries value) error {
 	if entries.kind != listValue || entries.object.dropped {
 		return errors.New("it is not a list of dicts that each have an action")
 	}
 	if len(entries.object.items) == 0 {
 		return nil
 	}
-	l, err := r.newLedger(name, "")
+	b, err := r.newBuilder(name, "")
 	if err != nil {
 		return err
 	}
 	for i, entry := range entries.object.items {
 		r.line = i + 1
-		if err := l.readEntry(entry); err != nil {
+		if err := b.readEntry(entry); err != nil {
 			return fmt.Errorf("entry %d: %w", r.line, err)
 		}
 	}
 	// A device that was only there when the snapshot was taken is not worth a report.
-	if l.Counts == (Counts{}) {
-		r.ledgers = r.ledgers[:len(r.ledgers)-1]
+	if b.Counts == (Counts{}) {
+		r.builders = r.builders[:len(r.builders)-1]
 	}
 	return nil
 }
 
-func (l *ledger) readEntry(entry value) error {
+func (b *builder) readEntry(entry value) error {
 	action, address, size := entry.field(actionKey), entry.field(addressKey), entry.field(sizeKey)
 	if action.kind != textValue {
 		return errors.New("it has no action")
@@ -74,18 +74,18 @@ func (l *ledger) readEntry(entry value) error {
 		if address.kind != numberValue || size.kind != numberValue || int64(size.n) < 0 {
 			return errors.New("an alloc needs an addr and a size, as whole numbers that are not negative")
 		}
-		l.Allocs++
-		return l.place(address.n, size.n, 0)
+		b.Allocs++
+		return b.place(address.n, size.n, 0)
 	case "free_completed", "free": // until then, another stream may be using the block
 		if address.kind != numberValue {
 			return errors.New("a free needs an addr, as a whole number")
 		}
-		l.free(address.n)
+		b.free(address.n)
 	case "oom":
-		l.Failed++
+		b.Failed++
 	case "free_requested", "segment_alloc", "segment_free", "segment_map", "segment_unmap", "snapshot", "annotate":
 	default:
-		l.r.warn("skipped the unknown action %q of %s", action.object.text, l.Name)
+		b.r.warn("skipped the unknown action %q of %s", action.object.text, b.Name)
 	}
 	return nil
 }

@@ -87,8 +87,8 @@ var snapshotSamples = []sample{
 	{name: "no action", text: pickled("}"), err: "each have an action"},
 	{name: "no history", text: pickled(), err: "_record_memory_history"},
 	{name: "other data", text: "\x80\x02].", err: "not a dict with a list named device_traces"},
-	{name: "a length that lies", text: "\x80\x04\x8d\xff\xff\xff\xff\xff\xff\xff\x7fabc", err: "cut off"},
-	{name: "an index that lies", text: "\x80\x02]r\xff\xff\xff\xff.", err: "byte 3: the pickle is damaged"},
+	{name: "a false length", text: "\x80\x04\x8d\xff\xff\xff\xff\xff\xff\xff\x7fabc", err: "cut off"},
+	{name: "a false index", text: "\x80\x02]r\xff\xff\xff\xff.", err: "byte 3: the pickle is damaged"},
 	{name: "empty stack", text: "\x80\x02a.", err: "damaged"},
 	{name: "a list in itself", text: "\x80\x02}U\x0ddevice_traces]q\x00h\x00as.", err: "no action"},
 }

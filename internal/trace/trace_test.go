@@ -84,7 +84,7 @@ func cleanText() []sample {
 	return []sample{mtraceSamples[0], valgrindSamples[0], lifetimesSamples[0], profileSamples[0], scriptSamples[0]}
 }
 
-func TestEveryFormOfTextReadsAlike(t *testing.T) {
+func TestEncodingsAndLineEndsReadAlike(t *testing.T) {
 	utf16 := func(order unicode.Endianness) func(string) string {
 		return func(s string) string {
 			encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(s)
@@ -114,7 +114,7 @@ func TestEveryFormOfTextReadsAlike(t *testing.T) {
 	}
 }
 
-// Wherever a file is cut inside a line, that is told.
+// A file that is cut inside a line gives an error or a warning, unless nothing is lost.
 func TestNoCutIsSilent(t *testing.T) {
 	for _, clean := range append(cleanText(), snapshotSamples[0]) {
 		for end := range len(clean.text) - 1 {
@@ -146,7 +146,7 @@ func TestCutGzipIsUsed(t *testing.T) {
 	}
 }
 
-func TestWhatIsNoTraceIsNamed(t *testing.T) {
+func TestOtherFilesAreNamedInTheError(t *testing.T) {
 	damaged := []byte(pack(mtraceSamples[0].text))
 	damaged[len(damaged)-6]++
 	checkSamples(t, []sample{
@@ -155,7 +155,7 @@ func TestWhatIsNoTraceIsNamed(t *testing.T) {
 		{name: "zip", text: "PK\x03\x04....", err: "a zip archive"},
 		{name: "gzip twice", text: pack(pack("= Start\n")), err: "gzipped twice"},
 		{name: "checksum", text: string(damaged), err: "invalid checksum"},
-		{name: "UTF-16 without a mark", text: "=\x00 \x00S\x00", err: "byte-order mark"},
+		{name: "UTF-16 without a BOM", text: "=\x00 \x00S\x00", err: "byte-order mark"},
 	})
 }
 

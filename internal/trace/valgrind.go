@@ -11,7 +11,7 @@ import (
 // line end. Anything can come between the two: an error report, a call that this one makes, another
 // thread's call, the program's own output. So a result belongs to the newest call that has none.
 type valgrindReader struct {
-	*reading
+	*reader
 	lines     *lines
 	processes map[string]*process
 	midLine   []*process // those that have not ended their line, and so go on with no --PID--
@@ -19,15 +19,15 @@ type valgrindReader struct {
 }
 
 type process struct {
-	pid     string
-	images  int // programs that it has run and traced, through exec
-	ledger  *ledger
-	waiting []call
-	result  uint64 // the last one
+	pid      string
+	programs int // how many it has run and traced, through exec
+	builder  *builder
+	waiting  []call
+	result   uint64 // the last one
 }
 
 // Valgrind allows 500 threads by default, and each has at most one call under way.
-const mostWaiting = 4096
+const maxWaiting = 4096
 
 func isValgrind(text []byte) bool {
 	if _, _, ok := cutTag(text, '='); ok {
@@ -37,14 +37,14 @@ func isValgrind(text []byte) bool {
 	return pid != nil
 }
 
-func (r *reading) readValgrind(l *lines) error {
+func (r *reader) readValgrind(l *lines) error {
 	r.format = Valgrind
-	v := &valgrindReader{reading: r, lines: l, processes: map[string]*process{}}
+	v := &valgrindReader{reader: r, lines: l, processes: map[string]*process{}}
 	if err := l.each(v.read); err != nil {
 		return err
 	}
 	for _, p := range v.all {
-		v.abandon(p, 0)
+		v.dropWaiting(p, 0)
 	}
 	return nil
 }
@@ -53,8 +53,8 @@ func (v *valgrindReader) read(text []byte) error {
 	if pid, message, ok := cutTag(text, '='); ok {
 		// The banner comes again when a traced child calls exec, which leaves it a new heap.
 		if p := v.processes[string(pid)]; p != nil && bytes.HasPrefix(message, []byte("Command: ")) {
-			v.abandon(p, 0)
-			p.ledger = nil
+			v.dropWaiting(p, 0)
+			p.builder = nil
 		}
 		if _, pid, _ := findTag(message); pid == nil {
 			return nil
@@ -89,7 +89,7 @@ func (v *valgrindReader) readUntagged(text []byte, endsLine bool) error {
 	if !v.lines.ended && endsLine {
 		return errCutShort
 	}
-	v.foreign(text)
+	v.warnSkipped(text)
 	return nil
 }
 
@@ -129,7 +129,7 @@ func (v *valgrindReader) readPart(p *process, text []byte, endsLine bool) error 
 	return v.finish(p, bytes.TrimSpace(text[1:]), !tagOnly)
 }
 
-// readRest takes what follows the calls of a part: nothing, or a message.
+// readRest reads what follows the calls of a part: nothing, or a message.
 func (v *valgrindReader) readRest(p *process, text []byte, endsLine, tagOnly bool) error {
 	if name, args := callName(text); len(args) > 0 && isDigit(args[0]) {
 		v.warn("skipped a call of %.40s, which is not a known function", name)
@@ -137,7 +137,8 @@ func (v *valgrindReader) readRest(p *process, text []byte, endsLine, tagOnly boo
 	if !v.lines.ended && endsLine && (tagOnly || len(text) > 0) {
 		return errCutShort
 	}
-	// A message of valgrind's ends the line. What is glued to a call may also be anyone else's.
+	// A message of valgrind's ends the line. Text that directly follows a call may also be the
+	// output of another thread or process, and then the result is still to come.
 	if len(p.waiting) > 0 && (!endsLine || len(text) > 0) {
 		v.midLine = append(v.midLine, p)
 	}
@@ -145,33 +146,33 @@ func (v *valgrindReader) readRest(p *process, text []byte, endsLine, tagOnly boo
 }
 
 func (v *valgrindReader) begin(p *process, c call) (err error) {
-	if p.ledger == nil {
+	if p.builder == nil {
 		owner := "pid " + p.pid
-		if p.images++; p.images > 1 {
-			owner += fmt.Sprint(", program ", p.images)
+		if p.programs++; p.programs > 1 {
+			owner += fmt.Sprint(", program ", p.programs)
 		}
-		if p.ledger, err = v.newLedger("cpu", owner); err != nil {
+		if p.builder, err = v.newBuilder("cpu", owner); err != nil {
 			return err
 		}
 	}
 	if top := len(p.waiting) - 1; top >= 0 {
 		switch w := &p.waiting[top]; {
-		case w.does == resizes && c.does == takes && w.address == 0 && w.size == c.size:
+		case w.effect == resizes && c.effect == allocates && w.address == 0 && w.size == c.size:
 			p.waiting = p.waiting[:top] // realloc(0x0,N)malloc(N)
-		case w.does == resizes && c.does == gives && w.address == c.address && w.size == 0:
-			w.does = asks // realloc(P,0)free(P), and then = 0
-		case w.mayBeMute:
-			v.abandon(p, top)
+		case w.effect == resizes && c.effect == frees && w.address == c.address && w.size == 0:
+			w.effect = queries // realloc(P,0)free(P), and then = 0
+		case w.mayLackResult:
+			v.dropWaiting(p, top)
 		}
 	}
 	switch {
 	case c.overflows:
-		p.ledger.Failed++
-	case c.does == gives && c.address != 0:
-		p.ledger.free(c.address)
-	case c.does == takes || c.does == resizes || c.does == asks && c.address != 0:
-		if len(p.waiting) == mostWaiting {
-			return fmt.Errorf("the number of calls that have no result is %w of %d", ErrLimit, mostWaiting)
+		p.builder.Failed++
+	case c.effect == frees && c.address != 0:
+		p.builder.free(c.address)
+	case c.effect == allocates || c.effect == resizes || c.effect == queries && c.address != 0:
+		if len(p.waiting) == maxWaiting {
+			return fmt.Errorf("the number of calls that have no result is %w of %d", ErrLimit, maxWaiting)
 		}
 		c.line = v.line
 		p.waiting = append(p.waiting, c)
@@ -179,13 +180,13 @@ func (v *valgrindReader) begin(p *process, c call) (err error) {
 	return nil
 }
 
-// abandon gives up on the results of all but the first keep waiting calls.
-func (v *valgrindReader) abandon(p *process, keep int) {
+// dropWaiting gives up on the results of all but the first keep waiting calls.
+func (v *valgrindReader) dropWaiting(p *process, keep int) {
 	line := v.line
 	for _, c := range p.waiting[keep:] {
-		if v.line = c.line; c.mayBeMute {
+		if v.line = c.line; c.mayLackResult {
 			v.warn("this version of valgrind logs no address for %s, so the block was left out, and its free is unmatched", c.name)
-		} else if c.does != asks {
+		} else if c.effect != queries {
 			v.warn("%s has no result, as when the log is cut off, and was left out", c.name)
 		}
 	}
@@ -194,13 +195,13 @@ func (v *valgrindReader) abandon(p *process, keep int) {
 
 func isResult(text []byte) bool { return len(text) > 1 && text[0] == '=' && text[1] <= ' ' }
 
-// finish gives a result to the call that waits for it. glued is set if a call stands right before it.
-func (v *valgrindReader) finish(p *process, word []byte, glued bool) error {
+// finish gives a result to the call that waits for it. afterCall is set if a call stands right before it.
+func (v *valgrindReader) finish(p *process, word []byte, afterCall bool) error {
 	result, ok := parseInteger(word)
 	if !ok || !v.lines.ended && len(word) == 1 {
 		return fmt.Errorf("the result %.40q is not an address", word)
 	}
-	if glued && len(v.midLine) > 0 {
+	if afterCall && len(v.midLine) > 0 {
 		v.warn("processes wrote into one line, so their results may be swapped; record with --log-file=NAME.%%p")
 	}
 	top, last := len(p.waiting)-1, p.result
@@ -211,15 +212,15 @@ func (v *valgrindReader) finish(p *process, word []byte, glued bool) error {
 		return nil
 	}
 	if !v.lines.ended {
-		v.maybeCutOff()
+		v.warnMaybeCutOff()
 	}
 	c := p.waiting[top]
 	p.waiting = p.waiting[:top]
-	switch c.does {
-	case takes:
-		return p.ledger.alloc(result, c.size, c.align)
+	switch c.effect {
+	case allocates:
+		return p.builder.alloc(result, c.size, c.align)
 	case resizes:
-		return p.ledger.realloc(c.address, result, c.size)
+		return p.builder.realloc(c.address, result, c.size)
 	}
 	return nil
 }
@@ -239,8 +240,8 @@ func findTag(text []byte) (before, pid, after []byte) {
 }
 
 // cutTag cuts ==PID== or --PID-- off the start of text. With --time-stamp, a time comes before the PID.
-func cutTag(text []byte, mark byte) (pid, rest []byte, ok bool) {
-	if len(text) < 5 || text[0] != mark || text[1] != mark || !isDigit(text[2]) {
+func cutTag(text []byte, delimiter byte) (pid, rest []byte, ok bool) {
+	if len(text) < 5 || text[0] != delimiter || text[1] != delimiter || !isDigit(text[2]) {
 		return nil, nil, false
 	}
 	start, end := 2, 2
@@ -250,10 +251,8 @@ func cutTag(text []byte, mark byte) (pid, rest []byte, ok bool) {
 		}
 	}
 	rest = text[end:]
-	if start == end || len(rest) < 2 || rest[0] != mark || rest[1] != mark || len(rest) > 2 && rest[2] > ' ' {
+	if start == end || len(rest) < 2 || rest[0] != delimiter || rest[1] != delimiter || len(rest) > 2 && rest[2] > ' ' {
 		return nil, nil, false
 	}
 	return text[start:end], rest[min(3, len(rest)):], true
 }
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }

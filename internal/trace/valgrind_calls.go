@@ -5,27 +5,26 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
-	"strconv"
 )
 
 // An effect is what a function does to the heap.
 type effect uint8
 
 const (
-	takes   effect = iota // a new block, which is its result
-	gives                 // a block back; it has no result
-	resizes               // like realloc
-	asks                  // about a block, and changes nothing
+	allocates effect = iota // its result is the new block
+	frees                   // it has no result
+	resizes                 // like realloc
+	queries                 // it changes nothing
 )
 
 // A function is one that valgrind replaces and logs.
 type function struct {
-	name string
-	does effect
+	name   string
+	effect effect
 	// A letter for each argument: p the block, n a factor of the size, a the alignment, _ anything
 	// else. Arguments labelled "size" or "al" say themselves what they are.
-	args      string
-	mayBeMute bool // some versions log no result for it
+	args          string
+	mayLackResult bool // some versions log no result for it
 }
 
 type call struct {
@@ -42,24 +41,24 @@ var functions = func() map[string]*function {
 			byName[f.name] = new(f)
 		}
 	}
-	add(function{does: takes, args: "n"}, "malloc", "valloc", "builtin_new", "__builtin_new", "__builtin_vec_new")
-	add(function{does: takes, args: "nn"}, "calloc")
-	add(function{does: takes, args: "an"}, "memalign")
-	add(function{does: takes, args: "an", mayBeMute: true}, "posix_memalign", "aligned_alloc")
-	add(function{does: gives, args: "p"}, "free", "cfree", "free_sized", "free_aligned_sized", "__builtin_delete", "__builtin_vec_delete")
-	add(function{does: resizes, args: "pn"}, "realloc", "reallocf")
-	add(function{does: resizes, args: "pnn"}, "reallocarray")
-	add(function{does: asks, args: "p"}, "malloc_usable_size")
-	add(function{does: asks}, "mallinfo", "mallinfo2")
+	add(function{effect: allocates, args: "n"}, "malloc", "valloc", "builtin_new", "__builtin_new", "__builtin_vec_new")
+	add(function{effect: allocates, args: "nn"}, "calloc")
+	add(function{effect: allocates, args: "an"}, "memalign")
+	add(function{effect: allocates, args: "an", mayLackResult: true}, "posix_memalign", "aligned_alloc")
+	add(function{effect: frees, args: "p"}, "free", "cfree", "free_sized", "free_aligned_sized", "__builtin_delete", "__builtin_vec_delete")
+	add(function{effect: resizes, args: "pn"}, "realloc", "reallocf")
+	add(function{effect: resizes, args: "pnn"}, "reallocarray")
+	add(function{effect: queries, args: "p"}, "malloc_usable_size")
+	add(function{effect: queries}, "mallinfo", "mallinfo2")
 	// macOS has zones.
-	add(function{does: takes, args: "_n"}, "malloc_zone_malloc")
-	add(function{does: takes, args: "_nn"}, "zone_calloc")
-	add(function{does: takes, args: "_an"}, "zone_memalign")
-	add(function{does: gives, args: "_p"}, "malloc_zone_free")
-	add(function{does: resizes, args: "_pn"}, "zone_realloc")
+	add(function{effect: allocates, args: "_n"}, "malloc_zone_malloc")
+	add(function{effect: allocates, args: "_nn"}, "zone_calloc")
+	add(function{effect: allocates, args: "_an"}, "zone_memalign")
+	add(function{effect: frees, args: "_p"}, "malloc_zone_free")
+	add(function{effect: resizes, args: "_pn"}, "zone_realloc")
 	// C++ has a mangled name for each overload of new, new[], delete and delete[].
-	add(function{does: takes, args: "n"}, "_Znw", "_Zna")
-	add(function{does: gives, args: "p"}, "_Zdl", "_Zda")
+	add(function{effect: allocates, args: "n"}, "_Znw", "_Zna")
+	add(function{effect: frees, args: "p"}, "_Zdl", "_Zda")
 	return byName
 }()
 
@@ -105,7 +104,7 @@ func (f *function) parse(text []byte) (c call, rest []byte, _ error) {
 			c.set('n', n)
 		case count < len(f.args):
 			c.set(f.args[count], n)
-		case f.does != gives:
+		case f.effect != frees:
 			return c, nil, errors.New("the call has too many arguments")
 		}
 	}
@@ -126,13 +125,4 @@ func (c *call) set(letter byte, n uint64) {
 		high, c.size = bits.Mul64(c.size, n)
 		c.overflows = high != 0
 	}
-}
-
-// parseInteger reads a decimal number, or 0x and a hexadecimal one.
-func parseInteger(word []byte) (uint64, bool) {
-	if n, ok := parseHex(word); ok {
-		return n, true
-	}
-	n, err := strconv.ParseUint(string(word), 10, 64)
-	return n, err == nil
 }

@@ -25,21 +25,21 @@ func ReadFile(ctx context.Context, path string) (*Trace, error) {
 
 // Read reads a trace in any of the formats, gzipped or not. Errors name it as file.
 func Read(ctx context.Context, file string, from io.Reader) (*Trace, error) {
-	r := new(reading)
+	r := new(reader)
 	if err := r.read(ctx, from); err != nil {
 		return nil, &Error{File: file, Line: r.line, Err: err}
 	}
-	return &Trace{Format: r.format, Devices: r.devices(), Warnings: r.warnings()}, nil
+	return &Trace{Format: r.format, Devices: r.devices(), Warnings: r.warningTexts()}, nil
 }
 
-// A reading is what the readers of all formats share.
-type reading struct {
-	format  Format
-	input   *input
-	line    int // the one in hand
-	events  int
-	ledgers []*ledger
-	doubts  []doubt
+// A reader holds the state that the readers of all formats share.
+type reader struct {
+	format   Format
+	input    *input
+	line     int // the current one
+	events   int
+	builders []*builder
+	warnings []warning
 }
 
 var (
@@ -48,7 +48,7 @@ var (
 	jsonStart   = regexp.MustCompile(`^\s*(\{\s*("|\}|$)|\[\s*([\[\]{]|$))`)
 )
 
-func (r *reading) read(ctx context.Context, from io.Reader) (err error) {
+func (r *reader) read(ctx context.Context, from io.Reader) (err error) {
 	if r.input, err = openInput(ctx, from); err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (r *reading) read(ctx context.Context, from io.Reader) (err error) {
 	if r.input.cut {
 		r.warn("the gzip stream is cut off; what came before is used")
 	}
-	if len(r.ledgers) == 0 {
+	if len(r.builders) == 0 {
 		return fmt.Errorf("%w: %s", ErrEmpty, howToRecord[r.format])
 	}
 	return nil
@@ -74,7 +74,7 @@ var howToRecord = map[Format]string{
 	Script:    "the script has no alloc",
 }
 
-func (r *reading) readAnyFormat(raw *bufio.Reader) error {
+func (r *reader) readAnyFormat(raw *bufio.Reader) error {
 	const enough = 4096
 	head, err := peek(raw, enough)
 	if err != nil {
@@ -100,9 +100,9 @@ func (r *reading) readAnyFormat(raw *bufio.Reader) error {
 }
 
 // readText finds the first line that belongs to a format, and reads from there.
-func (r *reading) readText(l *lines) error {
-	var nearly error // why the last line that looked like a header was none
-	nearlyAt := 0
+func (r *reader) readText(l *lines) error {
+	var headerErr error // why the last line that looked like a header was none
+	headerErrLine := 0
 	for passed := 0; l.next(); passed += len(l.text) + 1 {
 		switch {
 		case passed > MaxPreambleBytes:
@@ -121,68 +121,33 @@ func (r *reading) readText(l *lines) error {
 			return r.readLifetimes(l, h)
 		}
 		if err != nil {
-			nearly, nearlyAt = err, r.line
+			headerErr, headerErrLine = err, r.line
 		}
-		r.foreign(l.text)
+		r.warnSkipped(l.text)
 	}
 	if err := l.err(); err != nil {
 		return err
 	}
-	if r.line = nearlyAt; nearly != nil {
-		return nearly
+	if r.line = headerErrLine; headerErr != nil {
+		return headerErr
 	}
-	if len(r.doubts) == 0 {
+	if len(r.warnings) == 0 {
 		return fmt.Errorf("%w: the file is empty (glibc 2.34 and later write an mtrace only with libc_malloc_debug.so preloaded)", ErrEmpty)
 	}
 	return fmt.Errorf("%w: glibc mtrace, valgrind --trace-malloc=yes, CSV with the header id,lower,upper,size, "+
 		"PyTorch profiler JSON, or a PyTorch memory snapshot", ErrFormat)
 }
 
-// A doubt is a warning, with the number of times that its cause came up.
-type doubt struct {
-	format, text string
-	line, count  int
-}
-
-// warn notes something about the line in hand. Of the warnings with one format, the first is kept
-// and the rest are counted.
-func (r *reading) warn(format string, args ...any) {
-	for i := range r.doubts {
-		if r.doubts[i].format == format {
-			r.doubts[i].count++
-			return
-		}
-	}
-	r.doubts = append(r.doubts, doubt{format, fmt.Sprintf(format, args...), r.line, 1})
-}
-
-func (r *reading) foreign(text []byte) { r.warn("skipped %.40q, which is no part of the trace", text) }
-
-func (r *reading) warnings() []string {
-	var all []string
-	for _, d := range r.doubts {
-		text := d.text
-		if d.line > 0 {
-			text = fmt.Sprintf("%s %d: %s", r.format.Unit(), d.line, text)
-		}
-		if d.count > 1 {
-			text += fmt.Sprintf(" (and %d more like it)", d.count-1)
-		}
-		all = append(all, text)
-	}
-	return all
-}
-
 // devices names a device after its process only where several processes have one of that name.
-func (r *reading) devices() []*Device {
+func (r *reader) devices() []*Device {
 	owners := map[string]int{}
-	for _, l := range r.ledgers {
-		owners[l.Name]++
+	for _, b := range r.builders {
+		owners[b.Name]++
 	}
-	devices := make([]*Device, len(r.ledgers))
-	for i, l := range r.ledgers {
-		if devices[i] = l.Device; owners[l.Name] > 1 {
-			l.Name += " (" + l.owner + ")"
+	devices := make([]*Device, len(r.builders))
+	for i, b := range r.builders {
+		if devices[i] = b.Device; owners[b.Name] > 1 {
+			b.Name += " (" + b.owner + ")"
 		}
 	}
 	return devices
