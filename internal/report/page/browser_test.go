@@ -170,9 +170,9 @@ func (b *browser) eval(expression string) string {
 func (b *browser) settle() {
 	b.t.Helper()
 	b.eval(`(async () => {
-		for (let calm = 0; calm < 3; calm++) {
+		for (let idleFrames = 0; idleFrames < 3; idleFrames++) {
 			await new Promise(requestAnimationFrame);
-			if ([...document.querySelectorAll("[aria-busy=true]")].some((node) => inSight(node) > 0)) calm = 0;
+			if ([...document.querySelectorAll("[aria-busy=true]")].some((node) => visibleHeight(node) > 0)) idleFrames = 0;
 		}
 	})()`)
 }

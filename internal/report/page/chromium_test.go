@@ -19,7 +19,7 @@ func TestInChromium(t *testing.T) {
 		name string
 		run  func(*browser)
 	}{
-		{"steps", stepThrough}, {"addresses", keepAddresses}, {"outside", drawOutside}, {"crowd", drawCrowd}, {"history", stepHistory},
+		{"steps", stepThrough}, {"addresses", keepAddresses}, {"outside", drawOutside}, {"many-blocks", drawManyBlocks}, {"history", stepHistory},
 		{"plain", stepPlain}, {"targets", listTargets}, {"markup", keepMarkupText},
 		{"trace", exploreTrace}, {"scattered", keepTraceAddresses}, {"coarse", drawCoarse}, {"empty", drawEmptyTrace},
 		{"loaded", drawBeforeLoad},
@@ -28,7 +28,7 @@ func TestInChromium(t *testing.T) {
 			b.t = t
 			b.resize(1280, 800)
 			test.run(b)
-			checkTidy(b)
+			checkLayout(b)
 		})
 	}
 }
@@ -52,13 +52,13 @@ func TestCommandPagesInChromium(t *testing.T) {
 			if b.press("+", "ArrowLeft"); b.text(".status") == before {
 				t.Errorf("the keys left it at %q", before)
 			}
-			checkTidy(b)
+			checkLayout(b)
 		})
 	}
 }
 
-// checkTidy checks that a page fits its window, and that no missing value was printed or drawn.
-func checkTidy(b *browser) {
+// checkLayout checks that a page fits its window, and that no missing value was printed or drawn.
+func checkLayout(b *browser) {
 	b.t.Helper()
 	b.holds(`document.documentElement.scrollWidth <= innerWidth`)
 	b.holds(`!/\b(undefined|(?<!blob:)null|NaN|Infinity|object)\b/.test(document.querySelector("main").innerHTML)`)
@@ -124,14 +124,14 @@ func drawOutside(b *browser) {
 	b.want(".limit + text", "end of the region")
 }
 
-func drawCrowd(b *browser) {
-	b.open(Run([]Target{failed("crowd", crowd(100_000))}))
-	b.screenshot("crowd")
+func drawManyBlocks(b *browser) {
+	b.open(Run([]Target{failed("many-blocks", manyBlocks(100_000))}))
+	b.screenshot("many-blocks")
 	b.want(".shared-label", "eqxd: 16 bytes shared")
 	b.want(".aside", "The first 95,000 steps are only in the saved script.")
 	b.press("PageUp")
 	b.want(".status b", "Step 99,980 of 100,000")
-	b.holds(`inSight(document.querySelector("[aria-selected]")) > 0`)
+	b.holds(`visibleHeight(document.querySelector("[aria-selected]")) > 0`)
 }
 
 func stepHistory(b *browser) {
@@ -199,12 +199,12 @@ func keepMarkupText(b *browser) {
 	untouched := func() {
 		b.holds(`document.title !== "ran" && document.scripts.length === 2 && document.images.length === 0`)
 	}
-	b.open(Run(markedRun(b.t)))
+	b.open(Run(runWithMarkup(b.t)))
 	untouched()
 	for _, selector := range []string{"#target-0 h2", ".message > :last-child", ".call", "details pre", "#target-0-step-0 .note", ".reach li"} {
 		b.want(selector, markup)
 	}
-	b.open(markedTrace().HTML())
+	b.open(traceWithMarkup().HTML())
 	b.scrollTo(".levels")
 	b.mouse("mouseMoved", ".levels .plot", 0.5, 0.5)
 	untouched()
@@ -216,8 +216,8 @@ func keepMarkupText(b *browser) {
 	}
 }
 
-// inked is the share of the first map's canvas that is strongly coloured, as blocks are.
-const inked = `(({ width, height }, pixels = document.querySelector(".map canvas").getContext("2d").getImageData(0, 0, width, height).data) =>
+// blockShare is the share of the first map's canvas that is strongly coloured, as blocks are.
+const blockShare = `(({ width, height }, pixels = document.querySelector(".map canvas").getContext("2d").getImageData(0, 0, width, height).data) =>
 	pixels.filter((alpha, i) => i % 4 === 3 && alpha > 128 && pixels[i - 1] > pixels[i - 3] + 30).length / width / height)(document.querySelector(".map canvas"))`
 
 func exploreTrace(b *browser) {
@@ -228,7 +228,7 @@ func exploreTrace(b *browser) {
 	b.screenshot("trace")
 	b.want("td:nth-child(5)", fmt.Sprintf("%.3f|%.3f", float64(tight.HighWater)/float64(peak), float64(loose.HighWater)/float64(peak)))
 	b.want("td:last-child", "42 ns|42 ns")
-	b.holds(inked + " > 0.2")
+	b.holds(blockShare + " > 0.2")
 	for _, move := range []struct{ key, events string }{
 		{"+", "50,000 to 150,000"}, {"ArrowRight", "75,000 to 175,000"}, {"-", "0 to 200,000"}, {"ArrowLeft", "0 to 200,000"},
 	} {
@@ -252,7 +252,7 @@ func drawBeforeLoad(b *browser) {
 		"source": `addEventListener("load", () => (window.drawn = [...document.querySelectorAll(".plot")].map((plot) => plot.ariaBusy).join()))`,
 	})
 	defer b.do("Page.removeScriptToEvaluateOnNewDocument", object{"identifier": added.Identifier})
-	b.open(markedTrace().HTML())
+	b.open(traceWithMarkup().HTML())
 	if busy := b.eval(`String(window.drawn)`); busy != "false,false,false,false" {
 		b.t.Errorf("at the load event, whether each plot was still busy: %s", busy)
 	}
@@ -281,7 +281,7 @@ func drawCoarse(b *browser) {
 	b.open((&Trace{Name: "long", Devices: []Device{{PeakLive: peak, Allocators: []Allocator{a}}}}).HTML())
 	b.screenshot("trace-coarse")
 	b.holds(`document.querySelector(".map .bar").textContent.includes("too many blocks to draw each")`)
-	b.holds(inked + " > 0.2")
+	b.holds(blockShare + " > 0.2")
 }
 
 func drawEmptyTrace(b *browser) {

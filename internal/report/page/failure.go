@@ -12,9 +12,9 @@ import (
 // A failure that was not shrunk may have millions of steps. Its page holds the whole script, but
 // draws only so much of it, and says so.
 const (
-	mostSteps = 5000
-	mostSpans = 5000
-	mostCalls = 2000
+	maxSteps = 5000
+	maxSpans = 5000
+	maxCalls = 2000
 )
 
 type failureData struct {
@@ -52,7 +52,7 @@ type spanData struct {
 	Hi     uint64 `json:"hi,string"`
 	From   int    `json:"from"`
 	To     int    `json:"to"`
-	Blamed bool   `json:"blamed,omitempty"` // the last stay of a block at fault
+	Blamed bool   `json:"blamed,omitempty"` // the last placement of a block at fault
 }
 
 type callData struct {
@@ -65,7 +65,7 @@ type callData struct {
 
 func newFailureData(f *search.Failure, caveats []string) *failureData {
 	p := &f.Picture
-	first := max(len(f.Script.Steps)-mostSteps, 0)
+	first := max(len(f.Script.Steps)-maxSteps, 0)
 	spans := spansSince(f, first)
 	return &failureData{
 		Rule: f.Rule, Message: f.Message, Caveats: caveats, Stack: f.Stack, Script: f.Script.String(),
@@ -109,7 +109,7 @@ func spansSince(f *search.Failure, first int) []spanData {
 
 // nearestSpans keeps the spans at fault, and those that lie nearest to them or to the newest span.
 func nearestSpans(spans []spanData) []spanData {
-	if len(spans) <= mostSpans {
+	if len(spans) <= maxSpans {
 		return spans
 	}
 	centre := spans[len(spans)-1].Lo
@@ -123,25 +123,25 @@ func nearestSpans(spans []spanData) []spanData {
 		return max(max(s.Lo, centre)-min(s.Lo, centre), 1)
 	}
 	slices.SortStableFunc(spans, func(a, b spanData) int { return cmp.Compare(distance(a), distance(b)) })
-	return spans[:mostSpans]
+	return spans[:maxSpans]
 }
 
 // nearestCalls keeps, in order of start, the calls at fault and those around them, or else the last.
 func nearestCalls(all []machine.Call) []machine.Call {
 	calls := slices.SortedStableFunc(slices.Values(all), func(a, b machine.Call) int { return cmp.Compare(a.Start, b.Start) })
-	if len(calls) <= mostCalls {
+	if len(calls) <= maxCalls {
 		return calls
 	}
 	var blamed []int
 	for i, c := range calls {
-		if c.Blamed && len(blamed) < mostCalls {
+		if c.Blamed && len(blamed) < maxCalls {
 			blamed = append(blamed, i)
 		}
 	}
 	if len(blamed) == 0 {
-		return calls[len(calls)-mostCalls:]
+		return calls[len(calls)-maxCalls:]
 	}
-	reach := (mostCalls/len(blamed) - 1) / 2
+	reach := (maxCalls/len(blamed) - 1) / 2
 	var kept []machine.Call
 	next := 0
 	for _, i := range blamed {

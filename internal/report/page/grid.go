@@ -7,8 +7,8 @@ import (
 
 // The cells of a grid are about as many as the pixels of a small map.
 const (
-	mostRows    = 512
-	mostColumns = 512
+	maxRows    = 512
+	maxColumns = 512
 )
 
 // A grid is a coarse picture of a trace of any length: how full each row of addresses was at evenly
@@ -33,11 +33,11 @@ func (g *grid) fill(offset, size uint64) {
 	if g.rows == nil {
 		g.rows = map[uint64]uint64{}
 	}
-	for size>>g.rowShift > mostRows {
+	for size>>g.rowShift > maxRows {
 		g.widenRows()
 	}
 	g.add(offset, size, 1)
-	for len(g.rows) > mostRows {
+	for len(g.rows) > maxRows {
 		g.widenRows()
 	}
 	g.top = max(g.top, offset+size)
@@ -55,7 +55,7 @@ func (g *grid) add(offset, size, sign uint64) {
 }
 
 func (g *grid) widenRows() {
-	wider := make(map[uint64]uint64, mostRows)
+	wider := make(map[uint64]uint64, maxRows)
 	for row, bytes := range g.rows {
 		wider[row/2] += bytes
 	}
@@ -67,11 +67,11 @@ func (g *grid) sample(event uint64) {
 	if event%(1<<g.columnShift) != 0 {
 		return
 	}
-	if len(g.columns) == mostColumns {
-		for i := range mostColumns / 2 {
+	if len(g.columns) == maxColumns {
+		for i := range maxColumns / 2 {
 			g.columns[i] = g.columns[2*i]
 		}
-		g.columns, g.columnShift = g.columns[:mostColumns/2], g.columnShift+1
+		g.columns, g.columnShift = g.columns[:maxColumns/2], g.columnShift+1
 	}
 	c := column{g.rowShift, make([]usedRow, 0, len(g.rows))}
 	for row, bytes := range g.rows {
@@ -82,9 +82,9 @@ func (g *grid) sample(event uint64) {
 	g.columns = append(g.columns, c)
 }
 
-// cells returns the cells that hold anything, each as a stay whose size is the bytes in use.
-func (g *grid) cells(events uint64) []stay {
-	var cells []stay
+// cells returns the cells that hold anything, each as a placement whose size is the bytes in use.
+func (g *grid) cells(events uint64) []placement {
+	var cells []placement
 	for i, c := range g.columns {
 		rows := map[uint64]uint64{}
 		for _, u := range c.used {
@@ -92,7 +92,7 @@ func (g *grid) cells(events uint64) []stay {
 		}
 		from := uint64(i) << g.columnShift
 		for _, row := range slices.Sorted(maps.Keys(rows)) {
-			cells = append(cells, stay{from, min(from+1<<g.columnShift, events), row << g.rowShift, rows[row]})
+			cells = append(cells, placement{from, min(from+1<<g.columnShift, events), row << g.rowShift, rows[row]})
 		}
 	}
 	return cells

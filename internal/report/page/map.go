@@ -7,58 +7,59 @@ import (
 )
 
 const (
-	mostStays  = 300_000 // past it a map gives up single blocks, and shows its grid
-	mostLevels = 4096    // points of the curves
+	maxPlacements = 300_000 // above it a map shows its grid, and no single blocks
+	maxLevels     = 4096    // points of the curves
 )
 
 // A Map records where one allocator put the blocks of a trace, in memory that grows only with the
 // live blocks. The zero Map is ready, and a nil one records nothing.
 type Map struct {
-	events uint64
-	open   map[uint64]openStay
-	stays  []stay // in order of from
-	coarse bool   // there were too many stays to keep
-	grid   grid
+	events     uint64
+	open       map[uint64]openPlacement
+	placements []placement // in order of from
+	coarse     bool        // there were too many placements to keep
+	grid       grid
 
 	levels     []level // each is the peak of 1<<levelShift events
 	levelShift uint
 }
 
-// A stay is a block at one place during the events [from, to), where to is 0 until it has left.
-type stay struct{ from, to, offset, size uint64 }
+// A placement is a block at one place during the events [from, to), where to is 0 until it has left.
+type placement struct{ from, to, offset, size uint64 }
 
-type openStay struct {
+type openPlacement struct {
 	offset, size uint64
-	index        int // in stays
+	index        int // in placements
 }
 
+// A level is a point on the curves of live bytes and of the high-water mark.
 type level struct{ live, highWater uint64 }
 
 func (l level) peak(other level) level {
 	return level{max(l.live, other.live), max(l.highWater, other.highWater)}
 }
 
-// Place puts a block at [offset, offset+size) from the current event on, and ends its earlier stay.
-// block is any number that no other live block has.
+// Place puts a block at [offset, offset+size) from the current event on, and ends its earlier
+// placement. block is any number that no other live block has.
 func (m *Map) Place(block, offset, size uint64) {
 	m.Remove(block)
 	if size = min(size, math.MaxUint64-offset); m == nil || size == 0 {
 		return
 	}
 	if m.open == nil {
-		m.open = map[uint64]openStay{}
+		m.open = map[uint64]openPlacement{}
 	}
-	m.open[block] = openStay{offset, size, len(m.stays)}
+	m.open[block] = openPlacement{offset, size, len(m.placements)}
 	m.grid.fill(offset, size)
-	if len(m.stays) == mostStays {
-		m.stays, m.coarse = nil, true
+	if len(m.placements) == maxPlacements {
+		m.placements, m.coarse = nil, true
 	}
 	if !m.coarse {
-		m.stays = append(m.stays, stay{from: m.events, offset: offset, size: size})
+		m.placements = append(m.placements, placement{from: m.events, offset: offset, size: size})
 	}
 }
 
-// Remove ends a block's stay with the current event.
+// Remove ends a block's placement with the current event.
 func (m *Map) Remove(block uint64) {
 	if m == nil {
 		return
@@ -70,20 +71,20 @@ func (m *Map) Remove(block uint64) {
 	delete(m.open, block)
 	m.grid.clear(s.offset, s.size)
 	if !m.coarse {
-		m.stays[s.index].to = max(m.events, m.stays[s.index].from+1)
+		m.placements[s.index].to = max(m.events, m.placements[s.index].from+1)
 	}
 }
 
-// EndEvent closes the current event, after which so many bytes are live and so many were needed.
+// EndEvent closes the current event, and records the live bytes and the high-water mark after it.
 func (m *Map) EndEvent(live, highWater uint64) {
 	if m == nil {
 		return
 	}
-	if m.events>>m.levelShift == mostLevels {
-		for i := range mostLevels / 2 {
+	if m.events>>m.levelShift == maxLevels {
+		for i := range maxLevels / 2 {
 			m.levels[i] = m.levels[2*i].peak(m.levels[2*i+1])
 		}
-		m.levels, m.levelShift = m.levels[:mostLevels/2], m.levelShift+1
+		m.levels, m.levelShift = m.levels[:maxLevels/2], m.levelShift+1
 	}
 	i := int(m.events >> m.levelShift)
 	if i == len(m.levels) {
@@ -97,10 +98,10 @@ func (m *Map) EndEvent(live, highWater uint64) {
 type mapData struct {
 	Events uint64 `json:"events"`
 	Bands  []band `json:"bands"`
-	// Row is 0 where Stays are blocks. Otherwise they are cells of so many bytes, and a size is how
+	// Row is 0 where Placements are blocks. Otherwise they are cells of so many bytes, and a size is how
 	// much of its cell is in use.
-	Row   uint64 `json:"row,string"`
-	Stays []byte `json:"stays"` // packed: events since the stay before, events stayed, offset, size
+	Row        uint64 `json:"row,string"`
+	Placements []byte `json:"stays"` // packed: events since the placement before, length in events, offset, size
 
 	LevelEvents uint64 `json:"levelEvents"`
 	Levels      []byte `json:"levels"` // packed: live bytes, high-water mark
@@ -111,14 +112,14 @@ func (m *Map) data() *mapData {
 		return nil
 	}
 	d := &mapData{Events: m.events, Bands: m.grid.bands(), LevelEvents: 1 << m.levelShift}
-	stays := m.stays
+	placements := m.placements
 	if m.coarse {
-		stays, d.Row = m.grid.cells(m.events), 1<<m.grid.rowShift
+		placements, d.Row = m.grid.cells(m.events), 1<<m.grid.rowShift
 	}
-	d.Stays = pack(len(stays), 4, func(i int, record []uint64) {
-		s, before := stays[i], uint64(0)
+	d.Placements = pack(len(placements), 4, func(i int, record []uint64) {
+		s, before := placements[i], uint64(0)
 		if i > 0 {
-			before = stays[i-1].from
+			before = placements[i-1].from
 		}
 		if s.to == 0 {
 			s.to = m.events

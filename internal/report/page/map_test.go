@@ -23,7 +23,7 @@ func unpack(packed []byte, fields int) [][]uint64 {
 	return records
 }
 
-func TestMapKeepsStays(t *testing.T) {
+func TestMapKeepsPlacements(t *testing.T) {
 	const high = math.MaxUint64 - 100
 	var m Map
 	for _, event := range []func(){
@@ -39,8 +39,8 @@ func TestMapKeepsStays(t *testing.T) {
 	}
 	d := m.data()
 	want := [][]uint64{{0, 3, 0, 10}, {1, 4, high, 99}, {2, 3, 16, 20}}
-	if got := unpack(d.Stays, 4); !reflect.DeepEqual(got, want) || d.Events != 6 || d.Row != 0 {
-		t.Errorf("%d events, row %d, stays %v; want %v", d.Events, d.Row, got, want)
+	if got := unpack(d.Placements, 4); !reflect.DeepEqual(got, want) || d.Events != 6 || d.Row != 0 {
+		t.Errorf("%d events, row %d, placements %v; want %v", d.Events, d.Row, got, want)
 	}
 	if want := []band{{0, 36}, {high, high + 99}}; !slices.Equal(d.Bands, want) {
 		t.Errorf("bands %v, want %v", d.Bands, want)
@@ -58,7 +58,7 @@ func TestNilMapRecordsNothing(t *testing.T) {
 }
 
 func TestLevelsKeepEveryPeak(t *testing.T) {
-	const events, spike = 3*mostLevels + 1, 4099
+	const events, spike = 3*maxLevels + 1, 4099
 	var m Map
 	for event := range uint64(events) {
 		live := uint64(1)
@@ -85,20 +85,20 @@ func TestLevelsKeepEveryPeak(t *testing.T) {
 
 // A window of 1,000 blocks slides up the addresses, so that rows and columns keep doubling.
 func TestLongTraceBecomesGrid(t *testing.T) {
-	const blocks, window, size = mostStays + 1, 1000, 48
+	const blocks, window, size = maxPlacements + 1, 1000, 48
 	var m Map
 	for i := range uint64(blocks) {
 		m.Remove(i - window)
 		m.Place(i, i*size, size)
 		m.EndEvent(0, 0)
 	}
-	if m.stays != nil || len(m.open) != window || len(m.grid.rows) > mostRows || len(m.grid.columns) > mostColumns {
-		t.Errorf("it holds %d stays, %d open, %d rows, %d columns", len(m.stays), len(m.open), len(m.grid.rows), len(m.grid.columns))
+	if m.placements != nil || len(m.open) != window || len(m.grid.rows) > maxRows || len(m.grid.columns) > maxColumns {
+		t.Errorf("it holds %d placements, %d open, %d rows, %d columns", len(m.placements), len(m.open), len(m.grid.rows), len(m.grid.columns))
 	}
 	d := m.data()
 	var event, end uint64
 	used := map[uint64]uint64{}
-	for _, cell := range unpack(d.Stays, 4) {
+	for _, cell := range unpack(d.Placements, 4) {
 		event += cell[0]
 		lo, hi := (max(event+1, window)-window)*size, (event+1)*size
 		if want := min(hi, cell[2]+d.Row) - max(lo, cell[2]); cell[3] != want {
@@ -111,7 +111,7 @@ func TestLongTraceBecomesGrid(t *testing.T) {
 			t.Errorf("at event %d the cells hold %d bytes, want %d", event, got, want)
 		}
 	}
-	if end != blocks || len(used) < mostColumns/2 {
+	if end != blocks || len(used) < maxColumns/2 {
 		t.Errorf("%d columns end at event %d", len(used), end)
 	}
 }

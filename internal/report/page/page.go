@@ -19,7 +19,7 @@ import (
 //go:embed assets
 var assets embed.FS
 
-const skeleton = `<!doctype html>
+const document = `<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -51,7 +51,7 @@ func render[D runData | traceData](title, plain string, data D, scripts ...strin
 	if err != nil {
 		return nil, err
 	}
-	return fmt.Appendf(nil, skeleton, digest(style), digest(code), escape(title), style, escape(plain), encoded, code), nil
+	return fmt.Appendf(nil, document, digest(style), digest(code), escape(title), style, escape(plain), encoded, code), nil
 }
 
 func join(names ...string) (string, error) {

@@ -17,18 +17,18 @@ var (
 )
 
 func TestTextStaysText(t *testing.T) {
-	bareRun, err := Run(nil)
+	emptyRun, err := Run(nil)
 	must(t, err)
-	run, err := Run(markedRun(t)[:1])
+	run, err := Run(runWithMarkup(t)[:1])
 	must(t, err)
-	runs, err := Run(markedRun(t))
+	runs, err := Run(runWithMarkup(t))
 	must(t, err)
-	trace, err := markedTrace().HTML()
+	trace, err := traceWithMarkup().HTML()
 	must(t, err)
 	quoted, err := json.Marshal(markup)
 	must(t, err)
 	for name, page := range map[string]string{"run": string(run), "runs": string(runs), "trace": string(trace)} {
-		if got, want := tags.FindAllString(page, -1), tags.FindAllString(string(bareRun), -1); !slices.Equal(got, want) {
+		if got, want := tags.FindAllString(page, -1), tags.FindAllString(string(emptyRun), -1); !slices.Equal(got, want) {
 			t.Errorf("%s has the tags %v, where a page with no text has %v", name, got, want)
 		}
 		if data := embedded.FindStringSubmatch(page)[1]; !json.Valid([]byte(data)) || !strings.Contains(data, string(quoted)) {
@@ -41,10 +41,10 @@ func TestTextStaysText(t *testing.T) {
 }
 
 func TestLongFailureKeepsBlocksAtFault(t *testing.T) {
-	const n = 2*mostSpans + 1
-	f := crowd(n)
+	const n = 2*maxSpans + 1
+	f := manyBlocks(n)
 	d := newFailureData(f, nil)
-	if d.First != n-mostSteps || len(d.Steps) != mostSteps || len(d.Spans) != mostSpans || d.AllSpans != n || d.Script != f.Script.String() {
+	if d.First != n-maxSteps || len(d.Steps) != maxSteps || len(d.Spans) != maxSpans || d.AllSpans != n || d.Script != f.Script.String() {
 		t.Errorf("steps %d+%d, spans %d of %d", d.First, len(d.Steps), len(d.Spans), d.AllSpans)
 	}
 	var blamed []int
@@ -52,7 +52,7 @@ func TestLongFailureKeepsBlocksAtFault(t *testing.T) {
 		if s.Blamed {
 			blamed = append(blamed, s.From)
 		}
-		if s.Lo >= 32*mostSpans {
+		if s.Lo >= 32*maxSpans {
 			t.Fatalf("%v is far from the fault", s)
 		}
 	}
@@ -62,7 +62,7 @@ func TestLongFailureKeepsBlocksAtFault(t *testing.T) {
 }
 
 func TestLongHistoryKeepsCallsAtFault(t *testing.T) {
-	const n = 5 * mostCalls
+	const n = 5 * maxCalls
 	for _, blamed := range [][]int64{nil, {0}, {3, 4, n / 2, n - 1}} {
 		calls := make([]machine.Call, n)
 		for i := range int64(n) {
@@ -72,7 +72,7 @@ func TestLongHistoryKeepsCallsAtFault(t *testing.T) {
 		for _, c := range nearestCalls(calls) {
 			starts = append(starts, c.Start)
 		}
-		if len(starts) > mostCalls || !slices.IsSorted(starts) || len(slices.Compact(slices.Clone(starts))) != len(starts) {
+		if len(starts) > maxCalls || !slices.IsSorted(starts) || len(slices.Compact(slices.Clone(starts))) != len(starts) {
 			t.Errorf("blaming %v keeps %v", blamed, starts)
 		}
 		if blamed == nil {

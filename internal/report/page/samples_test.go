@@ -50,8 +50,8 @@ func overlap(t *testing.T, base uint64) *search.Failure {
 	return f
 }
 
-// crowd is n blocks in a row, the last of which lies on the first.
-func crowd(n int) *search.Failure {
+// manyBlocks is n blocks in a row, the last of which lies on the first.
+func manyBlocks(n int) *search.Failure {
 	f := &search.Failure{Violation: *blockdef.RuleOverlap.Broke("the last runs into the first").Blaming(1, script.Name(n))}
 	for i := range n {
 		name, lo := script.Name(i+1), uint64(i%(n-1))*32
@@ -106,8 +106,8 @@ func churn(events int, wasteful bool) (a Allocator, peak uint64) {
 	return a, peak
 }
 
-// markedRun and markedTrace have markup in every piece of text.
-func markedRun(t *testing.T) []Target {
+// runWithMarkup and traceWithMarkup have markup in every piece of text.
+func runWithMarkup(t *testing.T) []Target {
 	t.Helper()
 	f := overlap(t, 0)
 	f.Rule, f.Message, f.Stack, f.Picture.Notes[0] = markup, markup, markup, markup
@@ -120,7 +120,7 @@ func markedRun(t *testing.T) []Target {
 	}
 }
 
-func markedTrace() *Trace {
+func traceWithMarkup() *Trace {
 	a, peak := churn(100, false)
 	a.Name, a.Failure, a.Refusal, a.Note = markup, markup, markup, markup
 	device := Device{Name: markup, PeakLive: peak, Allocators: []Allocator{a}}

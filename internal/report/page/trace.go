@@ -81,7 +81,7 @@ func (t *Trace) HTML() ([]byte, error) {
 		}
 		data.Devices = append(data.Devices, device)
 	}
-	return render(t.Name, t.plain(), data, "stays.js", "plot.js", "charts.js", "trace.js")
+	return render(t.Name, t.plain(), data, "placements.js", "plot.js", "charts.js", "trace.js")
 }
 
 func (t *Trace) plain() string {

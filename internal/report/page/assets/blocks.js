@@ -88,14 +88,14 @@ class BlockPicture {
     const pitch = (box.right - box.left - last) / Math.max(steps - 1, 1);
     this.x = (step) => (step > steps - 1 ? box.right - (steps - step) * last : box.left + pitch * step);
     this.y = (edge) => box.bottom - (box.bottom - box.top) * shares.get(edge);
-    this.veil = svg("rect", { class: "veil", y: box.top - 3, height: box.bottom - box.top + 6 });
+    this.fade = svg("rect", { class: "fade", y: box.top - 3, height: box.bottom - box.top + 6 });
     this.cursor = svg("rect", { class: "cursor", y: box.top - 6, height: box.bottom - box.top + 12, rx: 3 });
     const onclick = (event) => this.goTo(Math.floor((event.clientX - this.frame.getBoundingClientRect().left - box.left) / pitch) || 0);
     this.frame.replaceChildren(svg("svg", { width, height, role: "img", "aria-label": "Blocks by address and step", onclick },
       this.size > 0n && svg("rect", { class: "region", ...this.bounds({ lo: 0n, hi: this.size, from: 0, to: steps }) }),
       this.addressAxis(), this.stepAxis(steps), this.cursor,
       [...this.spans.filter((span) => !span.blamed), ...this.blamed].map((span) => this.block(span)),
-      this.shared && this.sharedMark(), this.regionEdges(), this.spans.map((span) => this.label(span)), this.veil));
+      this.shared && this.sharedArea(), this.regionEdges(), this.spans.map((span) => this.label(span)), this.fade));
     this.show(this.step);
   }
 
@@ -110,13 +110,13 @@ class BlockPicture {
     return svg("rect", { class: `block ${kind}`, rx: 2, ...bounds }, svg("title", {}, this.describe(span)));
   }
 
-  // covered reports whether the mark of the collision hides all of a block.
+  // covered reports whether the shared area hides all of a block.
   covered(span) {
     const { shared } = this;
     return span.blamed && shared && span.from === shared.from && span.lo === shared.lo && span.hi === shared.hi;
   }
 
-  // label names a block inside it, and clear of the mark of a collision.
+  // label names a block inside it, and clear of the shared area.
   label(span) {
     const { x, y, width, height } = this.bounds(span);
     if (height < 14 || this.covered(span) || (width < 10 + 8 * span.name.length && !span.blamed)) return null;
@@ -130,7 +130,7 @@ class BlockPicture {
     return svg("text", { class: span.blamed ? "name blamed" : "name", x: x + 7, y: middle }, text);
   }
 
-  sharedMark() {
+  sharedArea() {
     const bounds = this.bounds(this.shared, 4), hidden = this.blamed.findLast((span) => this.covered(span));
     const text = `${hidden ? `${hidden.name}: ` : ""}${plural(this.shared.hi - this.shared.lo, "byte")} shared`;
     const fits = bounds.width > 14 + 7.3 * text.length && bounds.height >= 14;
@@ -139,7 +139,7 @@ class BlockPicture {
       svg("text", { class: fits ? "shared-label inside" : "shared-label", x, y }, text)];
   }
 
-  // regionEdges marks each end of the region that a block has crossed.
+  // regionEdges draws each end of the region that a block has crossed.
   regionEdges() {
     const crossed = this.size > 0n ? [[0n, "start", this.edges[0] < 0n], [this.size, "end", this.edges.at(-1) > this.size]] : [];
     return crossed.map(([edge, name, isCrossed]) => isCrossed && [
@@ -149,16 +149,16 @@ class BlockPicture {
 
   // addressAxis labels as many edges as fit, those of the blocks at fault first.
   addressAxis() {
-    const urgent = this.blamed.flatMap((span) => [span.lo, span.hi]);
+    const blamedEdges = this.blamed.flatMap((span) => [span.lo, span.hi]);
     const taken = [];
     const title = `${this.failure.offsets ? "offset" : "address"}${this.toScale ? "" : " (long stretches are squeezed)"}`;
     return [svg("text", { class: "axis-title", x: 12, y: 16 }, title),
-      [...urgent, ...(this.size > 0n ? [0n, this.size] : []), this.edges[0], this.edges.at(-1), ...this.edges].map((edge) => {
+      [...blamedEdges, ...(this.size > 0n ? [0n, this.size] : []), this.edges[0], this.edges.at(-1), ...this.edges].map((edge) => {
         const y = this.y(edge);
-        if (taken.some((other) => Math.abs(other - y) < (urgent.includes(edge) ? 13 : 20))) return null;
+        if (taken.some((other) => Math.abs(other - y) < (blamedEdges.includes(edge) ? 13 : 20))) return null;
         taken.push(y);
         return [svg("line", { class: "rule", x1: this.box.left - 4, x2: this.box.right, y1: y, y2: y }),
-          svg("text", { class: urgent.includes(edge) ? "tick end blamed" : "tick end", x: this.box.left - 8, y }, this.address(edge))];
+          svg("text", { class: blamedEdges.includes(edge) ? "tick end blamed" : "tick end", x: this.box.left - 8, y }, this.address(edge))];
       })];
   }
 
@@ -171,13 +171,13 @@ class BlockPicture {
         svg("text", { class: "tick middle", x: this.x(i + 0.5), y: this.box.bottom + 16 }, first + i + 1))];
   }
 
-  // show marks a step and pales the future, and returns what is live after the step.
+  // show highlights a step and fades the later ones, and returns what is live after the step.
   show(step) {
     this.step = step;
     if (this.box) {
       const [from, to] = [this.x(step), this.x(step + 1)];
       fill(this.cursor, { x: from, width: Math.max(to - from, 1) }, []);
-      fill(this.veil, { x: to + 1, width: this.box.right - to > 0.01 ? this.box.right - to + 2 : 0 }, []);
+      fill(this.fade, { x: to + 1, width: this.box.right - to > 0.01 ? this.box.right - to + 2 : 0 }, []);
     }
     const live = this.spans.filter((span) => span.from <= step && step < span.to);
     const own = live.find((span) => span.name === this.failure.steps[step]?.name);

@@ -29,7 +29,7 @@ function showPage(...children) {
   fill(main, {}, children);
 }
 
-function masthead(kind, title, ...more) {
+function pageHeader(kind, title, ...more) {
   return html("header", {}, html("p", { class: "brand" }, "allocheck ", html("span", {}, kind)), html("h1", {}, title), more);
 }
 
@@ -68,19 +68,19 @@ function onResize(node, draw) {
   }).observe(node);
 }
 
-// Keys go to the section that has the focus if it is in sight, or else to the one most in sight.
+// Keys go to the section that has the focus if it is visible, or else to the one most in view.
 const keyHandlers = new Map();
 
-function inSight(node) {
+function visibleHeight(node) {
   const box = node.getBoundingClientRect();
   return Math.min(box.bottom, innerHeight) - Math.max(box.top, 0);
 }
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const sections = [...keyHandlers.keys()].filter((node) => inSight(node) > 0);
+  const sections = [...keyHandlers.keys()].filter((node) => visibleHeight(node) > 0);
   const section = sections.find((node) => node.contains(document.activeElement)) ??
-    sections.sort((a, b) => inSight(b) - inSight(a))[0];
+    sections.sort((a, b) => visibleHeight(b) - visibleHeight(a))[0];
   const action = keyHandlers.get(section)?.(event);
   if (action) {
     event.preventDefault();

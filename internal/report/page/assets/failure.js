@@ -6,7 +6,7 @@ class FailureView {
     Object.assign(this, { failure, last: failure.steps.length - 1, step: 0 });
     this.status = html("p", { class: "status", "aria-live": "polite" });
     if (failure.spans.length > 0) this.blocks = new BlockPicture(failure, (step) => this.goTo(step));
-    if (failure.calls.length > 0) this.history = new HistoryPicture(failure, (where, what) => this.tell(where, what));
+    if (failure.calls.length > 0) this.history = new HistoryPicture(failure, (where, what) => this.setStatus(where, what));
     const pictures = [this.blocks?.node, this.history?.node].filter(Boolean);
     this.node = html("div", { class: "failure", tabindex: -1 },
       html("div", { class: pictures.length > 0 ? "beside" : "" },
@@ -15,7 +15,7 @@ class FailureView {
       failure.stack && html("details", { class: "card", open: "" }, html("summary", {}, "Stack"), html("pre", { class: "scrolls" }, failure.stack)));
     keyHandlers.set(this.node, (event) => this.actionFor(event));
     this.goTo(this.last);
-    onResize(this.list, () => this.reveal());
+    onResize(this.list, () => this.scrollToStep());
   }
 
   scriptCard(id) {
@@ -43,19 +43,19 @@ class FailureView {
   }
 
   actionFor(event) {
-    const anywhere = {
+    const always = {
       ArrowLeft: () => this.move(-1), ArrowRight: () => this.move(1),
       k: () => this.goTo(this.step - 1), j: () => this.goTo(this.step + 1),
       s: () => this.blocks?.toggleScale(), f: () => this.history?.nextBlamed(),
     };
     // These scroll the page, unless the failure has the focus.
-    const focused = {
-      ArrowUp: anywhere.k, ArrowDown: anywhere.j,
+    const whenFocused = {
+      ArrowUp: always.k, ArrowDown: always.j,
       PageUp: () => this.move(-20), PageDown: () => this.move(20),
       Home: () => this.move(-Infinity), End: () => this.move(Infinity),
     };
     const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-    return anywhere[key] ?? (this.node.contains(document.activeElement) && focused[key]);
+    return always[key] ?? (this.node.contains(document.activeElement) && whenFocused[key]);
   }
 
   // move goes through the calls of a history, or else through the steps.
@@ -70,18 +70,18 @@ class FailureView {
     this.step = clamp(step, 0, this.last);
     this.rows[this.step].setAttribute("aria-selected", "true");
     this.list.setAttribute("aria-activedescendant", this.rows[this.step].id);
-    this.reveal();
+    this.scrollToStep();
     const { first, steps } = this.failure;
-    this.tell(`Step ${number(first + this.step + 1)} of ${number(first + steps.length)}`, this.blocks?.show(this.step) ?? steps[this.step].text);
+    this.setStatus(`Step ${number(first + this.step + 1)} of ${number(first + steps.length)}`, this.blocks?.show(this.step) ?? steps[this.step].text);
   }
 
-  // reveal scrolls the script to the current step, and leaves the page where it is.
-  reveal() {
+  // scrollToStep scrolls the script to the current step, and leaves the page where it is.
+  scrollToStep() {
     const row = this.rows[this.step];
     if (row) this.list.scrollTop = clamp(this.list.scrollTop, row.offsetTop + 2 * row.offsetHeight - this.list.clientHeight, row.offsetTop - row.offsetHeight);
   }
 
-  tell(where, what) {
+  setStatus(where, what) {
     this.status.replaceChildren(html("b", {}, where), " ", what);
   }
 }

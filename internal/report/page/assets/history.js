@@ -23,7 +23,7 @@ class HistoryPicture {
     const { calls } = failure, blamed = calls.findLastIndex((call) => call.blamed);
     Object.assign(this, { calls, onSelect, index: blamed < 0 ? calls.length - 1 : blamed });
     this.lanes = [...new Set(calls.map((call) => call.lane))].sort((a, b) => a - b);
-    this.scroller = html("div", { class: "scrolls", onscroll: () => this.keepTextsInSight() });
+    this.scroller = html("div", { class: "scrolls", onscroll: () => this.keepTextsVisible() });
     const shown = failure.allCalls > calls.length ? `${number(calls.length)} of ${number(failure.allCalls)} calls` : plural(calls.length, "call");
     this.node = html("figure", { class: "card picture history" },
       html("div", { class: "lanes" }, html("ul", {}, this.lanes.map((lane) => html("li", {}, `goroutine ${lane}`))), this.scroller),
@@ -50,8 +50,8 @@ class HistoryPicture {
       lanes.map((lane) => svg("line", { class: "rule", x1: 0, x2: width, y1: middle(lane), y2: middle(lane) })), this.cursor, this.bars));
   }
 
-  // keepTextsInSight slides the text along each bar that starts to the left of the view.
-  keepTextsInSight() {
+  // keepTextsVisible slides the text along each bar that starts to the left of the view.
+  keepTextsVisible() {
     const left = this.scroller.scrollLeft;
     this.boxes.forEach(({ x, width }, i) => {
       const slack = width - textWidth(this.calls[i]);
@@ -66,7 +66,7 @@ class HistoryPicture {
     const call = this.calls[this.index], box = this.boxes[this.index];
     fill(this.cursor, box, []);
     this.scroller.scrollLeft = box.x - Math.max((this.scroller.clientWidth - box.width) / 2, 12);
-    this.keepTextsInSight();
+    this.keepTextsVisible();
     this.onSelect(`Call ${number(this.index + 1)} of ${number(this.calls.length)}`, `goroutine ${call.lane}: ${callText(call)}`);
   }
 

@@ -1,5 +1,5 @@
 
-// The stays of one allocator's blocks, unpacked, and painted in time that is linear in their number.
+// The placements of one allocator's blocks, unpacked, and painted in time that is linear in their number.
 
 // unpack undoes pack in map.go, and returns a BigUint64Array for each field.
 function unpack(base64, fields) {
@@ -47,15 +47,15 @@ const shades = Array.from({ length: 256 }, (_, i) => {
   return ramp[low].map((value, channel) => value + (ramp[low + 1][channel] - value) * (at - low));
 });
 
-class Stays {
+class Placements {
   constructor(map) {
-    const [waits, lengths, offsets, sizes] = unpack(map.stays, 4);
+    const [startDeltas, lengths, offsets, sizes] = unpack(map.stays, 4);
     Object.assign(this, { offsets, sizes, n: sizes.length, row: Number(map.row), axis: new Axis(map.bands) });
     for (const name of ["from", "to", "lo", "hi", "shade"]) this[name] = new Float64Array(this.n);
     let [event, most] = [0, 8];
     for (let i = 0; i < this.n; i++) {
       const size = Number(sizes[i]);
-      this.from[i] = event += Number(waits[i]);
+      this.from[i] = event += Number(startDeltas[i]);
       this.to[i] = event + Number(lengths[i]);
       this.lo[i] = this.axis.height(offsets[i]);
       this.hi[i] = this.lo[i] + (this.row || size);
@@ -65,7 +65,7 @@ class Stays {
     this.shade = this.shade.map((log) => (this.row ? 110 : (255 * Math.max(log - 4, 0)) / (most - 4)));
   }
 
-  // at returns the index of the stay under a point, or of the nearest within reach, or -1.
+  // at returns the index of the placement under a point, or of the nearest within reach, or -1.
   at(event, height, reach) {
     let found = -1;
     for (let i = 0; i < this.n && this.from[i] <= event; i++) {
@@ -75,7 +75,7 @@ class Stays {
     return found;
   }
 
-  // paint draws a view into an image, and returns the stays that are large enough for an outline.
+  // paint draws a view into an image, and returns the placements that are large enough for an outline.
   // Most blocks are smaller than a pixel, so a pixel gets the share of it that blocks cover. Each
   // block adds only its four corners to a table, whose running sums are then those shares.
   paint(image, view) {
@@ -101,12 +101,13 @@ class Stays {
       corner(x1, y1, weight, shade);
       if (!this.row && Math.min(x1 - x0, y1 - y0) > 4 * devicePixelRatio) large.push(i);
     }
-    develop(image, cover, tint, stride);
+    writePixels(image, cover, tint, stride);
     return large;
   }
 }
 
-function develop({ width, height, data: pixels }, cover, tint, stride) {
+// writePixels turns the tables of corners into running sums, and those into each pixel's colour and opacity.
+function writePixels({ width, height, data: pixels }, cover, tint, stride) {
   for (let y = 0; y < height; y++) {
     for (let x = 0, rowCover = 0, rowTint = 0; x < width; x++) {
       const cell = y * stride + x, pixel = (y * width + x) * 4;

@@ -48,8 +48,8 @@ function byteTicks(view) {
 }
 
 // A Plot is a canvas of bytes against events, with axes, a tooltip, and zoom by dragging. After its
-// first time it is drawn only while it is in sight. A subclass gives it load, which sets top, and
-// labels, paint and tell.
+// first drawing it is drawn only while it is visible. A subclass has the methods load (which sets
+// this.top), labels, paint and tooltip.
 class Plot {
   constructor(timeline, label) {
     Object.assign(this, { timeline, heights: null, stale: true, visible: false });
@@ -88,13 +88,13 @@ class Plot {
     Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
     const left = Math.round(16 + 6.7 * Math.max(8, ...labels.map(([, text]) => text.length)));
     const box = (this.box = { left, top: 8, width: Math.max(width - left - 14, 1), height: height - 34 });
-    const pen = this.canvas.getContext("2d");
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    this.axes(pen, labels);
-    pen.beginPath();
-    pen.rect(box.left, box.top, box.width, box.height);
-    pen.clip();
-    this.paint(pen, view);
+    const context = this.canvas.getContext("2d");
+    context.scale(devicePixelRatio, devicePixelRatio);
+    this.axes(context, labels);
+    context.beginPath();
+    context.rect(box.left, box.top, box.width, box.height);
+    context.clip();
+    this.paint(context, view);
     this.stale = false;
     this.node.setAttribute("aria-busy", "false");
   }
@@ -107,32 +107,32 @@ class Plot {
     return this.box.top + (this.box.height * (this.view.hi - height)) / (this.view.hi - this.view.lo);
   }
 
-  axes(pen, labels) {
+  axes(context, labels) {
     const { box, view } = this;
-    Object.assign(pen, { font: `11px ${colour("mono")}`, textBaseline: "middle", textAlign: "right" });
+    Object.assign(context, { font: `11px ${colour("mono")}`, textBaseline: "middle", textAlign: "right" });
     for (const [height, text] of labels) {
-      pen.fillStyle = colour("rule");
-      pen.fillRect(box.left - 3, Math.round(this.y(height)), box.width + 3, 1);
-      pen.fillStyle = colour("muted");
-      pen.fillText(text, box.left - 7, this.y(height));
+      context.fillStyle = colour("rule");
+      context.fillRect(box.left - 3, Math.round(this.y(height)), box.width + 3, 1);
+      context.fillStyle = colour("muted");
+      context.fillText(text, box.left - 7, this.y(height));
     }
-    Object.assign(pen, { textAlign: "center", fillStyle: colour("muted") });
+    Object.assign(context, { textAlign: "center", fillStyle: colour("muted") });
     for (const event of ticks(view.from, view.to, box.width / 90, 10, [1, 2, 5])) {
       const text = number(event);
-      pen.fillRect(Math.round(this.x(event)), box.top + box.height, 1, 4);
-      pen.fillText(text, Math.min(this.x(event), box.left + box.width + 12 - 3.4 * text.length), box.top + box.height + 14);
+      context.fillRect(Math.round(this.x(event)), box.top + box.height, 1, 4);
+      context.fillText(text, Math.min(this.x(event), box.left + box.width + 12 - 3.4 * text.length), box.top + box.height + 14);
     }
   }
 
   // curve traces values that each stand for so many events, up to the event end. Of those that
   // share a pixel or two it takes the peak, or a busy trace would be one smear.
-  curve(pen, values, each, end) {
+  curve(context, values, each, end) {
     const group = Math.ceil((1.5 * (this.view.to - this.view.from)) / each / this.box.width);
-    pen.beginPath();
+    context.beginPath();
     for (let i = Math.floor(this.view.from / each / group) * group; i < values.length && i * each <= this.view.to; i += group) {
       const y = clamp(this.y(Math.max(...Array.from(values.subarray(i, i + group), Number))), -10, this.node.clientHeight);
-      pen.lineTo(this.x(i * each), y);
-      pen.lineTo(this.x(Math.min((i + group) * each, end)), y);
+      context.lineTo(this.x(i * each), y);
+      context.lineTo(this.x(Math.min((i + group) * each, end)), y);
     }
   }
 
@@ -157,7 +157,7 @@ class Plot {
       Object.assign(this.selection.style, { left: `${Math.min(anchor.x, at.x)}px`, width: `${Math.abs(anchor.x - at.x)}px`, top: `${top}px`, height: `${height}px` });
     }
     this.selection.hidden = !anchor;
-    const lines = anchor ? [] : this.tell(Math.min(Math.floor(at.event), this.timeline.events - 1), at.height);
+    const lines = anchor ? [] : this.tooltip(Math.min(Math.floor(at.event), this.timeline.events - 1), at.height);
     this.tip.replaceChildren(...lines.filter(Boolean).map((line) => html("div", {}, line)));
     this.tip.hidden = lines.length === 0;
     const left = at.x > this.node.clientWidth / 2 ? at.x - this.tip.offsetWidth - 14 : at.x + 14;

@@ -44,14 +44,14 @@ function targetSection(target, i, alone) {
 
 function showRun({ title, targets }) {
   if (targets.length === 1) {
-    showPage(masthead(targets[0].failure ? "failure" : "run", title), targetSection(targets[0], 0, true));
+    showPage(pageHeader(targets[0].failure ? "failure" : "run", title), targetSection(targets[0], 0, true));
     document.querySelector(".steps")?.focus({ preventScroll: true });
     return;
   }
   const failed = targets.filter((target) => target.failure).length;
   const sections = targets.map((target, i) => targetSection(target, i, false));
   showPage(
-    masthead("run", `${title}, ${failed > 0 ? plural(failed, "failure") : "no failure"}`),
+    pageHeader("run", `${title}, ${failed > 0 ? plural(failed, "failure") : "no failure"}`),
     summary(targets), sections.filter((_, i) => targets[i].failure), sections.filter((_, i) => !targets[i].failure));
 }
 

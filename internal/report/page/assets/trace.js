@@ -2,10 +2,10 @@
 // The page of a trace. Each device has its counts, the comparison, and the plots.
 
 const ratio = (allocator, device) => Number(allocator.highWater) / Number(device.peakLive);
-// The mark of an allocator that stopped early says nothing of the whole trace.
+// The high-water mark of an allocator that stopped early says nothing of the whole trace.
 const isMeasured = (allocator, device) => allocator.highWater !== "0" && device.peakLive !== "0" && !allocator.failure && !allocator.refusal && !allocator.unfinished;
 const isRounded = (device) => device.peakRounded !== "0" && device.peakRounded !== device.peakLive;
-const exactly = (n) => html("span", { title: plural(n, "byte") }, bytes(n));
+const bytesWithTitle = (n) => html("span", { title: plural(n, "byte") }, bytes(n));
 
 function result(allocator) {
   if (allocator.failure) return badge("bad", "failed");
@@ -16,8 +16,8 @@ function result(allocator) {
 function tiles(device) {
   const tile = (label, value) => html("div", { class: "card" }, html("dt", {}, label), html("dd", {}, value));
   return html("dl", { class: "tiles" },
-    tile("Peak live", exactly(device.peakLive)), isRounded(device) && tile(`Rounded to ${bytes(device.granule)}`, exactly(device.peakRounded)),
-    device.capacity !== "0" && tile("Capacity", exactly(device.capacity)),
+    tile("Peak live", bytesWithTitle(device.peakLive)), isRounded(device) && tile(`Rounded to ${bytes(device.granule)}`, bytesWithTitle(device.peakRounded)),
+    device.capacity !== "0" && tile("Capacity", bytesWithTitle(device.capacity)),
     tile("Allocs", number(device.allocs)), tile("Reallocs", number(device.reallocs)), tile("Frees", number(device.frees)),
     tile("Unmatched frees", number(device.unmatchedFrees)));
 }
@@ -86,7 +86,7 @@ function showTrace({ name, format, warnings, devices }) {
   devices.sort((a, b) => Number(b.peakLive) - Number(a.peakLive)); // a GPU before its host's few bytes
   const links = devices.map((device, i) => [" · ", devices.length > 1 ? html("a", { href: `#device-${i}` }, device.name) : device.name]);
   showPage(
-    masthead("trace", name, html("p", { class: "facts" }, format, links)),
+    pageHeader("trace", name, html("p", { class: "facts" }, format, links)),
     warnings?.map((warning) => html("p", { class: "warning" }, warning)),
     devices.map((device, i) => html("section", { id: `device-${i}` },
       devices.length > 1 && html("h2", {}, device.name), tiles(device), comparison(device), notes(device), plots(device))));
