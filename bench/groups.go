@@ -17,7 +17,7 @@ type group struct {
 	ours      contestant
 	peers     []contestant
 	workloads []*workload
-	summed    source // the workloads whose geometric mean is the headline
+	headline  source // the workloads whose geometric mean is the headline
 	what      string // the headline's subject
 }
 
@@ -35,7 +35,7 @@ type goal struct{ faster, slower float64 }
 func groups(all []*workload) []group {
 	return []group{
 		{
-			name: "bestfit", unit: "step", workloads: all, summed: realTraces, what: "`bestfit`, real traces",
+			name: "bestfit", unit: "step", workloads: all, headline: realTraces, what: "`bestfit`, real traces",
 			ours: contestant{name: "bestfit", title: "`bestfit`"},
 			peers: []contestant{
 				{"vma", "VulkanMemoryAllocator's virtual block", true, goal{faster: 1.5}},
@@ -43,7 +43,7 @@ func groups(all []*workload) []group {
 			},
 		},
 		{
-			name: "treap", unit: "step", workloads: from(all, fromMalloc|generated), summed: fromMalloc, what: "`treap`, malloc traces",
+			name: "treap", unit: "step", workloads: from(all, fromMalloc|generated), headline: fromMalloc, what: "`treap`, malloc traces",
 			ours: contestant{name: "treap", title: "`treap`"},
 			peers: []contestant{
 				{"glibc", "glibc malloc, from C", true, goal{slower: 2.5}},
@@ -52,7 +52,7 @@ func groups(all []*workload) []group {
 			},
 		},
 		{
-			name: "bump", unit: "block", workloads: builtIn("8-64-bytes"), summed: generated, what: "`bump`, 8–64 bytes, zeroed",
+			name: "bump", unit: "block", workloads: builtIn("8-64-bytes"), headline: generated, what: "`bump`, 8–64 bytes, zeroed",
 			ours: contestant{name: "bump", title: "`bump`"},
 			peers: []contestant{
 				{"make-small", "Go's `make`", false, goal{faster: 5}},
@@ -60,12 +60,12 @@ func groups(all []*workload) []group {
 			},
 		},
 		{
-			name: "ring", unit: "item", workloads: builtIn("one-to-one"), summed: generated, what: "the ring, one producer and one consumer",
+			name: "ring", unit: "item", workloads: builtIn("one-to-one"), headline: generated, what: "the ring, one producer and one consumer",
 			ours:  contestant{name: "ring", title: "the ring"},
 			peers: []contestant{{"channel", "a channel with `select`", false, goal{faster: 2}}},
 		},
 		{
-			name: "checker", unit: "checked step", workloads: builtIn("ranges"), summed: generated, what: "checked steps, `Ranges` target",
+			name: "checker", unit: "checked step", workloads: builtIn("ranges"), headline: generated, what: "checked steps, `Ranges` target",
 			ours:  contestant{name: "allocheck", title: "allocheck"},
 			peers: []contestant{{"rapid", "a plain rapid state machine", false, goal{faster: 6}}},
 		},
@@ -82,7 +82,7 @@ func builtIn(name string) []*workload { return []*workload{{name: name, source: 
 func (g group) contestants() []contestant { return append([]contestant{g.ours}, g.peers...) }
 
 // measure returns the median nanoseconds by workload and contestant, and saves the samples for
-// benchstat. The contestants take turns, so that a slow spell of the machine falls on all alike.
+// benchstat. The contestants take turns, so that a busy period on the host slows all alike.
 func (g group) measure(s settings) (medians [][]float64, err error) {
 	var log strings.Builder
 	for _, w := range g.workloads {

@@ -13,7 +13,7 @@ type pass func() (int, error)
 
 // A player is a contestant written in Go.
 type player struct {
-	prepare func(w saved) (pass, error)
+	prepare func(w savedWorkload) (pass, error)
 	clock   func() time.Duration
 }
 
@@ -54,7 +54,7 @@ func play(args []string) error {
 	if err != nil {
 		return err
 	}
-	var w saved
+	var w savedWorkload
 	if len(args) > 2 {
 		if w, err = load(args[2]); err != nil {
 			return err

@@ -12,14 +12,14 @@ import (
 const smallBlocks = 10_000
 
 func smallSizes() (sizes []uint8, held [][]byte) {
-	dice := rand.New(rand.NewPCG(1, 1))
+	rng := rand.New(rand.NewPCG(1, 1))
 	for range smallBlocks {
-		sizes = append(sizes, uint8(8+dice.IntN(57)))
+		sizes = append(sizes, uint8(8+rng.IntN(57)))
 	}
 	return sizes, make([][]byte, smallBlocks)
 }
 
-func playBump(saved) (pass, error) {
+func playBump(savedWorkload) (pass, error) {
 	var a bump.Arena
 	sizes, held := smallSizes()
 	return func() (int, error) {
@@ -35,7 +35,7 @@ func playBump(saved) (pass, error) {
 	}, nil
 }
 
-func playMakeSmall(saved) (pass, error) {
+func playMakeSmall(savedWorkload) (pass, error) {
 	sizes, held := smallSizes()
 	return func() (int, error) {
 		for i, size := range sizes {
@@ -47,7 +47,7 @@ func playMakeSmall(saved) (pass, error) {
 }
 
 // playRistretto clears each block, since this allocator's Reset does not.
-func playRistretto(saved) (pass, error) {
+func playRistretto(savedWorkload) (pass, error) {
 	a := z.NewAllocator(1<<20, "bench")
 	sizes, held := smallSizes()
 	return func() (int, error) {

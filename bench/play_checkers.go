@@ -18,7 +18,7 @@ import (
 // Both checkers test best fit's Alloc and Free, for blocks that overlap or leave the region, and for
 // a refusal while a hole fits. Both count the calls that they make.
 
-func playAllocheck(saved) (pass, error) {
+func playAllocheck(savedWorkload) (pass, error) {
 	calls, seed := 0, uint64(0)
 	target := props.ForRanges(props.Promises{Bounded: true, Fit: props.AnyFit}, func(capacity uint64) (props.Ranges[bestfit.Block], error) {
 		a, err := bestfit.New(capacity)
@@ -38,14 +38,14 @@ func playAllocheck(saved) (pass, error) {
 	}, nil
 }
 
-func playRapid(saved) (pass, error) {
+func playRapid(savedWorkload) (pass, error) {
 	testing.Init() // rapid asks the testing package for its flags
 	err := flag.CommandLine.Parse(nil)
 	return func() (int, error) {
-		var t verdictOnly
+		var t fakeT
 		calls := 0
 		rapid.Check(&t, func(t *rapid.T) {
-			m := newMachine(t)
+			m := newRapidTest(t)
 			t.Repeat(map[string]func(*rapid.T){"alloc": m.alloc, "free": m.free})
 			calls += m.calls
 		})
@@ -53,8 +53,8 @@ func playRapid(saved) (pass, error) {
 	}, err
 }
 
-// A machine is the state-machine test that a user of rapid would write.
-type machine struct {
+// A rapidTest is the state-machine test that a user of rapid would write.
+type rapidTest struct {
 	allocator *bestfit.Allocator
 	capacity  uint64
 	live      []bestfit.Block // by offset
@@ -62,17 +62,17 @@ type machine struct {
 	calls     int
 }
 
-func newMachine(t *rapid.T) *machine {
+func newRapidTest(t *rapid.T) *rapidTest {
 	capacity := rapid.Uint64Range(256, 1<<20).Draw(t, "capacity")
 	a, err := bestfit.New(capacity)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &machine{allocator: a, capacity: capacity, sizes: rapid.Uint64Range(1, capacity)}
+	return &rapidTest{allocator: a, capacity: capacity, sizes: rapid.Uint64Range(1, capacity)}
 }
 
 // gap returns the free stretch before block i.
-func (m *machine) gap(i int) (start, end uint64) {
+func (m *rapidTest) gap(i int) (start, end uint64) {
 	if end = m.capacity; i < len(m.live) {
 		end = m.live[i].Offset()
 	}
@@ -82,7 +82,7 @@ func (m *machine) gap(i int) (start, end uint64) {
 	return start, end
 }
 
-func (m *machine) alloc(t *rapid.T) {
+func (m *rapidTest) alloc(t *rapid.T) {
 	size := m.sizes.Draw(t, "size")
 	m.calls++
 	b, err := m.allocator.Alloc(size)
@@ -101,7 +101,7 @@ func (m *machine) alloc(t *rapid.T) {
 	m.live = slices.Insert(m.live, i, b)
 }
 
-func (m *machine) free(t *rapid.T) {
+func (m *rapidTest) free(t *rapid.T) {
 	if len(m.live) == 0 {
 		t.Skip("no block is live")
 	}
@@ -113,17 +113,17 @@ func (m *machine) free(t *rapid.T) {
 	m.live = slices.Delete(m.live, i, i+1)
 }
 
-// verdictOnly stands in for a *testing.T, with the methods that rapid.Check calls on it. Their
+// fakeT stands in for a *testing.T, with the methods that rapid.Check calls on it. Their
 // arguments are any because those of testing.TB are.
-type verdictOnly struct {
+type fakeT struct {
 	rapid.TB
 	err error
 }
 
-func (*verdictOnly) Helper()             {}
-func (*verdictOnly) Name() string        { return "bench" }
-func (*verdictOnly) Logf(string, ...any) {}
-func (*verdictOnly) FailNow()            {}
-func (v *verdictOnly) Failed() bool      { return v.err != nil }
+func (*fakeT) Helper()             {}
+func (*fakeT) Name() string        { return "bench" }
+func (*fakeT) Logf(string, ...any) {}
+func (*fakeT) FailNow()            {}
+func (v *fakeT) Failed() bool      { return v.err != nil }
 
-func (v *verdictOnly) Errorf(format string, args ...any) { v.err = fmt.Errorf(format, args...) }
+func (v *fakeT) Errorf(format string, args ...any) { v.err = fmt.Errorf(format, args...) }

@@ -12,7 +12,7 @@ import (
 // Those that hand out memory write one byte of each new block.
 
 // playBestFit plays a realloc as a free and an alloc, as do its peers.
-func playBestFit(w saved) (pass, error) {
+func playBestFit(w savedWorkload) (pass, error) {
 	a, err := bestfit.New(w.capacity, bestfit.Granule(w.granule))
 	blocks := make([]bestfit.Block, w.blocks)
 	return func() (int, error) {
@@ -36,7 +36,7 @@ func playBestFit(w saved) (pass, error) {
 	}, err
 }
 
-func playTreap(w saved) (pass, error) {
+func playTreap(w savedWorkload) (pass, error) {
 	h, err := treap.Map(int(w.capacity))
 	blocks := make([][]byte, w.blocks)
 	return func() (int, error) {
@@ -60,7 +60,7 @@ func playTreap(w saved) (pass, error) {
 	}, err
 }
 
-func playModernc(w saved) (pass, error) {
+func playModernc(w savedWorkload) (pass, error) {
 	var a memory.Allocator
 	blocks := make([][]byte, w.blocks)
 	return func() (int, error) {
@@ -84,7 +84,7 @@ func playModernc(w saved) (pass, error) {
 	}, nil
 }
 
-func playMake(w saved) (pass, error) {
+func playMake(w savedWorkload) (pass, error) {
 	blocks := make([][]byte, w.blocks)
 	return func() (int, error) {
 		for _, s := range w.steps {

@@ -10,12 +10,12 @@ import (
 
 const queueCapacity, queueItems = 128, 100_000
 
-func playRing(saved) (pass, error) {
+func playRing(savedWorkload) (pass, error) {
 	r, err := ring.New[int](queueCapacity)
 	return oneToOne(r.Push, r.Pop), err
 }
 
-func playChannel(saved) (pass, error) {
+func playChannel(savedWorkload) (pass, error) {
 	c := make(chan int, queueCapacity)
 	push := func(ctx context.Context, v int) error {
 		select {

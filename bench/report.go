@@ -57,26 +57,26 @@ func (r *report) addTimes(g group, times [][]float64) {
 		titles = append(titles, c.title)
 	}
 	heading(&r.details, titles...)
-	logs, summed := make([]float64, len(g.peers)), 0
+	logs, count := make([]float64, len(g.peers)), 0
 	for i, w := range g.workloads {
 		ours := times[i][0]
 		cells := []string{w.name, figure(ours)}
 		for j, theirs := range times[i][1:] {
 			cells = append(cells, fmt.Sprintf("%s (%s)", figure(theirs), figure(theirs/ours)))
-			if w.source&g.summed != 0 {
+			if w.source&g.headline != 0 {
 				logs[j] += math.Log(theirs / ours)
 			}
 		}
-		if w.source&g.summed != 0 {
-			summed++
+		if w.source&g.headline != 0 {
+			count++
 		}
 		row(&r.details, cells...)
 	}
-	if summed == 0 {
+	if count == 0 {
 		return
 	}
 	for j, peer := range g.peers {
-		row(&r.headlines, append([]string{g.what, peer.title}, peer.goal.judge(math.Exp(logs[j]/float64(summed)))...)...)
+		row(&r.headlines, append([]string{g.what, peer.title}, peer.goal.judge(math.Exp(logs[j]/float64(count)))...)...)
 	}
 }
 

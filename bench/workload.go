@@ -86,30 +86,30 @@ func (w *workload) save(path string) error {
 	return os.WriteFile(path, data, 0o644)
 }
 
-// A saved workload is what a contestant gets.
-type saved struct {
+// A savedWorkload is what a contestant reads back from the file.
+type savedWorkload struct {
 	granule, capacity uint64
 	blocks            int
 	steps             []step
 }
 
-func load(path string) (saved, error) {
+func load(path string) (savedWorkload, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return saved{}, err
+		return savedWorkload{}, err
 	}
 	words := make([]step, len(data)/8)
 	for i := range words {
 		words[i] = step(binary.NativeEndian.Uint64(data[8*i:]))
 	}
 	if len(words) <= 3 {
-		return saved{}, fmt.Errorf("%s holds no steps", path)
+		return savedWorkload{}, fmt.Errorf("%s holds no steps", path)
 	}
-	return saved{uint64(words[0]), uint64(words[1]), int(words[2]), words[3:]}, nil
+	return savedWorkload{uint64(words[0]), uint64(words[1]), int(words[2]), words[3:]}, nil
 }
 
-// leastAllocs keeps out traces so short that the processor learns their every branch.
-const leastAllocs = 1000
+// minAllocs keeps out traces so short that the processor learns their every branch.
+const minAllocs = 1000
 
 var traceName = regexp.MustCompile(`\.(mtrace|valgrind|csv|json|pickle|ops)(\.gz)?$`)
 
@@ -124,7 +124,7 @@ func readTraces(dir string) (all []*workload, err error) {
 			return err
 		}
 		for _, d := range t.Devices {
-			if d.Allocs < leastAllocs {
+			if d.Allocs < minAllocs {
 				continue
 			}
 			w, err := fromTrace(t.Format, d)
@@ -139,7 +139,7 @@ func readTraces(dir string) (all []*workload, err error) {
 		return nil
 	})
 	if err == nil && len(all) == 0 {
-		err = fmt.Errorf("%s holds no trace of %d allocations or more", dir, leastAllocs)
+		err = fmt.Errorf("%s holds no trace of %d allocations or more", dir, minAllocs)
 	}
 	return all, err
 }
@@ -177,11 +177,11 @@ func churns() (all []*workload) {
 func churn(order string, live int) *workload {
 	const replacements = 200_000
 	w := &workload{name: fmt.Sprintf("%s-%d", order, live), source: generated, granule: 16}
-	dice := rand.New(rand.NewPCG(1, 1))
+	rng := rand.New(rand.NewPCG(1, 1))
 	alloc := func(from, to int) {
 		for block := from; block < to; block++ {
-			least := uint64(8) << dice.IntN(8)
-			w.add(trace.Alloc, block, least+dice.Uint64N(least))
+			least := uint64(8) << rng.IntN(8)
+			w.add(trace.Alloc, block, least+rng.Uint64N(least))
 		}
 	}
 	alloc(0, live)
@@ -189,9 +189,9 @@ func churn(order string, live int) *workload {
 		first, count := done%live, 1
 		switch order {
 		case "random":
-			first = dice.IntN(live)
+			first = rng.IntN(live)
 		case "lifo":
-			count = 1 + dice.IntN(64)
+			count = 1 + rng.IntN(64)
 			first = live - count
 		}
 		for block := first + count - 1; block >= first; block-- {

@@ -19,8 +19,8 @@ func init() {
 	})
 }
 
-// inChild makes a subject run in child processes.
-func (s *subject) inChild(command isolate.Command) {
+// runInChild makes a subject run in child processes.
+func (s *subject) runInChild(command isolate.Command) {
 	target := s.target
 	// The children are this program, which is ready at once, so there is no wait worth cancelling.
 	s.adjust = func(c *search.Config) { c.Spawn = command.Spawner(context.Background(), target, *c) }

@@ -22,11 +22,11 @@ type outcome struct {
 	search.Report
 	name     string
 	origin   []string // for the last line of a failure's account
-	replayed bool     // one script was run, so there was no search to account for
+	replayed bool     // one script was run, so there is no search to describe
 }
 
-// tell prints the outcomes, even if there is an error to return after them.
-func (f *checkFlags) tell(cmd *cobra.Command, outcomes []outcome, err error) error {
+// printResults prints the outcomes, even if there is an error to return after them.
+func (f *checkFlags) printResults(cmd *cobra.Command, outcomes []outcome, err error) error {
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	if f.json {
 		err = errors.Join(err, writeJSON(out, outcomesJSON(outcomes)))

@@ -38,7 +38,7 @@ func startProgress(w io.Writer, unit string) *progress {
 	return p
 }
 
-// begin names the piece of work in hand, and counts from 0.
+// begin names the current piece of work, and counts from 0.
 func (p *progress) begin(label string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -25,7 +25,7 @@ func newReplayCommand() *cobra.Command {
 		Example: `  allocheck replay treap overlap-3f2a91c0.ops
   allocheck replay --lib ./libmyalloc.so overlap-3f2a91c0.ops`,
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			if len(args) > 0 || f.standAlone() {
+			if len(args) > 0 || f.isLibrary() {
 				return nil, cobra.ShellCompDirectiveDefault
 			}
 			return completeTargets(cmd, args, prefix)
@@ -38,7 +38,7 @@ func newReplayCommand() *cobra.Command {
 }
 
 func (f *replayFlags) replay(cmd *cobra.Command, args []string) error {
-	if f.standAlone() && len(args) != 1 || !f.standAlone() && len(args) != 2 {
+	if f.isLibrary() && len(args) != 1 || !f.isLibrary() && len(args) != 2 {
 		return errors.New("replay takes a target and a file, or with --lib, only a file")
 	}
 	names, path := args[:len(args)-1], args[len(args)-1]
@@ -63,7 +63,7 @@ func (f *replayFlags) replay(cmd *cobra.Command, args []string) error {
 		fmt.Fprintf(cmd.ErrOrStderr(), "%d of the script's %d steps did nothing: %s lacks them, its promises exclude them, or their block was not live\n",
 			min(r.Tally.Skipped, int64(len(steps.Steps))), len(steps.Steps), s.name)
 	}
-	return f.tell(cmd, []outcome{{name: s.name, Report: r, origin: []string{"replayed from " + path}, replayed: true}}, err)
+	return f.printResults(cmd, []outcome{{name: s.name, Report: r, origin: []string{"replayed from " + path}, replayed: true}}, err)
 }
 
 func readScript(cmd *cobra.Command, path string) (script.Script, error) {

@@ -84,19 +84,19 @@ func (f *runFlags) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	outcomes, err := searchSubject(cmd, subjects, c)
+	outcomes, err := searchSubjects(cmd, subjects, c)
 	if len(outcomes) == 0 && err != nil {
 		return err
 	}
 	for i := range outcomes {
 		err = errors.Join(err, f.saveFailure(&outcomes[i]))
 	}
-	return f.tell(cmd, outcomes, err)
+	return f.printResults(cmd, outcomes, err)
 }
 
-// searchSubject checks the subjects in turn, each on every core and for its share of the budget. It
+// searchSubjects checks the subjects in turn, each on every core and for its share of the budget. It
 // returns the outcomes that it has, also beside an error.
-func searchSubject(cmd *cobra.Command, subjects []subject, c search.Config) ([]outcome, error) {
+func searchSubjects(cmd *cobra.Command, subjects []subject, c search.Config) ([]outcome, error) {
 	ctx, left := cmd.Context(), c.Budget
 	progress := startProgress(cmd.ErrOrStderr(), "steps")
 	defer progress.stop()

@@ -45,8 +45,8 @@ func (f *subjectFlags) add(cmd *cobra.Command) {
 	f.cmd = cmd
 }
 
-// standAlone reports whether the flags give a subject by themselves, so that it takes no name.
-func (f *subjectFlags) standAlone() bool { return f.library.given() }
+// isLibrary reports whether the subject is the library of --lib, so that the command takes no name.
+func (f *subjectFlags) isLibrary() bool { return f.library.given() }
 
 // resolve returns the named subjects, or with no names, every production target.
 func (f *subjectFlags) resolve(names []string) ([]subject, error) {
@@ -54,11 +54,11 @@ func (f *subjectFlags) resolve(names []string) ([]subject, error) {
 		return nil, fmt.Errorf("--device is mock or cuda, not %q", f.device)
 	}
 	switch {
-	case f.device == "cuda" && (f.isolate || f.standAlone()):
+	case f.device == "cuda" && (f.isolate || f.isLibrary()):
 		return nil, errors.New("--device cuda goes with neither --isolate nor --lib")
-	case f.standAlone() && len(names) > 0:
+	case f.isLibrary() && len(names) > 0:
 		return nil, fmt.Errorf("--lib is checked by itself, and not with %v", names)
-	case f.standAlone():
+	case f.isLibrary():
 		s, err := f.library.open(f.cmd.Context())
 		return []subject{s}, err
 	}
@@ -82,7 +82,7 @@ func (f *subjectFlags) builtIn(names []string) ([]subject, error) {
 		}
 		subjects[i] = subject{name: e.Name, target: e.Unwrap()}
 		if f.isolate || isFatal(e.Name) {
-			subjects[i].inChild(isolate.Command{Kind: builtinChild, Argument: e.Name})
+			subjects[i].runInChild(isolate.Command{Kind: builtinChild, Argument: e.Name})
 		}
 	}
 	if f.device == "cuda" && !slices.ContainsFunc(entries, func(e catalog.Entry) bool { return e.OnCUDA != nil }) {

@@ -97,7 +97,7 @@ func (f *traceFlags) trace(cmd *cobra.Command, args []string) error {
 	if progress.stop(); err != nil {
 		return err
 	}
-	return f.tell(cmd, c)
+	return f.printResults(cmd, c)
 }
 
 func (c *comparison) read(cmd *cobra.Command) error {
@@ -141,7 +141,7 @@ func (r countedReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (f *traceFlags) tell(cmd *cobra.Command, c *comparison) (err error) {
+func (f *traceFlags) printResults(cmd *cobra.Command, c *comparison) (err error) {
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	if f.json {
 		err = writeJSON(out, c.json())

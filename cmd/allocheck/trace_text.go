@@ -3,14 +3,11 @@ package main
 import (
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 	"text/tabwriter"
 
-	"github.com/allocheck/allocheck/internal/base/atomicfile"
 	"github.com/allocheck/allocheck/internal/compare"
 	"github.com/allocheck/allocheck/internal/report"
-	"github.com/allocheck/allocheck/internal/report/page"
 )
 
 func (c *comparison) print(w io.Writer) {
@@ -113,36 +110,4 @@ func (c *comparison) printRemarks(w io.Writer, t *compare.Table) {
 			fmt.Fprintf(w, "\n%s\n", strings.Join(lines, "\n"))
 		}
 	}
-}
-
-func (c *comparison) writeHTML(path string) error {
-	p := page.Trace{Name: filepath.Base(c.file), Format: string(c.Format), Warnings: c.Warnings}
-	for _, t := range c.tables {
-		d := page.Device{
-			Name: t.Name, Allocs: t.Allocs, Frees: t.Frees, Reallocs: t.Reallocs, UnmatchedFrees: t.UnmatchedFrees,
-			PeakLive: t.PeakLive, PeakRounded: t.PeakRounded, Granule: t.Granule, Capacity: c.capacity,
-		}
-		for _, r := range t.Rows {
-			a := page.Allocator{Name: r.Name, Note: strings.Join(rowNotes(&r), "; "), HighWater: r.HighWater, NsPerOp: r.NsPerOp, Map: r.Map}
-			if r.Interrupted || r.NotRun != nil {
-				a.Unfinished = rowResult(&r)
-			}
-			if r.Failure != nil {
-				a.Failure = r.Failure.Describe(c.Format)
-			}
-			if r.Refusal != nil {
-				a.Refusal = r.Refusal.Describe(c.Format)
-			}
-			d.Allocators = append(d.Allocators, a)
-		}
-		p.Devices = append(p.Devices, d)
-	}
-	data, err := p.HTML()
-	if err == nil {
-		err = atomicfile.Write(path, data)
-	}
-	if err != nil {
-		return fmt.Errorf("--html: %w", err)
-	}
-	return nil
 }

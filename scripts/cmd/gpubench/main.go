@@ -17,7 +17,7 @@ import (
 	"github.com/allocheck/allocheck/gpu/cuda"
 )
 
-// samples is how many times each figure is taken. The contenders take turns, and the median is shown.
+// samples is how many times each figure is taken. The contestants take turns, and the median is shown.
 const samples = 5
 
 func main() {
@@ -68,22 +68,22 @@ func run(out io.Writer, each time.Duration) error {
 	return d.Close()
 }
 
-// A contender sets itself up on a device, and returns a function that does its work n times over and
+// A contestant sets itself up on a device, and returns a function that does its work n times over and
 // waits for the device. Closing the device releases what it made.
-type contender func(d *cuda.Device, size int) (work func(n int) error, err error)
+type contestant func(d *cuda.Device, size int) (work func(n int) error, err error)
 
-// compare returns the median nanoseconds for one piece of each contender's work.
-func compare(size int, each time.Duration, contenders ...contender) ([]float64, error) {
-	taken := make([][samples]float64, len(contenders))
+// compare returns the median nanoseconds for one piece of each contestant's work.
+func compare(size int, each time.Duration, contestants ...contestant) ([]float64, error) {
+	taken := make([][samples]float64, len(contestants))
 	for sample := range samples {
-		for i, c := range contenders {
+		for i, c := range contestants {
 			var err error
 			if taken[i][sample], err = measure(c, size, each); err != nil {
 				return nil, err
 			}
 		}
 	}
-	medians := make([]float64, len(contenders))
+	medians := make([]float64, len(contestants))
 	for i := range taken {
 		slices.Sort(taken[i][:])
 		medians[i] = taken[i][samples/2]
@@ -92,7 +92,7 @@ func compare(size int, each time.Duration, contenders ...contender) ([]float64, 
 }
 
 // measure doubles the work until it takes long enough. The first round only warms up.
-func measure(c contender, size int, each time.Duration) (ns float64, err error) {
+func measure(c contestant, size int, each time.Duration) (ns float64, err error) {
 	d, err := cuda.Open(0)
 	if err != nil {
 		return 0, err

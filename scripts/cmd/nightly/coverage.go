@@ -32,9 +32,9 @@ func (p profile) add(place string, b block) {
 
 // measureCoverage replays the seeds and the corpus of each function that was fuzzed. It goes through
 // the native function of that name, so one that has none is not measured.
-func (n *night) measureCoverage(ctx context.Context, jobs []job) {
-	n.report.Coverage = profile{}
-	programs := map[*fuzzers.Package]built{}
+func (s *shardRun) measureCoverage(ctx context.Context, jobs []job) {
+	s.report.Coverage = profile{}
+	programs := map[*fuzzers.Package]buildResult{}
 	jobs = slices.CompactFunc(slices.Clone(jobs), func(a, b job) bool { return a.pkg == b.pkg && a.function == b.function })
 	for _, j := range jobs {
 		if !slices.Contains(j.pkg.Native, j.function) {
@@ -43,28 +43,28 @@ func (n *night) measureCoverage(ctx context.Context, jobs []job) {
 		b, known := programs[j.pkg]
 		if !known {
 			fmt.Fprintf(os.Stderr, "measuring the coverage of %s\n", j.pkg.ImportPath)
-			b.program, b.err = n.buildTests(ctx, j.pkg, "-cover", "-coverpkg="+j.pkg.Module.Path+"/...")
+			b.program, b.err = s.buildTests(ctx, j.pkg, "-cover", "-coverpkg="+j.pkg.Module.Path+"/...")
 			programs[j.pkg] = b
 		}
 		if b.err == nil {
-			b.err = n.replay(ctx, j, b.program)
+			b.err = s.replay(ctx, j, b.program)
 		}
 		if b.err != nil {
-			n.report.Notes = append(n.report.Notes, fmt.Sprintf("The coverage of %s was not measured: %v", j.function, b.err))
+			s.report.Notes = append(s.report.Notes, fmt.Sprintf("The coverage of %s was not measured: %v", j.function, b.err))
 		}
 	}
 }
 
-func (n *night) replay(ctx context.Context, j job, program *fuzzers.Program) error {
-	root, err := os.MkdirTemp(n.scratch, "cover")
+func (s *shardRun) replay(ctx context.Context, j job, program *fuzzers.Program) error {
+	root, err := os.MkdirTemp(s.scratch, "cover")
 	if err != nil {
 		return err
 	}
-	dir, err := shadow(j.pkg, filepath.Join(root, "module"))
+	dir, err := mirrorPackage(j.pkg, filepath.Join(root, "module"))
 	if err != nil {
 		return err
 	}
-	files, err := readFiles(n.folder(j))
+	files, err := readFiles(s.folder(j))
 	if err == nil {
 		err = writeFiles(filepath.Join(dir, "testdata", "fuzz", j.function), files)
 	}
@@ -82,7 +82,7 @@ func (n *night) replay(ctx context.Context, j job, program *fuzzers.Program) err
 	if err != nil {
 		return errors.New("its inputs ended the process")
 	}
-	n.report.Coverage.parse(string(text))
+	s.report.Coverage.parse(string(text))
 	return nil
 }
 

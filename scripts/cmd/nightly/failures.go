@@ -60,7 +60,7 @@ var (
 
 // keepFailures copies what shows a job's failures to failures/TARGET/RULE: the scripts that it saved
 // or replayed, its log, and the inputs.
-func (n *night) keepFailures(j job, o *fuzzers.Outcome, dir string, before []string) ([]failure, error) {
+func (s *shardRun) keepFailures(j job, o *fuzzers.Outcome, dir string, before []string) ([]failure, error) {
 	scripts, err := savedScripts(dir)
 	scripts = slices.DeleteFunc(scripts, func(path string) bool {
 		return slices.Contains(before, path) && !slices.ContainsFunc(mentionedScript.FindAllStringSubmatch(o.Log, -1),
@@ -69,7 +69,7 @@ func (n *night) keepFailures(j job, o *fuzzers.Outcome, dir string, before []str
 	var all []failure
 	keep := func(f *failure, name string, data []byte) {
 		path := filepath.Join(failuresFolder, f.Target, f.Rule, name)
-		f.Files, err = append(f.Files, filepath.ToSlash(path)), errors.Join(err, atomicfile.Write(filepath.Join(n.out, path), data))
+		f.Files, err = append(f.Files, filepath.ToSlash(path)), errors.Join(err, atomicfile.Write(filepath.Join(s.out, path), data))
 	}
 	for _, path := range scripts {
 		text, readErr := os.ReadFile(filepath.Join(dir, savedFolder, path))
@@ -85,7 +85,7 @@ func (n *night) keepFailures(j job, o *fuzzers.Outcome, dir string, before []str
 		all, err = append(all, f), errors.Join(err, readErr)
 	}
 	if len(all) == 0 {
-		all = []failure{{Target: targetOf(j.function), Rule: ruleOf(o.Log), Text: gist(o.Log)}}
+		all = []failure{{Target: targetOf(j.function), Rule: ruleOf(o.Log), Text: excerpt(o.Log)}}
 	}
 	for i := range all {
 		keep(&all[i], j.function+"-"+j.engine+"-"+wire.FileName([]byte(o.Log))[:4]+".log", []byte(o.Log))
@@ -119,11 +119,11 @@ func ruleOf(log string) string {
 	return "failure"
 }
 
-var complaint = regexp.MustCompile(`--- FAIL|panic: |fatal error: |program hanged|ERROR: libFuzzer`)
+var errorLine = regexp.MustCompile(`--- FAIL|panic: |fatal error: |program hanged|ERROR: libFuzzer`)
 
-// gist returns a log from its first complaint on.
-func gist(log string) string {
-	if at := complaint.FindStringIndex(log); at != nil {
+// excerpt returns a log from its first error on.
+func excerpt(log string) string {
+	if at := errorLine.FindStringIndex(log); at != nil {
 		log = log[at[0]:]
 	}
 	return abridge(log)

@@ -39,7 +39,7 @@ type options struct {
 	shard, shards  int
 	out, corpus    string
 	engines        []string
-	insist         bool // the engines were named, so one that is missing is an error
+	enginesNamed   bool // the engines were named, so one that is missing is an error
 	run            *regexp.Regexp
 	procs          int
 	cover, merging bool
@@ -97,7 +97,7 @@ func parseOptions(args []string) (*options, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.args, o.insist = flags.Args(), flags.Changed("engines")
+	o.args, o.enginesNamed = flags.Args(), flags.Changed("engines")
 	if o.merging = len(o.args) > 0 && o.args[0] == "merge"; o.merging {
 		o.args = o.args[1:]
 	}

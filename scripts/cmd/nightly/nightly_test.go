@@ -57,10 +57,10 @@ func TestShardsShareOutEveryJobOnce(t *testing.T) {
 	}
 }
 
-func TestTheBudgetIsSpentAndEveryJobGetsItsTurn(t *testing.T) {
+func TestTheBudgetIsUsedAndEveryJobGetsItsTurn(t *testing.T) {
 	jobs, left := parse(t).jobs(packages), time.Hour
 	for i := range jobs {
-		if share := slice(jobs[i:], left); share < 3*time.Minute || share > 8*time.Minute {
+		if share := timeShare(jobs[i:], left); share < 3*time.Minute || share > 8*time.Minute {
 			t.Errorf("%v gets %v of an hour", jobs[i], share)
 		} else {
 			left -= share
@@ -70,8 +70,8 @@ func TestTheBudgetIsSpentAndEveryJobGetsItsTurn(t *testing.T) {
 		t.Errorf("%v is left", left)
 	}
 	ran := map[job]bool{}
-	for night := range 4 {
-		now, later := afford(jobs, 4*leastSlice, 20_000+night)
+	for day := range 4 {
+		now, later := selectJobs(jobs, 4*minJobTime, 20_000+day)
 		if len(now) != 4 || len(later) != 11 {
 			t.Fatalf("%d now and %d later", len(now), len(later))
 		}
@@ -134,7 +134,7 @@ func TestMergeGroupsFailuresAndMissesNoShard(t *testing.T) {
 	}
 }
 
-func TestDiscoverAndShadow(t *testing.T) {
+func TestDiscoverAndMirror(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, map[string]string{
 		"go.mod": "module m\n", "shared.txt": "", "p/testdata/fuzz/FuzzA/old": "", "p/testdata/sample": "",
@@ -153,7 +153,7 @@ func TestDiscoverAndShadow(t *testing.T) {
 	if os.Symlink("go.mod", "link") != nil {
 		t.Skip("this system allows no symbolic links")
 	}
-	dir, err := shadow(p, t.TempDir())
+	dir, err := mirrorPackage(p, t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/allocheck/allocheck/internal/fuzzers"
 )
 
-// engineTests stands for the test functions that use the default engine, rapid or gopter.
+// engineTests is the value of --engines for the test functions that use the default engine, rapid or gopter.
 const engineTests = "tests"
 
 var allEngines = []string{string(fuzzers.Native), string(fuzzers.GoFuzz), string(fuzzers.LibFuzzer), engineTests}
@@ -21,11 +21,11 @@ type job struct {
 	weight   int // its share of the budget
 }
 
-// leastSlice is the time that a fuzzer needs to start, read its corpus and do some good.
-const leastSlice = 3 * time.Second
+// minJobTime is the time that a fuzzer needs to start, read its corpus and do some good.
+const minJobTime = 3 * time.Second
 
 // jobs returns this shard's jobs. They depend only on the source and the flags, so shards agree on
-// them without talking.
+// them without communicating.
 func (o *options) jobs(packages []*fuzzers.Package) []job {
 	var all []job
 	for _, p := range packages {
@@ -42,7 +42,7 @@ func (o *options) jobs(packages []*fuzzers.Package) []job {
 		// A test beside many fuzz functions is likely to cover as many targets.
 		add(engineTests, max(len(p.Native)/3, 1), p.Tests)
 	}
-	// Heavy jobs are dealt first, each to the shard that has least.
+	// The heaviest jobs are assigned first, each to the shard with the least load.
 	slices.SortStableFunc(all, func(a, b job) int { return b.weight - a.weight })
 	loads := make([]int, min(o.shards, len(all)))
 	var mine []job
@@ -59,25 +59,25 @@ func (o *options) jobs(packages []*fuzzers.Package) []job {
 	return mine
 }
 
-// afford splits jobs into those that the budget has time for, at least one, and the rest. Which
-// those are moves on from night to night, so that each gets its turn.
-func afford(jobs []job, budget time.Duration, night int) (now, later []job) {
-	count := max(int(budget/leastSlice), 1)
+// selectJobs splits jobs into those that the budget has time for, at least one, and the rest. The selection
+// rotates with the day, so that every job gets its turn.
+func selectJobs(jobs []job, budget time.Duration, day int) (now, later []job) {
+	count := max(int(budget/minJobTime), 1)
 	if count >= len(jobs) {
 		return jobs, nil
 	}
-	first := night * count % len(jobs)
+	first := day * count % len(jobs)
 	jobs = slices.Concat(jobs[first:], jobs[:first])
 	return jobs[:count], jobs[count:]
 }
 
-// slice returns the first job's share of the time that is left. Each has the least, and the rest
-// goes by weight, so what one leaves unused by failing goes to those after it.
-func slice(jobs []job, left time.Duration) time.Duration {
+// timeShare returns the first job's share of the time that is left. Every job gets a minimum, and the rest
+// is divided by weight. So the time that a job saves by failing early goes to those after it.
+func timeShare(jobs []job, left time.Duration) time.Duration {
 	total := 0
 	for _, j := range jobs {
 		total += j.weight
 	}
-	least := max(min(leastSlice, left/time.Duration(len(jobs))), time.Second)
+	least := max(min(minJobTime, left/time.Duration(len(jobs))), time.Second)
 	return least + max(left-least*time.Duration(len(jobs)), 0)/time.Duration(total)*time.Duration(jobs[0].weight)
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/allocheck/allocheck/internal/fuzzers"
 )
 
-// A night is one shard's run.
-type night struct {
+// A shardRun is the state of one shard while it builds and runs its jobs.
+type shardRun struct {
 	*options
 	scratch  string
-	programs map[programKey]built
+	programs map[programKey]buildResult
 	report   report
 }
 
@@ -25,7 +25,7 @@ type programKey struct {
 	engine string
 }
 
-type built struct {
+type buildResult struct {
 	program *fuzzers.Program
 	err     error
 }
@@ -44,53 +44,53 @@ func fuzz(ctx context.Context, o *options) (r *report, err error) {
 	if whole.shard, whole.shards = 1, 1; len(whole.jobs(packages)) == 0 {
 		return nil, fmt.Errorf("%v has no fuzz function that the flags admit", patterns)
 	}
-	n := &night{options: o, programs: map[programKey]built{}}
-	n.report.Shards = []string{fmt.Sprint(o.shard, "/", o.shards)}
-	if n.scratch, err = os.MkdirTemp("", "nightly"); err != nil {
+	s := &shardRun{options: o, programs: map[programKey]buildResult{}}
+	s.report.Shards = []string{fmt.Sprint(o.shard, "/", o.shards)}
+	if s.scratch, err = os.MkdirTemp("", "nightly"); err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(n.scratch)) }()
+	defer func() { err = errors.Join(err, os.RemoveAll(s.scratch)) }()
 	if err := clearFailures(o.out); err != nil {
 		return nil, err
 	}
-	jobs := n.build(ctx, o.jobs(packages))
-	done, later := n.spend(ctx, jobs)
+	jobs := s.build(ctx, o.jobs(packages))
+	done, later := s.runJobs(ctx, jobs)
 	for _, j := range later {
-		n.record(j, result{Status: statusSkipped, Note: "no time was left for it"})
+		s.record(j, result{Status: statusSkipped, Note: "no time was left for it"})
 	}
 	if o.cover && ctx.Err() == nil {
-		n.measureCoverage(ctx, done)
+		s.measureCoverage(ctx, done)
 	}
-	n.report.Corpus, err = trimCorpus(o.corpus)
-	return &n.report, err
+	s.report.Corpus, err = trimCorpus(o.corpus)
+	return &s.report, err
 }
 
 // build builds what the jobs need, and returns those that can be run.
-func (n *night) build(ctx context.Context, jobs []job) []job {
+func (s *shardRun) build(ctx context.Context, jobs []job) []job {
 	return slices.DeleteFunc(jobs, func(j job) bool {
 		key := programKey{j.pkg, j.engine}
-		b, known := n.programs[key]
+		b, known := s.programs[key]
 		if !known {
 			fmt.Fprintf(os.Stderr, "building %s for %s\n", j.pkg.ImportPath, j.engine)
 			if j.engine == engineTests {
-				b.program, b.err = n.buildTests(ctx, j.pkg)
+				b.program, b.err = s.buildTests(ctx, j.pkg)
 			} else {
-				b.program, b.err = fuzzers.Build(ctx, fuzzers.Engine(j.engine), j.pkg, n.scratch)
+				b.program, b.err = fuzzers.Build(ctx, fuzzers.Engine(j.engine), j.pkg, s.scratch)
 			}
-			n.programs[key] = b
+			s.programs[key] = b
 		}
 		switch {
-		case errors.Is(b.err, fuzzers.ErrMissing) && !n.insist:
-			n.record(j, result{Status: statusSkipped, Note: b.err.Error()})
+		case errors.Is(b.err, fuzzers.ErrMissing) && !s.enginesNamed:
+			s.record(j, result{Status: statusSkipped, Note: b.err.Error()})
 		case b.err != nil:
-			n.record(j, result{Status: statusBroken, Note: b.err.Error()})
+			s.record(j, result{Status: statusBroken, Note: b.err.Error()})
 		}
 		return b.err != nil
 	})
 }
 
-func (n *night) buildTests(ctx context.Context, p *fuzzers.Package, flags ...string) (*fuzzers.Program, error) {
-	dir, err := os.MkdirTemp(n.scratch, "build")
+func (s *shardRun) buildTests(ctx context.Context, p *fuzzers.Package, flags ...string) (*fuzzers.Program, error) {
+	dir, err := os.MkdirTemp(s.scratch, "build")
 	if err != nil {
 		return nil, err
 	}
@@ -99,28 +99,28 @@ func (n *night) buildTests(ctx context.Context, p *fuzzers.Package, flags ...str
 	return program, err
 }
 
-// spend runs jobs in turn, until the budget is spent or an interrupt comes.
-func (n *night) spend(ctx context.Context, jobs []job) (done, later []job) {
-	deadline := time.Now().Add(n.budget)
-	jobs, later = afford(jobs, n.budget, int(time.Now().Unix()/(24*60*60)))
+// runJobs runs jobs in turn, until the budget is used up or an interrupt comes.
+func (s *shardRun) runJobs(ctx context.Context, jobs []job) (done, later []job) {
+	deadline := time.Now().Add(s.budget)
+	jobs, later = selectJobs(jobs, s.budget, int(time.Now().Unix()/(24*60*60)))
 	for len(jobs) > 0 && ctx.Err() == nil {
 		j, start := jobs[0], time.Now()
-		r, err := n.runJob(ctx, j, slice(jobs, time.Until(deadline)))
+		r, err := s.runJob(ctx, j, timeShare(jobs, time.Until(deadline)))
 		if r.Seconds = time.Since(start).Seconds(); err != nil {
 			if r.Note = err.Error(); r.Status != statusFailed {
 				r.Status = statusBroken
 			}
 		}
-		n.record(j, r)
+		s.record(j, r)
 		fmt.Fprintf(os.Stderr, "%s, %s: %s after %.0f s\n", j.function, j.engine, r.Status, r.Seconds)
-		if done, jobs = append(done, j), jobs[1:]; len(later) > 0 && time.Until(deadline) > leastSlice*time.Duration(len(jobs)+1) {
+		if done, jobs = append(done, j), jobs[1:]; len(later) > 0 && time.Until(deadline) > minJobTime*time.Duration(len(jobs)+1) {
 			jobs, later = append(slices.Clip(jobs), later[0]), later[1:] // a failure has left time for one more
 		}
 	}
 	return done, slices.Concat(jobs, later)
 }
 
-func (n *night) record(j job, r result) {
+func (s *shardRun) record(j job, r result) {
 	r.Package, r.Function, r.Engine = j.pkg.ImportPath, j.function, j.engine
-	n.report.Results = append(n.report.Results, r)
+	s.report.Results = append(s.report.Results, r)
 }
