@@ -2,10 +2,10 @@ package model
 
 import "github.com/allocheck/allocheck/allocators"
 
-// A Tensor is Size bytes at an Offset in the memory of a compiled model.
+// A Tensor is Size bytes at an Offset in the memory of a compiled neural network.
 type Tensor struct{ Offset, Size int }
 
-// A Table runs a compiled model the plain way: copy in, run, copy out. Tensors may overlap. Set the
+// A Table runs a compiled network the plain way: copy in, run, copy out. Tensors may overlap. Set the
 // fields and use it.
 type Table struct {
 	Memory          []byte // every tensor lies inside it

@@ -12,22 +12,19 @@ import (
 
 const trimLabel = "trim"
 
-type (
-	limits  = [script.MaxArgs]uint64
-	samples = [script.MaxArgs][]uint64
-)
-
 // The values of an exhaustive check, for the least capacity: 64 bytes.
 var (
-	smallSizes   = samples{{0, 1, 32, 33, 64, 65, math.MaxInt}}
-	smallAligned = samples{{8}, {32}}
-	smallCounts  = samples{{1, math.MaxUint/8 + 2}}
-	smallFlags   = samples{{0, 1}}
-	smallOne     = samples{{1}}
+	smallSizes   = machine.Samples{{0, 1, 32, 33, 64, 65, math.MaxInt}}
+	smallAligned = machine.Samples{{8}, {32}}
+	smallCounts  = machine.Samples{{1, math.MaxUint/8 + 2}}
+	smallFlags   = machine.Samples{{0, 1}}
+	smallOne     = machine.Samples{{1}}
 )
 
 func (m *arenaMachine) Verbs() []machine.Verb {
-	most := func(op script.Op) limits { return limits{m.ordinary() / unitOf(op), 2*maxAlign - 1} }
+	most := func(op script.Op) machine.Limits {
+		return machine.Limits{m.maxOrdinarySize() / unitOf(op), 2*maxAlign - 1}
+	}
 	return []machine.Verb{
 		{Op: blockdef.Alloc, Flow: machine.Fills, Weight: 100, Max: most(blockdef.Alloc), Small: smallSizes},
 		{Op: blockdef.Aligned, Flow: machine.Fills, Weight: 30, Max: most(blockdef.Aligned), Small: smallAligned},
@@ -37,23 +34,23 @@ func (m *arenaMachine) Verbs() []machine.Verb {
 		{Op: arenadef.Node, Flow: machine.Fills, Weight: 20},
 		{Op: arenadef.Mark, Weight: 50},
 		{Op: arenadef.Rewind, Flow: machine.Drains, Weight: 50},
-		{Op: arenadef.Autorelease, Weight: 25, Max: limits{15}, Small: smallFlags},
+		{Op: arenadef.Autorelease, Weight: 25, Max: machine.Limits{15}, Small: smallFlags},
 		{Op: blockdef.Reset, Flow: machine.Clears, Weight: 9},
 		{Op: commondef.Validate, Weight: 4},
-		{Op: commondef.Action, Label: trimLabel, Weight: 4, Small: samples{{0}}},
+		{Op: commondef.Action, Label: trimLabel, Weight: 4, Small: machine.Samples{{0}}},
 		{Op: arenadef.Collect, Weight: 50, Slow: true, Flaky: true},
 	}
 }
 
-// ordinary returns the largest size that is worth asking for in the usual course.
-func (m *arenaMachine) ordinary() uint64 {
+// maxOrdinarySize returns the largest size to ask for, apart from those aimed at overflow.
+func (m *arenaMachine) maxOrdinarySize() uint64 {
 	if m.variant == Growing {
 		return 4 * m.capacity
 	}
 	return m.capacity
 }
 
-// Pick chooses a mark: one that is good, or now and then the last to go bad.
+// Pick chooses a mark: a valid one, or now and then the last to become invalid.
 func (m *arenaMachine) Pick(_ script.Op, c machine.Choice) script.Name {
 	switch n := len(m.marks); {
 	case m.stale != nil && (n == 0 || c.Aim == machine.PickAfter):
@@ -72,12 +69,12 @@ func (m *arenaMachine) Pick(_ script.Op, c machine.Choice) script.Name {
 }
 
 func (m *arenaMachine) Aim(s *script.Step, i int, c machine.Choice) uint64 {
-	switch {
-	case s.Op == commondef.Action:
+	switch s.Op.ArgKind(i) {
+	case script.Value: // trim ignores its argument
 		return 0
-	case s.Op == arenadef.Autorelease:
+	case script.Selector: // one release in four panics
 		return c.N % 4 / 3
-	case i == 1:
+	case script.Align:
 		return max(machine.Choice{Aim: machine.AimPower, N: c.N}.Shaped(2*maxAlign-1), 1)
 	}
 	count := m.aimCount(unitOf(s.Op), c)
@@ -95,7 +92,11 @@ func (m *arenaMachine) aimCount(unit uint64, c machine.Choice) int {
 	switch c.Aim {
 	case machine.AimTop:
 		u := uint(unit)
-		edges := [...]uint{math.MaxInt, math.MaxUint, math.MaxInt - 7, math.MaxInt/u + 1, math.MaxUint/u + 2, absurd/u + 2, math.MaxInt >> 20 << 4}
+		edges := [...]uint{
+			math.MaxInt, math.MaxUint, math.MaxInt - 7, // negative, or overflowing when rounded up to a word
+			math.MaxInt/u + 1, math.MaxUint/u + 2, // overflowing when multiplied by the unit
+			absurdSize/u + 2, math.MaxInt >> 20 << 4, // large, without overflow
+		}
 		return int(edges[c.N%uint64(len(edges))])
 	case machine.AimGap, machine.AimWidest:
 		if !m.padded {
@@ -108,7 +109,7 @@ func (m *arenaMachine) aimCount(unit uint64, c machine.Choice) int {
 	case machine.AimRecent, machine.AimOwn:
 		return int(m.lastCount)
 	case machine.AimHalfRefused:
-		return int(max(min(m.lastCount, m.ordinary()/unit)/2, 1))
+		return int(max(min(m.lastCount, m.maxOrdinarySize()/unit)/2, 1))
 	}
-	return int(c.Shaped(m.ordinary() / unit))
+	return int(c.Shaped(m.maxOrdinarySize() / unit))
 }

@@ -2,27 +2,25 @@ package arenas
 
 import (
 	"bytes"
-	"runtime"
 	"slices"
 	"unsafe"
-	"weak"
 
 	"github.com/allocheck/allocheck/internal/base/addr"
-	"github.com/allocheck/allocheck/internal/kinds/arenas/arenadef"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-// A block is one granted request. It holds either bytes that its name chooses, or pointers.
+// A block is one granted request. It is filled with a byte derived from its name, or with pointers.
 type block struct {
 	name    script.Name
-	memory  []byte // all of it, up to its capacity; only read, if it has cells
+	memory  []byte // all of it, up to its capacity; never written if the block has cells
 	cells   []Cell
 	pointee *Pointee // what every cell points to
 }
 
 // bytesOf returns the memory of s. The machine needs it to tell where a value lies and that it is zero.
+// It is sound because no byte of a type with pointers is written through the result.
 func bytesOf[T any](s []T) []byte {
 	if cap(s) == 0 {
 		return nil
@@ -40,7 +38,7 @@ const (
 	cellAlign = uint64(unsafe.Alignof(Cell{}))
 )
 
-func (b *block) colour() byte { return byte(1 + b.name%251) }
+func (b *block) fillByte() byte { return byte(1 + b.name%251) }
 
 func (b *block) fill() {
 	if b.cells != nil {
@@ -50,7 +48,7 @@ func (b *block) fill() {
 		}
 		return
 	}
-	b.memory[0] = b.colour()
+	b.memory[0] = b.fillByte()
 	for done := 1; done < len(b.memory); done *= 2 {
 		copy(b.memory[done:], b.memory[:done])
 	}
@@ -60,7 +58,7 @@ func (b *block) intact() bool {
 	if b.cells != nil {
 		return !slices.ContainsFunc(b.cells, func(c Cell) bool { return c.To != b.pointee })
 	}
-	return allOf(b.memory, b.colour())
+	return allOf(b.memory, b.fillByte())
 }
 
 func (b *block) overlaps(other *block) bool {
@@ -70,35 +68,11 @@ func (b *block) overlaps(other *block) bool {
 
 func allOf(memory []byte, value byte) bool { return bytes.Count(memory, []byte{value}) == len(memory) }
 
-func checkAll(blocks []block) *machine.Violation {
+func checkContents(blocks []block) *machine.Violation {
 	for i := range blocks {
 		if b := &blocks[i]; !b.intact() {
 			return blockdef.RuleContent.Broke("the contents of %v have changed", b.name).Blaming(b.name)
 		}
 	}
 	return nil
-}
-
-// collect leaves the arena with the only pointers to the pointees, and runs the collector. Between
-// collections the machine holds them too, so that a pointer that it stores never dangles unseen.
-func (m *arenaMachine) collect() (machine.Outcome, *machine.Violation) {
-	if !m.uncollected || m.typed == 0 {
-		return machine.Skipped, nil
-	}
-	m.uncollected = false
-	m.env.AddWork(1 << 20)
-	watched := make([]weak.Pointer[Pointee], len(m.blocks))
-	for i := range m.blocks {
-		b := &m.blocks[i]
-		watched[i], b.pointee = weak.Make(b.pointee), nil
-	}
-	runtime.GC()
-	for i := range m.blocks {
-		b := &m.blocks[i]
-		if b.pointee = watched[i].Value(); b.cells != nil && b.pointee == nil {
-			return machine.Done, arenadef.RuleCollected.Broke("what %v points to has been collected", b.name).Blaming(b.name)
-		}
-	}
-	m.env.Count(markCollected, m.typed)
-	return machine.Done, nil
 }

@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	word     = 8
+	word     = 8 // blocks without pointers are aligned to this, and take a multiple of it
 	maxAlign = 4096
 )
 
-// A arenaMachine is one arena, and what it should hold.
+// An arenaMachine is one arena, and what it should hold.
 type arenaMachine struct {
 	env      *machine.Env
 	arena    Arena
@@ -26,31 +26,32 @@ type arenaMachine struct {
 	capacity uint64
 	model    model.Arena // of the buffer, by address
 
-	tally
-	blocks []block // oldest first
-	marks  []*mark // those that are good, oldest first
-	stale  *mark   // the last to go bad
-	byName map[script.Name]*mark
-	owed   []script.Name // releases, oldest first
-	ran    []script.Name // releases, in this step
-	panics int           // of those
+	liveTotals
+	blocks  []block // oldest first
+	marks   []*mark // those that are valid, oldest first
+	stale   *mark   // the last to become invalid
+	byName  map[script.Name]*mark
+	pending []script.Name // the releases that have yet to run, oldest first
+	ran     []script.Name // the releases that have run in this step
+	panics  int           // how many of those panicked
 
 	stats            allocators.Stats // after the last step
 	allocs, refusals uint64
-	lastCount        uint64
-	uncollected      bool // pointers have been stored since the last collection
-	padded           bool // the statistics depend on where the Go heap put a chunk
-	wound            int
+	lastCount        uint64 // of the last request
+	uncollected      bool   // pointers have been stored since the last collection
+	padded           bool   // the statistics depend on where the Go heap put a chunk
+	teardownAt       int    // index of the next teardown step
 	closed           bool
 }
 
-// A tally sums the live blocks.
-type tally struct {
+// liveTotals are sums over the live blocks.
+type liveTotals struct {
 	bytes uint64
 	typed int // blocks with pointers
 }
 
-// newBuffer returns dirty memory, which starts on a word only if the capacity is whole words.
+// newBuffer returns memory that is not zero, and sets the model up for it. It starts on a word only if
+// the capacity is whole words, so that some runs have an arena align its buffer.
 func (m *arenaMachine) newBuffer() []byte {
 	memory := bytes.Repeat([]byte{0xdb}, int(m.capacity)+maxAlign+word)
 	buffer := memory[-addr.Of(memory)%maxAlign+m.capacity%word:][:m.capacity]
@@ -133,19 +134,20 @@ func (m *arenaMachine) checkStats() *machine.Violation {
 }
 
 // Audit reads every live block.
-func (m *arenaMachine) Audit() *machine.Violation { return checkAll(m.blocks) }
+func (m *arenaMachine) Audit() *machine.Violation { return checkContents(m.blocks) }
 
-// NextTeardownStep resets, so that Validate sees every byte, and closes. In some runs the releases are left to Close.
+// NextTeardownStep resets, so that Validate sees every byte, validates and closes. With an odd number of
+// pending releases it leaves the reset out, so that Close has to run them.
 func (m *arenaMachine) NextTeardownStep() (script.Step, bool) {
-	ending := [...]script.Op{blockdef.Reset, commondef.Validate, commondef.Close}
+	teardown := [...]script.Op{blockdef.Reset, commondef.Validate, commondef.Close}
 	switch {
 	case m.closed:
 		return script.Step{}, false
-	case m.wound == 0 && len(m.owed)%2 == 1:
-		m.wound++
+	case m.teardownAt == 0 && len(m.pending)%2 == 1:
+		m.teardownAt++
 	}
-	m.wound++
-	return script.Step{Op: ending[m.wound-1]}, true
+	m.teardownAt++
+	return script.Step{Op: teardown[m.teardownAt-1]}, true
 }
 
 func (m *arenaMachine) TeardownSteps() int { return 3 }

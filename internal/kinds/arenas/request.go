@@ -16,19 +16,20 @@ import (
 )
 
 const (
-	absurd     = 1 << 30 // any request for more must be refused
-	mostMemory = 4 << 20 // that the machine takes from an arena with no limit
+	absurdSize = 1 << 30 // any request for more must be refused
+	mostMemory = 4 << 20 // the most that the machine takes from an arena with no limit
 )
 
 // A request is a step that asks for a block.
 type request struct {
 	script.Step
 	count int
-	size  uint64 // in bytes; the top of the type if the count is negative or the product overflows
+	size  uint64 // in bytes; MaxUint64 if the count is negative or the product overflows
 	align uint64
-	typed bool
+	typed bool // the values hold pointers
 }
 
+// unitOf returns the size of one of the values that op counts.
 func unitOf(op script.Op) uint64 {
 	switch op {
 	case arenadef.Words:
@@ -61,23 +62,23 @@ func (m *arenaMachine) parse(s script.Step) (request, bool) {
 	switch {
 	case s.Op != arenadef.Node && uint64(r.count) != s.Args[0], bits.OnesCount64(r.align) != 1, r.align > maxAlign:
 		return r, false
-	case m.variant == Limited: // or what it refuses would depend on addresses, and a seed would not repeat
+	case m.variant == Limited: // padding would make its refusals depend on addresses, so a seed would not repeat
 		return r, r.align <= word
 	}
-	return r, m.variant == Buffered || r.size > absurd || m.bytes+r.size <= mostMemory
+	return r, m.variant == Buffered || r.size > absurdSize || m.bytes+r.size <= mostMemory
 }
 
 // call makes a request, and returns the block and the count of things in it.
 func (m *arenaMachine) call(r *request) (block, int, error) {
 	switch r.Op {
 	case blockdef.Alloc:
-		return plain(m.arena.Alloc(r.count))
+		return withoutPointers(m.arena.Alloc(r.count))
 	case blockdef.Aligned:
-		return plain(m.arena.AllocAligned(r.count, int(r.align)))
+		return withoutPointers(m.arena.AllocAligned(r.count, int(r.align)))
 	case arenadef.Words:
-		return plain(m.arena.Words(r.count))
+		return withoutPointers(m.arena.Words(r.count))
 	case arenadef.Triples:
-		return plain(m.arena.Triples(r.count))
+		return withoutPointers(m.arena.Triples(r.count))
 	case arenadef.Cells:
 		cells, err := m.arena.Cells(r.count)
 		return block{memory: bytesOf(cells), cells: cells}, len(cells), err
@@ -89,7 +90,7 @@ func (m *arenaMachine) call(r *request) (block, int, error) {
 	return block{memory: bytesOfNode(node), cells: node.Cells[:]}, 1, nil
 }
 
-func plain[T any](s []T, err error) (block, int, error) {
+func withoutPointers[T any](s []T, err error) (block, int, error) {
 	return block{memory: bytesOf(s)}, len(s), err
 }
 
@@ -98,8 +99,8 @@ func (m *arenaMachine) request(s script.Step) (machine.Outcome, *machine.Violati
 	if !ok {
 		return machine.Skipped, nil
 	}
-	if r.size > absurd {
-		m.env.Count(markAbsurd, 1)
+	if r.size > absurdSize {
+		m.env.Count(counterAbsurd, 1)
 	}
 	m.lastCount = s.Args[0]
 	b, count, err := m.call(&r)
@@ -107,7 +108,7 @@ func (m *arenaMachine) request(s script.Step) (machine.Outcome, *machine.Violati
 		return machine.Refused, m.judgeRefusal(&r, err)
 	}
 	switch b.name = s.Name; {
-	case r.size > absurd, m.variant != Growing && m.bytes+r.size > m.capacity:
+	case r.size > absurdSize, m.variant != Growing && m.bytes+r.size > m.capacity:
 		return machine.Done, blockdef.RuleBounds.Broke("a request for %d times %d bytes was granted, with %d live", r.count, unitOf(r.Op), m.bytes)
 	case count != r.count:
 		return machine.Done, blockdef.RuleShort.Broke("%v has a length of %d, and not %d", b.name, count, r.count)
@@ -117,7 +118,7 @@ func (m *arenaMachine) request(s script.Step) (machine.Outcome, *machine.Violati
 	if v := m.judgeGrant(&r, &b); v != nil {
 		return machine.Done, v
 	}
-	m.admit(&r, b)
+	m.addBlock(&r, b)
 	return machine.Done, nil
 }
 
@@ -126,7 +127,7 @@ func (m *arenaMachine) judgeRefusal(r *request, err error) *machine.Violation {
 	full := errors.Is(err, allocators.ErrNoSpace)
 	if full {
 		m.refusals++
-		m.env.Count(markRefused, 1)
+		m.env.Count(counterRefused, 1)
 	}
 	switch now := m.arena.Stats(); {
 	case now.Used != m.stats.Used, now.Capacity != m.stats.Capacity:
@@ -134,16 +135,17 @@ func (m *arenaMachine) judgeRefusal(r *request, err error) *machine.Violation {
 			m.stats.Used, m.stats.Capacity, now.Used, now.Capacity)
 	case m.mustGrant(r):
 		return blockdef.RuleRefusal.Broke("%d bytes were refused, with %d live: %v", r.size, m.bytes, err)
-	case full && r.count >= 0, r.size > absurd && errors.Is(err, allocators.ErrSize):
+	case full && r.count >= 0, r.size > absurdSize && errors.Is(err, allocators.ErrSize):
 		return nil
 	}
 	return commondef.RuleModel.Broke("the wrong error for a count of %d: %v", r.count, err)
 }
 
-// mustGrant reports whether there is room for certain. How large a typed chunk is, is not promised.
+// mustGrant reports whether there is room for certain. The size of a chunk for values with pointers
+// is not promised, so over a buffer nothing is certain while one of those is live.
 func (m *arenaMachine) mustGrant(r *request) bool {
 	switch {
-	case r.size > absurd:
+	case r.size > absurdSize:
 		return false
 	case r.size == 0, m.variant == Growing:
 		return true
@@ -177,9 +179,9 @@ func (m *arenaMachine) judgeGrant(r *request, b *block) *machine.Violation {
 		return nil
 	}
 	offset := at - m.model.Base
-	if sketch := m.env.Picture; sketch != nil {
-		sketch.Note(fmt.Sprint("at ", int64(offset)))
-		sketch.Place(b.name, offset, offset+r.size)
+	if picture := m.env.Picture; picture != nil {
+		picture.Note(fmt.Sprint("at ", int64(offset)))
+		picture.Place(b.name, offset, offset+r.size)
 	}
 	switch want, err := m.model.AllocAligned(r.size, r.align); {
 	case err != nil:
@@ -190,7 +192,7 @@ func (m *arenaMachine) judgeGrant(r *request, b *block) *machine.Violation {
 	return nil
 }
 
-func (m *arenaMachine) admit(r *request, b block) {
+func (m *arenaMachine) addBlock(r *request, b block) {
 	b.fill()
 	m.blocks = append(m.blocks, b)
 	m.allocs++
@@ -201,6 +203,6 @@ func (m *arenaMachine) admit(r *request, b block) {
 	}
 	m.padded = m.padded || r.align > word && m.variant != Buffered
 	m.env.AddWork(r.size)
-	m.env.Count(markGranted, 1)
-	m.env.Peak(markLive, len(m.blocks))
+	m.env.Count(counterGranted, 1)
+	m.env.Peak(counterLive, len(m.blocks))
 }

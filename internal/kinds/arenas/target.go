@@ -2,7 +2,7 @@
 //
 // Every live block is full of bytes that are not zero, and every new one is read whole, so the test
 // for zeroes finds overlap too. Over a buffer, each block must lie where model.Arena puts it. An arena
-// that grows is held to what it may refuse, and to its own statistics.
+// that grows is checked for what it refuses, and for statistics that agree with each other.
 package arenas
 
 import (
@@ -28,7 +28,7 @@ type Arena interface {
 	Close() error
 }
 
-// A Cell is the plainest type with a pointer.
+// A Cell is the simplest type with a pointer.
 type Cell struct{ To *Pointee }
 
 // A Node hides its pointers behind other fields, and inside an array.
@@ -46,14 +46,14 @@ type Bounds struct {
 	Limit  int
 }
 
-// A Variant is a kind of Bounds, as a script's variant numbers it.
+// A Variant says which of the Bounds an arena has. It is the variant of a script.
 type Variant uint64
 
-// The variants. The capacity is the length of the buffer, the limit, or the scale of the sizes.
+// The variants, and what a script's capacity means in each.
 const (
-	Buffered Variant = iota
-	Limited
-	Growing
+	Buffered Variant = iota // the length of the buffer
+	Limited                 // the limit
+	Growing                 // only the scale of the sizes
 )
 
 type target struct {
@@ -65,24 +65,24 @@ type target struct {
 func New(last Variant, open func(Bounds) (Arena, error)) machine.Target { return target{last, open} }
 
 const (
-	markGranted = iota
-	markRefused
-	markAbsurd
-	markRewound
-	markReleased
-	markCollected
-	markLive
+	counterGranted = iota
+	counterRefused
+	counterAbsurd
+	counterRewound
+	counterReleased
+	counterCollected
+	counterLive
 )
 
 func (t target) Spec() (machine.Spec, error) {
 	spec := machine.Spec{Counters: []machine.Counter{
-		markGranted:   {Name: "blocks granted"},
-		markRefused:   {Name: "times full", Never: "a refusal"},
-		markAbsurd:    {Name: "absurd counts", Never: "an absurd count"},
-		markRewound:   {Name: "blocks rewound", Never: "a rewind that frees a block"},
-		markReleased:  {Name: "releases run", Never: "a release"},
-		markCollected: {Name: "pointers kept through a collection", Never: "a collection"},
-		markLive:      {Name: "most live blocks", Peak: true},
+		counterGranted:   {Name: "blocks granted"},
+		counterRefused:   {Name: "times full", Never: "a refusal"},
+		counterAbsurd:    {Name: "absurd counts", Never: "an absurd count"},
+		counterRewound:   {Name: "blocks rewound", Never: "a rewind that frees a block"},
+		counterReleased:  {Name: "releases run", Never: "a release"},
+		counterCollected: {Name: "pointers kept through a collection", Never: "a collection"},
+		counterLive:      {Name: "most live blocks", Peak: true},
 	}}
 	spec.Params[script.Capacity] = script.Range{Min: 64, Max: 64 << 10, Step: 1}
 	spec.Params[script.Variant] = script.Range{Max: uint64(t.last), Step: 1}

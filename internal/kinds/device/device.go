@@ -1,4 +1,5 @@
-// Package device joins the mock device to the engine, for the machines whose targets use one.
+// Package device is for the machines whose targets use a device. It opens the mock, and turns its findings
+// into violations.
 package device
 
 import (
@@ -19,14 +20,14 @@ var rules = map[mock.Kind]machine.Rule{
 	mock.Leak:          devicedef.RuleLeak,
 }
 
-// Mock returns the mock device for a script's seed. Seed 0, where shrinking ends, runs work late:
-// that leaves the most unordered, and does not shift when a step is dropped.
+// Mock returns the mock device for a script's seed. Seed 0, where shrinking ends, runs work as late as
+// it can: that leaves the most work pending, and the order does not change when a step is dropped.
 func Mock(seed uint64) *mock.Device {
 	order := [...]mock.Order{mock.Late, mock.Mixed, mock.Mixed, mock.Early}[seed%4]
 	return mock.New(mock.Seed(seed), mock.Schedule(order))
 }
 
-// FaultOf turns any arguments of a step into a fault.
+// FaultOf turns the arguments of a FailNext, whatever they are, into a fault.
 func FaultOf(call, nth, sticky uint64) mock.Fault {
 	return mock.Fault{Call: mock.Call(call % uint64(mock.NumCalls)), Nth: int(min(max(nth, 1), 1<<20)), Sticky: sticky%2 == 1}
 }

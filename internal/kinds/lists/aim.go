@@ -9,32 +9,27 @@ import (
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-type (
-	limits  = [script.MaxArgs]uint64
-	samples = [script.MaxArgs][]uint64
-)
-
-// The values of an exhaustive check: lengths either side of the first growth, and both kinds of index.
+// The values of an exhaustive check: lengths either side of the first growth, and indices from either end.
 var (
 	smallCounts  = []uint64{0, 3, 8}
 	smallIndices = []uint64{0, 1, math.MaxUint64}
 	smallEnds    = []uint64{3}
 	smallOne     = []uint64{1}
 
-	anyArgs = limits{mostLength, 1 << 12, 1 << 12}
+	maxArgs = machine.Limits{mostLength, 1 << 12, 1 << 12}
 	verbs   = []machine.Verb{
-		{Op: listdef.NewSlice, Flow: machine.Fills, Weight: 40, Max: anyArgs, Small: samples{smallCounts}},
-		{Op: listdef.Concat, Flow: machine.Fills, Weight: 10, Max: anyArgs, Small: samples{{0}, smallOne}},
-		{Op: listdef.Append, Flow: machine.Fills, Weight: 60, Max: anyArgs, Small: samples{smallOne}},
-		{Op: listdef.Extend, Flow: machine.Fills, Weight: 15, Max: anyArgs, Small: samples{{0}}},
-		{Op: listdef.Insert, Flow: machine.Fills, Weight: 40, Max: anyArgs, Small: samples{smallOne, smallIndices}},
-		{Op: listdef.InsertPart, Weight: 40, Max: anyArgs, Small: samples{smallIndices, smallIndices[:2], smallEnds}},
-		{Op: listdef.Replace, Weight: 60, Max: anyArgs, Small: samples{smallCounts[:2], smallOne, smallEnds}},
-		{Op: listdef.ReplacePart, Weight: 40, Max: anyArgs, Small: samples{smallIndices, smallOne, smallEnds}},
-		{Op: listdef.Remove, Flow: machine.Drains, Weight: 40, Max: anyArgs, Small: samples{smallOne}},
-		{Op: listdef.Inspect, Weight: 30, Max: anyArgs, Small: samples{smallEnds, smallOne, smallIndices[2:]}},
+		{Op: listdef.NewSlice, Flow: machine.Fills, Weight: 40, Max: maxArgs, Small: machine.Samples{smallCounts}},
+		{Op: listdef.Concat, Flow: machine.Fills, Weight: 10, Max: maxArgs, Small: machine.Samples{{0}, smallOne}},
+		{Op: listdef.Append, Flow: machine.Fills, Weight: 60, Max: maxArgs, Small: machine.Samples{smallOne}},
+		{Op: listdef.Extend, Flow: machine.Fills, Weight: 15, Max: maxArgs, Small: machine.Samples{{0}}},
+		{Op: listdef.Insert, Flow: machine.Fills, Weight: 40, Max: maxArgs, Small: machine.Samples{smallOne, smallIndices}},
+		{Op: listdef.InsertPart, Weight: 40, Max: maxArgs, Small: machine.Samples{smallIndices, smallIndices[:2], smallEnds}},
+		{Op: listdef.Replace, Weight: 60, Max: maxArgs, Small: machine.Samples{smallCounts[:2], smallOne, smallEnds}},
+		{Op: listdef.ReplacePart, Weight: 40, Max: maxArgs, Small: machine.Samples{smallIndices, smallOne, smallEnds}},
+		{Op: listdef.Remove, Flow: machine.Drains, Weight: 40, Max: maxArgs, Small: machine.Samples{smallOne}},
+		{Op: listdef.Inspect, Weight: 30, Max: maxArgs, Small: machine.Samples{smallEnds, smallOne, smallIndices[2:]}},
 		{Op: listdef.Own, Weight: 15},
-		{Op: listdef.OwnPart, Weight: 8, Max: anyArgs, Small: samples{smallOne}},
+		{Op: listdef.OwnPart, Weight: 8, Max: maxArgs, Small: machine.Samples{smallOne}},
 		{Op: listdef.Disown, Weight: 5},
 		{Op: blockdef.Reset, Flow: machine.Clears, Weight: 5},
 	}
@@ -43,15 +38,13 @@ var (
 func (m *listMachine) Verbs() []machine.Verb { return verbs }
 
 func (m *listMachine) Pick(_ script.Op, c machine.Choice) script.Name {
-	switch {
-	case len(m.lists) == 0:
+	if len(m.lists) == 0 {
 		return 0
-	case c.Aim == machine.PickOldest:
-		return m.lists[0].name
-	case c.Aim == machine.PickNewest, c.Aim == machine.PickSame:
-		return m.lists[len(m.lists)-1].name
 	}
-	return m.nth(c.N).name
+	if c.Aim == machine.PickSame {
+		c.Aim = machine.PickNewest
+	}
+	return m.lists[c.Among(len(m.lists))].name
 }
 
 func (m *listMachine) Aim(s *script.Step, i int, c machine.Choice) uint64 {
@@ -68,22 +61,23 @@ func (m *listMachine) Aim(s *script.Step, i int, c machine.Choice) uint64 {
 		}
 		return c.N % (numValues + 1)
 	case script.EndIndex:
-		from, _, _ := l.span(signed(s.Args[i-1]), 0)
+		from, _, _ := l.resolveRange(signed(s.Args[i-1]), 0)
 		return aimIndex(min(max(from, 0), len(l.want)), len(l.want), c.N)
 	case script.Index:
 		if s.Op == listdef.OwnPart {
-			return c.N % uint64(len(m.copied)+1)
+			return c.N % uint64(len(m.wantOwned)+1)
 		}
 		return aimIndex(0, len(l.want), c.N)
 	}
-	return c.N % uint64(max(len(m.lists), 1))
+	return c.N % uint64(max(len(m.lists), 1)) // a script.Ref
 }
 
+// aimCount aims at what just fills the slice's capacity, or the arena.
 func (m *listMachine) aimCount(l *list, c machine.Choice) uint64 {
 	edge := 0
 	switch c.Aim {
 	case machine.AimGap, machine.AimWidest, machine.AimOwn:
-		edge = max(l.capacity, 8) - len(l.want)
+		edge = max(l.capacity, leastCapacity) - len(l.want)
 	case machine.AimRest, machine.AimTop:
 		edge = m.room
 	case machine.AimHalfRefused:
@@ -96,7 +90,7 @@ func (m *listMachine) aimCount(l *list, c machine.Choice) uint64 {
 	return machine.Choice{Nudge: c.Nudge, N: uint64(min(edge, mostLength))}.Within(mostLength)
 }
 
-// aimIndex returns an index from least to length: at times from the end, and rarely out of range.
+// aimIndex returns an index from least to length: at times counted from the end, and rarely out of range.
 func aimIndex(least, length int, n uint64) uint64 {
 	i := least + int(n%uint64(length-least+1))
 	switch {

@@ -17,8 +17,8 @@ import (
 // signed reads an index, the same on every word size.
 func signed(arg uint64) int { return int(min(max(int64(arg), math.MinInt32), math.MaxInt32)) }
 
-// span resolves negative indices, and reports whether they are a range of l.
-func (l *list) span(from, to int) (i, j int, ok bool) {
+// resolveRange resolves negative indices, and reports whether they are a range of l.
+func (l *list) resolveRange(from, to int) (i, j int, ok bool) {
 	i, j = from, to
 	if from < 0 {
 		i += len(l.want)
@@ -29,37 +29,38 @@ func (l *list) span(from, to int) (i, j int, ok bool) {
 	return i, j, 0 <= i && i <= j && j <= len(l.want)
 }
 
-// A change replaces a range of a list, by whichever call.
+// A change is what every edit comes to: call replaces a range of a list with values.
 type change struct {
 	from, to int
-	values   []int64 // never the list's own memory
+	values   []int64 // from the models, so the call cannot change them
 	call     func() error
 }
 
-// plan reports false for a step of another kind, or one that takes a part that the list lacks.
-func (m *listMachine) plan(l *list, s script.Step) (change, bool) {
+// changeFor returns the change that a step makes. It reports false for a step that is no edit, or one
+// that takes a part that the list lacks.
+func (m *listMachine) changeFor(l *list, s script.Step) (change, bool) {
 	end, first, second, third := len(l.want), signed(s.Args[0]), signed(s.Args[1]), signed(s.Args[2])
 	switch s.Op {
 	case listdef.Append:
-		values := m.fresh(s.Args[0])
+		values := m.newValues(s.Args[0])
 		return change{end, end, values, func() error { return l.TryAppend(values...) }}, true
 	case listdef.Extend:
 		other := m.nth(s.Args[0])
 		return change{end, end, other.want, func() error { return l.TryExtend(other.Slice) }}, true
 	case listdef.Insert:
-		values := m.fresh(s.Args[0])
+		values := m.newValues(s.Args[0])
 		return change{second, second, values, func() error { return l.TryInsert(second, values...) }}, true
 	case listdef.Replace:
-		values := m.fresh(s.Args[0])
+		values := m.newValues(s.Args[0])
 		return change{second, third, values, func() error { return l.TryReplace(second, third, values...) }}, true
 	case listdef.InsertPart:
-		if i, j, ok := l.span(second, third); ok {
-			m.env.Count(counterSelf, 1)
+		if i, j, ok := l.resolveRange(second, third); ok {
+			m.env.Count(counterOwnParts, 1)
 			return change{first, first, l.want[i:j], func() error { return l.TryInsert(first, l.Sub(second, third).View()...) }}, true
 		}
 	case listdef.ReplacePart:
-		if i, _, ok := l.span(first, end); ok {
-			m.env.Count(counterSelf, 1)
+		if i, _, ok := l.resolveRange(first, end); ok {
+			m.env.Count(counterOwnParts, 1)
 			return change{second, third, l.want[i:], func() error { return l.TryReplace(second, third, l.View()[i:]...) }}, true
 		}
 	}
@@ -67,15 +68,15 @@ func (m *listMachine) plan(l *list, s script.Step) (change, bool) {
 }
 
 func (m *listMachine) edit(l *list, s script.Step) (machine.Outcome, *machine.Violation) {
-	c, ok := m.plan(l, s)
+	c, ok := m.changeFor(l, s)
 	if !ok || len(l.want)+len(c.values) > 2*mostLength {
 		return machine.Skipped, nil
 	}
-	i, j, ok := l.span(c.from, c.to)
+	i, j, ok := l.resolveRange(c.from, c.to)
 	if !ok {
-		return machine.Refused, m.outOfRange(l, func() { _ = c.call() })
+		return machine.Refused, m.mustPanic(l, func() { _ = c.call() })
 	}
-	return m.settle(l, slices.Concat(l.want[:i], c.values, l.want[j:]), c.call())
+	return m.judgeChange(l, slices.Concat(l.want[:i], c.values, l.want[j:]), c.call())
 }
 
 func (m *listMachine) create(s script.Step) (machine.Outcome, *machine.Violation) {
@@ -86,11 +87,11 @@ func (m *listMachine) create(s script.Step) (machine.Outcome, *machine.Violation
 	case len(m.lists) == mostSlices, s.Op == listdef.Concat && len(m.lists) == 0:
 		return machine.Skipped, nil
 	case s.Op == listdef.Concat:
-		first, middle, second := m.nth(s.Args[0]), m.fresh(1), m.nth(s.Args[1])
+		first, middle, second := m.nth(s.Args[0]), m.newValues(1), m.nth(s.Args[1])
 		want = slices.Concat(first.want, middle, second.want)
 		l.Slice, err = m.arena.Concat(first.View(), middle, second.View())
 	default:
-		want = m.fresh(s.Args[0])
+		want = m.newValues(s.Args[0])
 		l.Slice, err = m.arena.NewSlice(want...)
 	}
 	if err != nil {
@@ -98,11 +99,11 @@ func (m *listMachine) create(s script.Step) (machine.Outcome, *machine.Violation
 	}
 	m.lists = append(m.lists, l)
 	m.env.Count(counterSlices, 1)
-	return m.settle(l, want, nil)
+	return m.judgeChange(l, want, nil)
 }
 
-// settle judges a call that, if there was room, has made l hold want.
-func (m *listMachine) settle(l *list, want []int64, err error) (machine.Outcome, *machine.Violation) {
+// judgeChange judges a call that, if there was room, has made l hold want.
+func (m *listMachine) judgeChange(l *list, want []int64, err error) (machine.Outcome, *machine.Violation) {
 	if v := m.judgeRoom(l, len(want), err); v != nil {
 		return machine.Done, v
 	}
@@ -117,11 +118,11 @@ func (m *listMachine) settle(l *list, want []int64, err error) (machine.Outcome,
 	return machine.Done, m.check(l)
 }
 
-// judgeRoom judges the error of a call that needs l to hold length elements, and books its growth.
+// judgeRoom judges the error of a call that needs l to hold length elements, and records any growth.
 func (m *listMachine) judgeRoom(l *list, length int, err error) *machine.Violation {
 	need := 0
 	if length > l.capacity {
-		for need = 8; need < length; {
+		for need = leastCapacity; need < length; {
 			need *= 2
 		}
 	}
@@ -133,7 +134,7 @@ func (m *listMachine) judgeRoom(l *list, length int, err error) *machine.Violati
 	case err != nil:
 		m.env.Count(counterRefused, 1)
 	case need > 0:
-		m.env.Count(counterMoves, min(l.capacity, 1))
+		m.env.Count(counterGrown, min(l.capacity, 1))
 		l.capacity, m.room = need, m.room-need
 	}
 	return nil
@@ -151,8 +152,8 @@ func (m *listMachine) remove(l *list, value int64) (machine.Outcome, *machine.Vi
 	return machine.Done, m.check(l)
 }
 
-// outOfRange makes a call that must panic, and change nothing.
-func (m *listMachine) outOfRange(l *list, call func()) (v *machine.Violation) {
+// mustPanic makes a call with an index out of range, which must panic and change nothing.
+func (m *listMachine) mustPanic(l *list, call func()) (v *machine.Violation) {
 	m.env.Count(counterOutOfRange, 1)
 	defer func() {
 		if recover() != nil {

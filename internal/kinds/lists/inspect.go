@@ -11,53 +11,53 @@ import (
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-// inspect makes every call that only reads, on a part of l, and then checks that the part cannot
-// grow into the rest.
+// inspect makes every call that only reads, on a part of l, and then checks that appending to the part
+// leaves the rest of l alone.
 func (m *listMachine) inspect(l *list, s script.Step) *machine.Violation {
 	value, from, to := int64(s.Args[0]), signed(s.Args[1]), signed(s.Args[2])
-	i, j, ok := l.span(from, to)
+	i, j, ok := l.resolveRange(from, to)
 	if !ok {
-		return m.outOfRange(l, func() { l.Sub(from, to) })
+		return m.mustPanic(l, func() { l.Sub(from, to) })
 	}
 	part := &list{Slice: l.Sub(from, to), name: l.name, want: l.want[i:j], capacity: j - i}
 	other := m.nth(s.Args[0])
 	m.env.AddWork(uint64(256 * (j - i)))
 	if v := cmp.Or(
 		m.check(part),
-		agree("Index", part, part.Index(value), slices.Index(part.want, value)),
-		agree("Contains", part, part.Contains(value), slices.Contains(part.want, value)),
-		agree("Equal", part, part.Equal(other.Slice), slices.Equal(part.want, other.want)),
-		agree("String", part, part.String(), fmt.Sprint(part.want)),
-		agree("All", part, visits(part.All(), part.want, 0, 1), true),
-		agree("Backward", part, visits(part.Backward(), part.want, j-i-1, -1), true),
-		m.inspectEnds(l, from, i),
+		checkAnswer("Index", part, part.Index(value), slices.Index(part.want, value)),
+		checkAnswer("Contains", part, part.Contains(value), slices.Contains(part.want, value)),
+		checkAnswer("Equal", part, part.Equal(other.Slice), slices.Equal(part.want, other.want)),
+		checkAnswer("String", part, part.String(), fmt.Sprint(part.want)),
+		checkAnswer("All", part, yieldsAll(part.All(), part.want, 0, 1), true),
+		checkAnswer("Backward", part, yieldsAll(part.Backward(), part.want, j-i-1, -1), true),
+		m.inspectAtAndLast(l, from, i),
 	); v != nil {
 		return v
 	}
-	if value%4 != 3 { // in most steps, leave the arena's room to the others
+	if value%4 != 3 { // in most steps, do not append, which would use up the arena
 		return nil
 	}
-	_, v := m.settle(part, slices.Concat(part.want, []int64{value}), part.TryAppend(value))
+	_, v := m.judgeChange(part, slices.Concat(part.want, []int64{value}), part.TryAppend(value))
 	return cmp.Or(v, m.check(l))
 }
 
-// inspectEnds checks At(index), which is element i, and Last.
-func (m *listMachine) inspectEnds(l *list, index, i int) *machine.Violation {
+// inspectAtAndLast checks At(index), which is element i, and Last.
+func (m *listMachine) inspectAtAndLast(l *list, index, i int) *machine.Violation {
 	if i == len(l.want) {
-		return m.outOfRange(l, func() { l.At(index) })
+		return m.mustPanic(l, func() { l.At(index) })
 	}
-	return cmp.Or(agree("At", l, l.At(index), l.want[i]), agree("Last", l, l.Last(), l.want[len(l.want)-1]))
+	return cmp.Or(checkAnswer("At", l, l.At(index), l.want[i]), checkAnswer("Last", l, l.Last(), l.want[len(l.want)-1]))
 }
 
-func agree[T comparable](method string, l *list, got, want T) *machine.Violation {
+func checkAnswer[T comparable](method string, l *list, got, want T) *machine.Violation {
 	if got == want {
 		return nil
 	}
 	return commondef.RuleModel.Broke("%s on %v, from %v, gives %v, and should give %v", method, l.want, l.name, got, want)
 }
 
-// visits reports whether seq yields all of want, from index next in steps of stride.
-func visits(seq iter.Seq2[int, int64], want []int64, next, stride int) bool {
+// yieldsAll reports whether seq yields all of want, from index next in steps of stride.
+func yieldsAll(seq iter.Seq2[int, int64], want []int64, next, stride int) bool {
 	left := len(want)
 	for i, v := range seq {
 		if left == 0 || i != next || v != want[i] {

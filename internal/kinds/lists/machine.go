@@ -11,19 +11,20 @@ import (
 )
 
 const (
-	mostSlices = 16
-	mostLength = 1100
-	numValues  = 29 // few, so that they repeat
+	mostSlices    = 16
+	mostLength    = 1100
+	numValues     = 29 // few, so that they repeat
+	leastCapacity = 8  // of a slice that has grown; it doubles from there
 )
 
 // A listMachine is one arena, and what its slices should hold.
 type listMachine struct {
 	env        *machine.Env
 	arena      Arena
-	size, room int // of the arena, in elements
+	size, room int // of the arena and of what is left of it, in elements
 	lists      []*list
 	values     int // made so far
-	owner
+	ownedState
 	closed bool
 }
 
@@ -45,8 +46,8 @@ func (m *listMachine) named(name script.Name) *list {
 // nth returns a live list for any number. There must be one.
 func (m *listMachine) nth(n uint64) *list { return m.lists[n%uint64(len(m.lists))] }
 
-// fresh returns count values, going on from the last: the first three are 1, 2 and 3.
-func (m *listMachine) fresh(count uint64) []int64 {
+// newValues returns count values, continuing a sequence in which the first three are 1, 2 and 3.
+func (m *listMachine) newValues(count uint64) []int64 {
 	values := make([]int64, min(count, mostLength))
 	for i := range values {
 		values[i] = int64(1 + m.values%numValues)
@@ -65,8 +66,8 @@ func (m *listMachine) Apply(next *script.Step) (machine.Outcome, *machine.Violat
 	case s.Op == blockdef.Reset:
 		return machine.Done, m.reset()
 	case s.Op == listdef.OwnPart:
-		from := min(s.Args[0], uint64(len(m.copied)))
-		return machine.Done, m.own(m.owned.View()[from:], m.copied[from:])
+		from := min(s.Args[0], uint64(len(m.wantOwned)))
+		return machine.Done, m.own(m.owned.View()[from:], m.wantOwned[from:])
 	case s.Op == listdef.Disown, s.Op == commondef.Close:
 		m.closed = s.Op == commondef.Close
 		return machine.Done, m.disown()

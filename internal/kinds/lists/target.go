@@ -55,9 +55,9 @@ func New(open func(capacity int) (Arena, error)) machine.Target { return target(
 
 const (
 	counterSlices = iota
-	counterMoves
+	counterGrown
 	counterRefused
-	counterSelf
+	counterOwnParts
 	counterOutOfRange
 	counterDeleted
 	counterLongest
@@ -66,9 +66,9 @@ const (
 func (t target) Spec() (machine.Spec, error) {
 	spec := machine.Spec{Counters: []machine.Counter{
 		counterSlices:     {Name: "slices made"},
-		counterMoves:      {Name: "times grown", Never: "growth"},
+		counterGrown:      {Name: "times grown", Never: "growth"},
 		counterRefused:    {Name: "times full", Never: "a refusal"},
-		counterSelf:       {Name: "parts put into their own slice", Never: "a part of a slice put into itself"},
+		counterOwnParts:   {Name: "parts put into their own slice", Never: "a part of a slice put into itself"},
 		counterOutOfRange: {Name: "indices out of range", Never: "an index out of range"},
 		counterDeleted:    {Name: "deleters run", Never: "a deleter"},
 		counterLongest:    {Name: "longest slice", Peak: true},
@@ -83,5 +83,5 @@ func (t target) Open(env *machine.Env, p script.Params) (machine.Machine, error)
 		return nil, err
 	}
 	size := int(p[script.Capacity] / 8)
-	return &listMachine{env: env, arena: arena, size: size, room: size, owner: owner{owned: arena.NewOwned()}}, nil
+	return &listMachine{env: env, arena: arena, size: size, room: size, ownedState: ownedState{owned: arena.NewOwned()}}, nil
 }

@@ -15,10 +15,10 @@ import (
 
 // hints are what the machine remembers only so as to aim.
 type hints struct {
-	recent  [4]uint64
-	next    int
-	refused uint64
-	gap     int         // where in live the last freed block was
+	recent  [4]uint64   // sizes that were granted
+	next    int         // index in recent
+	refused uint64      // the last size that was refused
+	freedAt int         // where in live the last freed block was
 	last    script.Name // the block last given to Use
 }
 
@@ -26,34 +26,30 @@ func (h *hints) granted(size uint64) {
 	h.recent[h.next], h.next = size, (h.next+1)%len(h.recent)
 }
 
-// poolCalls are the device calls that a pool has reason to make. A fault in any call is the
-// commonest, since it is sure to fire.
+// poolCalls are the device calls that a pool has reason to make. AnyCall is listed most often, since a
+// fault in it is sure to fire.
 var poolCalls = [...]mock.Call{
 	mock.AnyCall, mock.CallAlloc, mock.CallFree, mock.CallNewEvent, mock.CallRecord, mock.CallWait,
 	mock.CallSynchronize, mock.CallClose, mock.AnyCall, mock.AnyCall,
 }
 
 func (m *poolMachine[B]) Verbs() []machine.Verb {
-	type (
-		limits  = [script.MaxArgs]uint64
-		samples = [script.MaxArgs][]uint64
-	)
-	const dice = 1 << 16 // for an argument that Aim folds into a few values
-	limit, two := m.model.limit, []uint64{0, 1}
+	const anyValue = 1 << 16 // for an argument that Aim folds into a few values
+	limit, twoStreams := m.model.limit, []uint64{0, 1}
 	verbs := []machine.Verb{
-		{Op: pooldef.AllocOn, Flow: machine.Fills, Weight: 100, Max: limits{limit, dice}, Small: samples{{1, gpu.Align + 1, limit}, two}},
-		{Op: blockdef.Alloc, Flow: machine.Fills, Weight: 30, Max: limits{limit}},
+		{Op: pooldef.AllocOn, Flow: machine.Fills, Weight: 100, Max: machine.Limits{limit, anyValue}, Small: machine.Samples{{1, gpu.Align + 1, limit}, twoStreams}},
+		{Op: blockdef.Alloc, Flow: machine.Fills, Weight: 30, Max: machine.Limits{limit}},
 		{Op: blockdef.Free, Flow: machine.Drains, Weight: 70},
-		{Op: pooldef.FreeOn, Flow: machine.Drains, Weight: 60, Max: limits{dice}, Small: samples{two}},
-		{Op: pooldef.UseOn, Weight: 60, Max: limits{dice}, Small: samples{two}},
+		{Op: pooldef.FreeOn, Flow: machine.Drains, Weight: 60, Max: machine.Limits{anyValue}, Small: machine.Samples{twoStreams}},
+		{Op: pooldef.UseOn, Weight: 60, Max: machine.Limits{anyValue}, Small: machine.Samples{twoStreams}},
 		{Op: blockdef.Refree, Weight: 6},
-		{Op: pooldef.SyncOn, Weight: 4, Max: limits{dice}},
+		{Op: pooldef.SyncOn, Weight: 4, Max: machine.Limits{anyValue}},
 		{Op: pooldef.Trim, Weight: 6},
 		{Op: pooldef.TrimCancelled, Weight: 2},
 		{Op: commondef.Validate, Weight: 4},
 	}
 	if m.mock != nil {
-		verbs = append(verbs, machine.Verb{Op: devicedef.FailNext, Weight: 20, Max: limits{dice, dice, dice}})
+		verbs = append(verbs, machine.Verb{Op: devicedef.FailNext, Weight: 20, Max: machine.Limits{anyValue, anyValue, anyValue}})
 	}
 	return verbs
 }
@@ -73,11 +69,11 @@ func (m *poolMachine[B]) Pick(op script.Op, c machine.Choice) script.Name {
 	case machine.PickAny:
 		i = int(c.N % uint64(len(from)))
 	case machine.PickAfter:
-		i = m.hints.gap % len(from)
+		i = m.hints.freedAt % len(from)
 	case machine.PickBefore:
-		i = (m.hints.gap + len(from) - 1) % len(from)
+		i = (m.hints.freedAt + len(from) - 1) % len(from)
 	case machine.PickAlternate:
-		i = (m.hints.gap + 1) % len(from)
+		i = (m.hints.freedAt + 1) % len(from)
 	case machine.PickSame:
 		if b := m.named[m.hints.last]; b != nil && !b.freed {
 			return b.name
@@ -90,13 +86,13 @@ func (m *poolMachine[B]) Aim(s *script.Step, i int, c machine.Choice) uint64 {
 	switch {
 	case s.Op == devicedef.FailNext:
 		return aimFault(i, c.N)
-	case s.Op.Role() == script.Defines && i == 0:
+	case s.Op.ArgKind(i) == script.Size:
 		return nudged(m.aimSize(c), c.Nudge)
 	}
 	return c.N % numStreams
 }
 
-// aimFault makes few faults sticky, since one of those ends the run.
+// aimFault chooses CALL, NTH or STICKY. It makes few faults sticky, since one of those ends the run.
 func aimFault(i int, n uint64) uint64 {
 	switch i {
 	case 0:

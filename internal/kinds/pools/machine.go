@@ -14,45 +14,39 @@ import (
 	"github.com/allocheck/allocheck/internal/script"
 )
 
+// A poolMachine is one pool, its model, and the work on its blocks.
 type poolMachine[B Block] struct {
-	env   *machine.Env
-	pool  Pool[B]
-	model model
-	user  user
-	spy   spy
-	mock  *mock.Device // nil on a real device
+	env      *machine.Env
+	pool     Pool[B]
+	model    model
+	workload workload
+	device   recordingDevice
+	mock     *mock.Device // nil on a real device
 
 	named map[script.Name]*block[B]
 	live  []*block[B] // oldest first
 	freed []*block[B] // the last few, which are still named
-	fault *mock.Fault // for the next call to the pool that gets so far
+	fault *mock.Fault // armed in each call to the pool, until it fires
 	hints hints
 
-	abrupt    bool // NextTeardownStep leaves the blocks to Close
-	lost      bool
-	validated bool // by NextTeardownStep
-	closed    bool
+	closeWithLive bool // NextTeardownStep leaves the blocks to Close
+	lost          bool // a sticky fault has fired, so only Close is left
+	validated     bool // by NextTeardownStep
+	closed        bool
 }
 
-type block[B Block] struct {
-	piece
-	handle  B
-	segment *segment // nil once it is freed, and for an empty block
-	freed   bool
-}
-
-// A call is what became of one call to the pool.
-type call struct {
+// A callResult is what became of one call to the pool.
+type callResult struct {
 	err     error
 	faulted bool // a fault fired in it, which excuses an error
 	stalled bool // it made the host wait
 }
 
-// call calls the pool. A fault is armed only meanwhile, so that it never hits the user's own work.
-func (m *poolMachine[B]) call(f func() error) call {
-	m.spy.begin()
+// call calls the pool. A fault is armed only meanwhile, so that it never hits the workload.
+func (m *poolMachine[B]) call(f func() error) callResult {
+	m.device.begin()
 	if m.mock == nil {
-		return call{err: f()}
+		return callResult{err: f()}
 	}
 	faults, waits := m.mock.Injected(), m.mock.Calls(mock.CallSynchronize)
 	if m.fault != nil {
@@ -60,7 +54,7 @@ func (m *poolMachine[B]) call(f func() error) call {
 		defer m.mock.Disarm()
 	}
 	err := f()
-	c := call{err, m.mock.Injected() > faults, m.mock.Calls(mock.CallSynchronize) > waits}
+	c := callResult{err, m.mock.Injected() > faults, m.mock.Calls(mock.CallSynchronize) > waits}
 	if c.faulted {
 		m.fault, m.lost = nil, m.mock.Lost()
 		m.env.Count(counterFaults, 1)
@@ -80,32 +74,32 @@ func (m *poolMachine[B]) Apply(next *script.Step) (machine.Outcome, *machine.Vio
 	if m.closed || m.lost && s.Op != commondef.Close {
 		return machine.Skipped, nil
 	}
-	m.spy.begin()
+	m.device.begin()
 	outcome, v := m.step(s)
 	if outcome == machine.Skipped {
 		return outcome, nil
 	}
 	m.env.AddWork(stepWork + 8*uint64(len(m.model.segments)+len(m.live)/4))
-	m.env.Count(counterReleased, m.spy.released)
-	if v == nil && !m.closed && m.user.full() {
-		v = m.user.collect()
+	m.env.Count(counterReleased, m.device.released)
+	if v == nil && !m.closed && m.workload.nearlyFull() {
+		v = m.workload.checkReads()
 	}
-	return outcome, m.verdict(v)
+	return outcome, m.firstCause(v)
 }
 
-// stepWork is about what the device calls of one step cost, in the units of Env.Spend.
+// stepWork is about what the device calls of one step cost, in the units of Env.AddWork.
 const stepWork = 2000
 
-// verdict picks the violation that is nearest the cause: the device's, then the model's, then the step's.
-func (m *poolMachine[B]) verdict(v *machine.Violation) *machine.Violation {
-	if found := device.Judge(m.env, m.spy.Device); found != nil {
+// firstCause picks the violation that is nearest the cause: the device's, then the model's, then the step's.
+func (m *poolMachine[B]) firstCause(v *machine.Violation) *machine.Violation {
+	if found := device.Judge(m.env, m.device.Device); found != nil {
 		return found
 	}
 	switch {
-	case m.spy.broke != nil:
-		return m.spy.broke
-	case v == nil && m.user.err != nil && !m.lost:
-		return blockdef.RuleContent.Broke("work on the pool's blocks fails: %v", m.user.err)
+	case m.device.violation != nil:
+		return m.device.violation
+	case v == nil && m.workload.err != nil && !m.lost:
+		return blockdef.RuleContent.Broke("work on the pool's blocks fails: %v", m.workload.err)
 	}
 	return v
 }
@@ -122,7 +116,7 @@ func (m *poolMachine[B]) step(s script.Step) (machine.Outcome, *machine.Violatio
 	case pooldef.AllocOn:
 		return m.alloc(s.Name, s.Args[0], int(s.Args[1]%numStreams))
 	case blockdef.Free:
-		return machine.Done, m.free(b, b.home)
+		return machine.Done, m.free(b, b.allocStream)
 	case pooldef.FreeOn:
 		return machine.Done, m.free(b, stream)
 	case pooldef.UseOn:
@@ -130,7 +124,7 @@ func (m *poolMachine[B]) step(s script.Step) (machine.Outcome, *machine.Violatio
 	case blockdef.Refree:
 		return machine.Done, m.refree(b)
 	case pooldef.SyncOn:
-		m.user.note(m.user.streams[stream].Synchronize(context.Background()))
+		m.workload.keepError(m.workload.streams[stream].Synchronize(context.Background()))
 		return machine.Done, nil
 	case pooldef.Trim, pooldef.TrimCancelled:
 		return machine.Done, m.trim(s.Op == pooldef.TrimCancelled)
@@ -157,8 +151,8 @@ func (m *poolMachine[B]) trim(cancelled bool) *machine.Violation {
 	}
 	c := m.call(func() error { return m.pool.Trim(ctx) })
 	switch {
-	case c.err == nil && m.model.idle() > 0:
-		return pooldef.RuleUntrimmed.Broke("after Trim the pool holds %d bytes in segments that have no block", m.model.idle())
+	case c.err == nil && m.model.unusedBytes() > 0:
+		return pooldef.RuleUntrimmed.Broke("after Trim the pool holds %d bytes in segments that have no block", m.model.unusedBytes())
 	case c.err == nil, c.faulted, cancelled && errors.Is(c.err, context.Canceled):
 		return nil
 	}
@@ -179,7 +173,7 @@ func (m *poolMachine[B]) validate() *machine.Violation {
 // close ends the run. Live blocks are still being read when the pool is closed.
 func (m *poolMachine[B]) close() *machine.Violation {
 	if n := len(m.live); n > 0 && m.live[n-1].segment != nil && !m.lost {
-		m.user.read(m.live[n-1].piece, m.live[n-1].home)
+		m.workload.read(m.live[n-1].blockMemory, m.live[n-1].allocStream)
 	}
 	c := m.call(m.pool.Close)
 	if c.faulted { // it may have stayed open
@@ -188,16 +182,16 @@ func (m *poolMachine[B]) close() *machine.Violation {
 	if c.err != nil && !m.lost {
 		return commondef.RuleClose.Broke("Close fails: %v", c.err)
 	}
-	if _, err := m.pool.Alloc(1, m.user.streams[0]); err == nil {
+	if _, err := m.pool.Alloc(1, m.workload.streams[0]); err == nil {
 		return commondef.RuleClose.Broke("Alloc succeeds after Close")
 	}
 	if m.lost {
 		m.env.Count(counterLost, 1)
 	}
 	m.closed = true
-	v := m.user.collect()
-	m.user.close()
-	if found := device.Close(m.env, m.spy.Device); found != nil {
+	v := m.workload.checkReads()
+	m.workload.close()
+	if found := device.Close(m.env, m.device.Device); found != nil {
 		return found
 	}
 	if held := m.model.counts.Capacity; v == nil && held > 0 {
@@ -206,12 +200,13 @@ func (m *poolMachine[B]) close() *machine.Violation {
 	return v
 }
 
-// Audit runs the work that is left, but does not wait for it: that would order what Close must.
+// Audit lets the mock run the work that is left. It does not synchronise, which would hide a Close that
+// fails to wait for that work.
 func (m *poolMachine[B]) Audit() *machine.Violation {
 	if m.mock != nil && !m.closed {
 		m.mock.Drain()
 	}
-	return device.Judge(m.env, m.spy.Device)
+	return device.Judge(m.env, m.device.Device)
 }
 
 func (m *poolMachine[B]) NextTeardownStep() (script.Step, bool) {
@@ -220,7 +215,7 @@ func (m *poolMachine[B]) NextTeardownStep() (script.Step, bool) {
 		return script.Step{}, false
 	case m.lost, m.validated:
 		return script.Step{Op: commondef.Close}, true
-	case len(m.live) > 0 && !m.abrupt:
+	case len(m.live) > 0 && !m.closeWithLive:
 		return script.Step{Op: blockdef.Free, Name: m.live[len(m.live)-1].name}, true
 	}
 	m.validated = true
@@ -228,7 +223,7 @@ func (m *poolMachine[B]) NextTeardownStep() (script.Step, bool) {
 }
 
 func (m *poolMachine[B]) TeardownSteps() int {
-	if m.abrupt {
+	if m.closeWithLive {
 		return 2
 	}
 	return 2 + len(m.live)
@@ -238,6 +233,6 @@ func (m *poolMachine[B]) TeardownSteps() int {
 func (m *poolMachine[B]) Abort() {
 	if !m.closed {
 		m.closed = true
-		_ = m.spy.Close() // the run has failed already
+		_ = m.device.Close() // the run has failed already
 	}
 }

@@ -13,13 +13,13 @@ import (
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-// A model knows the segments that the pool holds and the blocks in them. It has no idea of streams:
+// A model knows the segments that the pool holds and the blocks in them. It knows nothing of streams:
 // the device judges those.
 type model struct {
-	limit    uint64
-	segments []*segment
-	drawn    uint64           // bytes in all segments ever taken
-	counts   allocators.Stats // all but what stats works out
+	limit     uint64
+	segments  []*segment
+	everTaken uint64           // bytes in all segments ever taken
+	counts    allocators.Stats // all but what stats works out
 }
 
 type segment struct {
@@ -36,8 +36,8 @@ type span struct {
 }
 
 func (m *model) take(base gpu.Ptr, size uint64) *machine.Violation {
-	m.segments = append(m.segments, &segment{base: base, size: size, origin: m.drawn})
-	m.drawn += size
+	m.segments = append(m.segments, &segment{base: base, size: size, origin: m.everTaken})
+	m.everTaken += size
 	if m.counts.Capacity += size; m.counts.Capacity > m.limit {
 		return pooldef.RuleOverLimit.Broke("a segment of %d bytes brings the pool to %d, and its limit is %d", size, m.counts.Capacity, m.limit)
 	}
@@ -122,8 +122,8 @@ func (m *model) fits(size uint64) bool {
 	return false
 }
 
-// idle returns the bytes in segments that have no block.
-func (m *model) idle() (size uint64) {
+// unusedBytes returns the bytes in segments that have no block.
+func (m *model) unusedBytes() (size uint64) {
 	for _, seg := range m.segments {
 		if len(seg.spans) == 0 {
 			size += seg.size
@@ -132,8 +132,8 @@ func (m *model) idle() (size uint64) {
 	return size
 }
 
-// room returns the largest segment that the limit allows, once the idle ones have gone.
-func (m *model) room() uint64 { return m.limit - min(m.limit, m.counts.Capacity-m.idle()) }
+// room returns the largest segment that the limit allows, once the unused ones have gone.
+func (m *model) room() uint64 { return m.limit - min(m.limit, m.counts.Capacity-m.unusedBytes()) }
 
 func (m *model) stats() allocators.Stats {
 	s := m.counts

@@ -116,10 +116,10 @@ func TestRules(t *testing.T) {
 	}
 }
 
-// blind is a device that, like a real one, reports nothing.
-type blind struct{ gpu.Device }
+// silentDevice is a device that, like a real one, reports nothing.
+type silentDevice struct{ gpu.Device }
 
-func (d blind) Close() error {
+func (d silentDevice) Close() error {
 	_ = d.Device.Close()
 	return nil
 }
@@ -129,15 +129,15 @@ type neverWaits struct{ gpu.Stream }
 func (neverWaits) Wait(gpu.Event) error { return nil }
 
 func TestChecksumsShowARaceThatTheDeviceDoesNotReport(t *testing.T) {
-	open := func() (gpu.Device, error) { return blind{mock.New(mock.Schedule(mock.Late))}, nil }
+	open := func() (gpu.Device, error) { return silentDevice{mock.New(mock.Schedule(mock.Late))}, nil }
 	props.Check(t, wrap(Builtin(open)), props.Seed(1), props.MaxOps(2000))
 
-	hasty := altered{alloc: func(p Pool[pool.Block], size int, s gpu.Stream) (pool.Block, error) {
+	unordered := altered{alloc: func(p Pool[pool.Block], size int, s gpu.Stream) (pool.Block, error) {
 		b, err := p.Alloc(size, neverWaits{s})
 		return b, errors.Join(err, p.Use(b, s))
 	}}.target()
-	hasty.Device = open
-	replay(t, wrap(hasty), "a = alloc 1\nsync-on 0\nfree a\nb = alloc-on 1 1\nsync-on 1", blockdef.RuleContent)
+	unordered.Device = open
+	replay(t, wrap(unordered), "a = alloc 1\nsync-on 0\nfree a\nb = alloc-on 1 1\nsync-on 1", blockdef.RuleContent)
 }
 
 func TestMissingDeviceIsAnError(t *testing.T) {

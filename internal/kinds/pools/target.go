@@ -52,7 +52,7 @@ const (
 	counterBlocks
 	counterSegments
 	counterRefusals
-	counterCrossings
+	counterOtherStream
 	counterReleased
 	counterFaults
 	counterLost
@@ -61,14 +61,14 @@ const (
 // Spec implements machine.Target.
 func (t Target[B]) Spec() (machine.Spec, error) {
 	spec := machine.Spec{Counters: []machine.Counter{
-		counterAllocs:    {Name: "blocks granted", Never: "a block was never granted"},
-		counterBlocks:    {Name: "most live blocks", Peak: true},
-		counterSegments:  {Name: "most segments", Peak: true},
-		counterRefusals:  {Name: "refusals", Never: "the limit"},
-		counterCrossings: {Name: "blocks reused by another stream", Never: "reuse by another stream"},
-		counterReleased:  {Name: "segments given back", Never: "giving back a segment"},
-		counterFaults:    {Name: "device faults"},
-		counterLost:      {Name: "devices lost"},
+		counterAllocs:      {Name: "blocks granted", Never: "a block was never granted"},
+		counterBlocks:      {Name: "most live blocks", Peak: true},
+		counterSegments:    {Name: "most segments", Peak: true},
+		counterRefusals:    {Name: "refusals", Never: "the limit"},
+		counterOtherStream: {Name: "blocks reused by another stream", Never: "reuse by another stream"},
+		counterReleased:    {Name: "segments given back", Never: "giving back a segment"},
+		counterFaults:      {Name: "device faults"},
+		counterLost:        {Name: "devices lost"},
 	}}
 	spec.Params[script.Capacity] = script.Range{Min: gpu.Align, Max: maxLimit, Step: gpu.Align}
 	spec.Params[script.Variant] = script.Range{Max: 2*segmentSizes - 1, Step: 1}
@@ -80,16 +80,16 @@ func (t Target[B]) Spec() (machine.Spec, error) {
 
 // Open implements machine.Target.
 func (t Target[B]) Open(env *machine.Env, p script.Params) (machine.Machine, error) {
-	m := &poolMachine[B]{env: env, abrupt: p[script.Variant] >= segmentSizes, named: map[script.Name]*block[B]{}}
+	m := &poolMachine[B]{env: env, closeWithLive: p[script.Variant] >= segmentSizes, named: map[script.Name]*block[B]{}}
 	m.model.limit = p[script.Capacity]
 	d, err := t.open(p[script.Seed])
 	if err != nil {
 		return nil, err
 	}
 	m.mock, _ = d.(*mock.Device)
-	m.spy = spy{Device: d, model: &m.model}
-	if err = m.user.open(d, m.mock == nil); err == nil {
-		m.pool, err = t.New(&m.spy, m.model.limit, gpu.Align<<(p[script.Variant]%segmentSizes))
+	m.device = recordingDevice{Device: d, model: &m.model}
+	if err = m.workload.open(d, m.mock == nil); err == nil {
+		m.pool, err = t.New(&m.device, m.model.limit, gpu.Align<<(p[script.Variant]%segmentSizes))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("opening the pool: %w", errors.Join(err, d.Close()))
@@ -105,40 +105,4 @@ func (t Target[B]) open(seed uint64) (gpu.Device, error) {
 		return t.Device()
 	}
 	return device.Mock(seed), nil
-}
-
-// A spy is the device as the pool sees it. It tells the model of each segment.
-type spy struct {
-	gpu.Device
-	model *model
-
-	// Since the call to the pool began:
-	taken, released int
-	starved         bool // the device refused a segment
-	broke           *machine.Violation
-}
-
-func (s *spy) begin() { *s = spy{Device: s.Device, model: s.model} }
-
-func (s *spy) note(v *machine.Violation) {
-	if s.broke == nil {
-		s.broke = v
-	}
-}
-
-func (s *spy) Alloc(size int) (gpu.Ptr, error) {
-	p, err := s.Device.Alloc(size)
-	if err != nil {
-		s.starved = true
-		return p, err
-	}
-	s.taken++
-	s.note(s.model.take(p, uint64(size)))
-	return p, nil
-}
-
-func (s *spy) Free(p gpu.Ptr) error {
-	s.released++
-	s.model.release(p)
-	return s.Device.Free(p)
 }

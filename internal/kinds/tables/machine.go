@@ -14,24 +14,24 @@ import (
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-// A tableMachine is one table, and the compiled model that it serves.
+// A tableMachine is one table, and the network that it serves.
 type tableMachine struct {
-	env    *machine.Env
-	open   Open
-	table  Table
-	device *mock.Device
-	stream gpu.Stream
-	memory gpu.Ptr   // the compiled model's
-	owned  []gpu.Ptr // all that the machine has allocated
+	env       *machine.Env
+	open      Open
+	table     Table
+	device    *mock.Device
+	stream    gpu.Stream
+	memory    gpu.Ptr   // the network's
+	allocated []gpu.Ptr // all that the machine has allocated
 
 	tensors []*tensor
 	tasks   []*task
-	runs    int
+	runs    int // infer steps so far
 
-	uploads []gpu.Ptr // by the table, in this step
-	copies  int
-	late    *machine.Violation // the first that a kernel found
-	closed  bool
+	uploads       []gpu.Ptr          // by the table, in this step
+	copies        int                // from device to device, by the table, in this step
+	kernelFinding *machine.Violation // the first that a kernel found
+	closed        bool
 }
 
 // Apply makes one step.
@@ -46,7 +46,7 @@ func (m *tableMachine) Apply(next *script.Step) (machine.Outcome, *machine.Viola
 	if !made {
 		return machine.Skipped, nil
 	}
-	return machine.Done, cmp.Or(m.findings(), v)
+	return machine.Done, cmp.Or(m.firstFinding(), v)
 }
 
 func (m *tableMachine) step(s script.Step) (made bool, v *machine.Violation) {
@@ -54,11 +54,11 @@ func (m *tableMachine) step(s script.Step) (made bool, v *machine.Violation) {
 	case tabledef.Input, tabledef.Output:
 		return m.declare(s)
 	case tabledef.Bind:
-		return true, m.bind(labelOf(s.Args[0]), m.choose(s.Args[1]), 0)
+		return true, m.bind(labelOf(s.Args[0]), m.bindingOf(s.Args[1]), 0)
 	case tabledef.BindFault:
-		return true, m.bind(labelOf(s.Args[0]), m.choose(s.Args[1]), int(min(s.Args[2], 64))+1)
+		return true, m.bind(labelOf(s.Args[0]), m.bindingOf(s.Args[1]), int(min(s.Args[2], 64))+1)
 	case tabledef.Infer:
-		return true, m.infer(labelOf(s.Args[0]), m.choose(s.Args[1]))
+		return true, m.infer(labelOf(s.Args[0]), m.bindingOf(s.Args[1]))
 	case commondef.Close:
 		return true, m.close()
 	}
@@ -76,19 +76,19 @@ func (m *tableMachine) step(s script.Step) (made bool, v *machine.Violation) {
 	case s.Op == tabledef.BadTask:
 		return true, m.badTask(t, s.Args[0])
 	case s.Op == tabledef.BadBind:
-		return true, m.badBind(t, s.Args[0], m.choose(s.Args[1]))
+		return true, m.badBind(t, s.Args[0], m.bindingOf(s.Args[1]))
 	}
 	return false, nil
 }
 
-// findings puts a race first, since wrong bytes follow from one, and a wrong slot before the stray
-// access that follows from that.
-func (m *tableMachine) findings() *machine.Violation {
+// firstFinding prefers causes to effects: a race, then the wrong bytes that a kernel found, which may follow
+// from a race, then any other finding of the device, such as the stray access through a wrong slot.
+func (m *tableMachine) firstFinding() *machine.Violation {
 	v := device.Judge(m.env, m.device)
 	if v != nil && v.Rule == devicedef.RuleRace {
 		return v
 	}
-	return cmp.Or(m.late, v)
+	return cmp.Or(m.kernelFinding, v)
 }
 
 // Audit lets the device run all that is pending, the machine's checks included.
@@ -96,17 +96,17 @@ func (m *tableMachine) Audit() *machine.Violation {
 	if !m.closed {
 		m.device.Drain()
 	}
-	return m.findings()
+	return m.firstFinding()
 }
 
-// close closes the table while the work may still be pending, as far as the host knows.
+// close closes the table before it waits for the stream, so the table has to wait for its own work.
 func (m *tableMachine) close() *machine.Violation {
 	m.closed = true
 	if err := m.table.Close(context.Background()); err != nil {
 		return commondef.RuleClose.Broke("%v", err)
 	}
 	must(m.stream.Synchronize(context.Background()))
-	for _, p := range m.owned {
+	for _, p := range m.allocated {
 		must(m.device.Free(p))
 	}
 	must(m.stream.Close())
@@ -116,6 +116,7 @@ func (m *tableMachine) close() *machine.Violation {
 func (m *tableMachine) NextTeardownStep() (script.Step, bool) {
 	return script.Step{Op: commondef.Close}, !m.closed
 }
+
 func (m *tableMachine) TeardownSteps() int { return 1 }
 
 // Abort leaves the mock to the collector.
@@ -124,18 +125,18 @@ func (m *tableMachine) Abort() { m.closed = true }
 func (m *tableMachine) alloc(size int) gpu.Ptr {
 	p, err := m.device.Alloc(size)
 	must(err)
-	m.owned = append(m.owned, p)
+	m.allocated = append(m.allocated, p)
 	return p
 }
 
 // launch puts body on the stream. It must use nothing that a later step changes.
 func (m *tableMachine) launch(name string, body func(r *mock.Run) *machine.Violation) {
 	must(m.stream.Launch(mock.NewKernel(name, func(r *mock.Run, _ []uint64) {
-		m.late = cmp.Or(m.late, body(r))
+		m.kernelFinding = cmp.Or(m.kernelFinding, body(r))
 	}), gpu.Grid{}))
 }
 
-// must is for the machine's own calls to the mock, which fail only if the table has broken it.
+// must is for the machine's own calls to the mock, which fail only if the table has misused it.
 func must(err error) {
 	if err != nil {
 		panic(err)

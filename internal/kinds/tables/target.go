@@ -1,9 +1,9 @@
 // Package tables is the machine for zero-copy tables.
 //
-// Steps build a small compiled model on the mock device: tensors, which may lie over one another,
-// and tasks that reach them through their slots. The table is made again at each declaration. Every
-// check of device memory is a kernel on the table's stream, so the machine never waits for the device
-// and hides no race. What such a kernel finds is reported when it has run, by the end of the script.
+// Steps build a small compiled neural network on the mock device: tensors, which may overlap, and tasks
+// that reach them through their slots. The table is made again at each declaration. Every check of device
+// memory is a kernel on the table's stream, so the machine never waits for the device, which would hide
+// races. What such a kernel finds is reported once it has run, at the latest when the script ends.
 package tables
 
 import (
@@ -33,17 +33,10 @@ type target struct{ open Open }
 // New returns the target for a kind of table.
 func New(open Open) machine.Target { return target{open} }
 
-// ZeroCopy returns the target for package zerocopy.
-func ZeroCopy() machine.Target {
-	return New(func(d gpu.Device, s gpu.Stream, inputs, outputs []zerocopy.Tensor) (Table, error) {
-		return zerocopy.New(d, s, inputs, outputs)
-	})
-}
-
 const (
 	counterTensors = iota
 	counterUploads
-	counterSpared
+	counterUnchanged
 	counterRuns
 	counterShared
 	counterFaults
@@ -52,13 +45,13 @@ const (
 
 func (target) Spec() (machine.Spec, error) {
 	spec := machine.Spec{Counters: []machine.Counter{
-		counterTensors:  {Name: "tensors declared"},
-		counterUploads:  {Name: "blocks uploaded", Never: "an upload"},
-		counterSpared:   {Name: "blocks left alone", Never: "a bind that leaves a block alone"},
-		counterRuns:     {Name: "runs compared", Never: "a run with an output"},
-		counterShared:   {Name: "runs with an input in an output's buffer", Never: "an input that shares an output's address"},
-		counterFaults:   {Name: "device faults", Never: "a device fault"},
-		counterRejected: {Name: "bad calls", Never: "a bad call"},
+		counterTensors:   {Name: "tensors declared"},
+		counterUploads:   {Name: "blocks uploaded", Never: "an upload"},
+		counterUnchanged: {Name: "blocks left alone", Never: "a bind that leaves a block alone"},
+		counterRuns:      {Name: "runs compared", Never: "a run with an output"},
+		counterShared:    {Name: "runs with an input in an output's buffer", Never: "an input that shares an output's address"},
+		counterFaults:    {Name: "device faults", Never: "a device fault"},
+		counterRejected:  {Name: "bad calls", Never: "a bad call"},
 	}}
 	spec.Params[script.Seed] = script.Range{Max: 1<<16 - 1, Step: 1}
 	return spec, nil
@@ -72,25 +65,6 @@ func (t target) Open(env *machine.Env, p script.Params) (machine.Machine, error)
 	}
 	m.stream = stream
 	m.memory = m.alloc(memorySize)
-	m.table, err = m.open(m.device, spy{stream, m}, nil, nil)
+	m.table, err = m.open(m.device, recordingStream{stream, m}, nil, nil)
 	return m, err
-}
-
-// A spy is the stream as the table gets it. It tells the machine what has been submitted.
-type spy struct {
-	gpu.Stream
-	m *tableMachine
-}
-
-func (s spy) CopyToDevice(dst gpu.Ptr, src gpu.Pinned) error {
-	err := s.Stream.CopyToDevice(dst, src)
-	if err == nil {
-		s.m.uploads = append(s.m.uploads, dst)
-	}
-	return err
-}
-
-func (s spy) Copy(dst, src gpu.Ptr, size int) error {
-	s.m.copies++
-	return s.Stream.Copy(dst, src, size)
 }

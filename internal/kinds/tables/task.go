@@ -18,27 +18,27 @@ import (
 
 const mostTasks = 8
 
-var labels = [...]string{"", "one", "two"}
+var labels = [...]string{"", "one", "two"} // a task without a label runs under all of them
 
 func labelOf(n uint64) string { return labels[n%uint64(len(labels))] }
 
-// A task folds its source into the scratch word, and fills its destination from that. So every
+// A task hashes its source into the scratch word, and fills its destination from that. So every
 // output depends on all that was read before it.
 type task struct {
 	number   int
 	label    string
-	place    model.Tensor // of the tensor that the step named
+	extent   model.Tensor // of the tensor that the step named
 	src, dst model.Tensor
-	decl     zerocopy.Task // slots: the source, the destination, and a byte past the place
-	image    []byte        // what its block should hold; replaced and never changed
+	decl     zerocopy.Task // slots: the source, the destination, and one byte into the extent
+	image    []byte        // what its block should hold; never changed in place: pending kernels read it
 }
 
-// A memory gives a task its bytes, on the device or in the model.
-type memory struct {
+// A memoryAccess gives a task its bytes, on the device or in the model.
+type memoryAccess struct {
 	read, write func(p gpu.Ptr, size int) []byte
 }
 
-func (k *task) run(mem memory, args []byte, scratch gpu.Ptr) {
+func (k *task) run(mem memoryAccess, args []byte, scratch gpu.Ptr) {
 	slot := func(i int) gpu.Ptr { return gpu.Ptr(binary.LittleEndian.Uint64(args[k.decl.Slots[i].Offset:])) }
 	sum := binary.LittleEndian.Uint64(mem.read(scratch, 8)) + uint64(k.number) + 1
 	for _, b := range mem.read(slot(0), k.src.Size) {
@@ -54,17 +54,17 @@ func (k *task) run(mem memory, args []byte, scratch gpu.Ptr) {
 
 func (k *task) runsIn(label string) bool { return k.label == "" || k.label == label }
 
-// addTask adds a task that reads a place of an input, or writes a place of an output from that of
-// the task before.
+// addTask adds a task that reads an extent of an input, or writes an extent of an output from the
+// extent of the task before.
 func (m *tableMachine) addTask(t *tensor, label string, part uint64) (bool, *machine.Violation) {
 	if len(m.tasks) == mostTasks {
 		return false, nil
 	}
-	places, word := t.places(), model.Tensor{Offset: scratch, Size: 8}
-	k := &task{number: len(m.tasks), label: label, place: places[part%uint64(len(places))]}
-	if k.src, k.dst = k.place, word; t.output {
-		if k.src, k.dst = word, k.place; k.number > 0 {
-			k.src = m.tasks[k.number-1].place
+	extents, word := t.extents(), model.Tensor{Offset: scratchOffset, Size: 8}
+	k := &task{number: len(m.tasks), label: label, extent: extents[part%uint64(len(extents))]}
+	if k.src, k.dst = k.extent, word; t.output {
+		if k.src, k.dst = word, k.extent; k.number > 0 {
+			k.src = m.tasks[k.number-1].extent
 		}
 	}
 	k.decl = m.layOut(k)
@@ -72,39 +72,41 @@ func (m *tableMachine) addTask(t *tensor, label string, part uint64) (bool, *mac
 	return true, m.load(k)
 }
 
-// layOut makes a task's block. Its slots touch, come in falling order and at any alignment, and in
-// some blocks reach an end. After them, the place's address stands once more, and is no slot.
+// layOut makes a task's block. Its slots are adjacent, are listed last first, have any alignment, and in
+// some blocks touch the start or the end. In every second block the extent's address follows them, but not
+// as a slot, so it must not be patched.
 func (m *tableMachine) layOut(k *task) zerocopy.Task {
 	d := zerocopy.Task{Label: k.label, Args: bytes.Repeat([]byte{0xa5}, k.number)}
-	for _, offset := range []int{k.place.Offset + 1, k.dst.Offset, k.src.Offset} {
+	for _, offset := range []int{k.extent.Offset + 1, k.dst.Offset, k.src.Offset} {
 		d.Slots = slices.Insert(d.Slots, 0, zerocopy.Slot{Offset: len(d.Args), Address: m.memory.Add(offset)})
 		d.Args = binary.LittleEndian.AppendUint64(d.Args, uint64(m.memory.Add(offset)))
 	}
 	if k.number%2 == 0 {
-		d.Args = binary.LittleEndian.AppendUint64(d.Args, uint64(m.memory.Add(k.place.Offset)))
+		d.Args = binary.LittleEndian.AppendUint64(d.Args, uint64(m.memory.Add(k.extent.Offset)))
 	}
 	d.Block = m.alloc(len(d.Args))
 	return d
 }
 
-// load writes a task's block as it was compiled, and registers it from a copy that is then spoilt.
+// load writes a task's block as it was compiled, and registers it from a copy that is then cleared, so
+// that a table which keeps the caller's slices is caught.
 func (m *tableMachine) load(k *task) *machine.Violation {
 	k.image = k.decl.Args
 	m.launch("load", func(r *mock.Run) *machine.Violation {
 		copy(r.Write(k.decl.Block, len(k.decl.Args)), k.decl.Args)
 		return nil
 	})
-	lent := k.decl
-	lent.Args, lent.Slots = slices.Clone(lent.Args), slices.Clone(lent.Slots)
-	matched, err := m.table.Register(lent)
+	passed := k.decl
+	passed.Args, passed.Slots = slices.Clone(passed.Args), slices.Clone(passed.Slots)
+	matched, err := m.table.Register(passed)
 	if err != nil {
 		return blockdef.RuleRefusal.Broke("task %d is sound, and was refused: %v", k.number, err)
 	}
-	clear(lent.Args)
-	clear(lent.Slots)
+	clear(passed.Args)
+	clear(passed.Slots)
 	var want []bool
 	for _, slot := range k.decl.Slots {
-		want = append(want, m.owner(slot.Address) != nil)
+		want = append(want, m.tensorAt(slot.Address) != nil)
 	}
 	if !slices.Equal(matched, want) {
 		return commondef.RuleModel.Broke("the slots of task %d matched as %v, and should as %v", k.number, matched, want)
@@ -112,8 +114,8 @@ func (m *tableMachine) load(k *task) *machine.Violation {
 	return nil
 }
 
-// owner returns a tensor that has exactly this address, or a part that has.
-func (m *tableMachine) owner(address gpu.Ptr) *tensor {
+// tensorAt returns a tensor that has exactly this address, or a part that has.
+func (m *tableMachine) tensorAt(address gpu.Ptr) *tensor {
 	for _, t := range m.tensors {
 		if relative := int(address - m.memory.Add(t.Offset)); relative == 0 || slices.Contains(t.relatives, relative) {
 			return t
@@ -126,8 +128,8 @@ func (m *tableMachine) owner(address gpu.Ptr) *tensor {
 func (m *tableMachine) patched(k *task, b binding) []byte {
 	image := slices.Clone(k.image)
 	for _, slot := range k.decl.Slots {
-		if t := m.owner(slot.Address); t != nil {
-			if h := m.home(t); h != nil {
+		if t := m.tensorAt(slot.Address); t != nil {
+			if h := m.backing(t); h != nil {
 				binary.LittleEndian.PutUint64(image[slot.Offset:], uint64(b[h]+slot.Address-m.memory.Add(h.Offset)))
 			}
 		}
@@ -144,14 +146,14 @@ func (m *tableMachine) checkBlocks() {
 	m.launch("check the blocks", func(r *mock.Run) *machine.Violation {
 		for _, k := range tasks {
 			if got := r.Read(k.decl.Block, len(k.image)); !bytes.Equal(got, k.image) {
-				return k.differs(got)
+				return k.describeMismatch(got)
 			}
 		}
 		return nil
 	})
 }
 
-func (k *task) differs(got []byte) *machine.Violation {
+func (k *task) describeMismatch(got []byte) *machine.Violation {
 	for _, slot := range k.decl.Slots {
 		if is, want := binary.LittleEndian.Uint64(got[slot.Offset:]), binary.LittleEndian.Uint64(k.image[slot.Offset:]); is != want {
 			return tabledef.RulePatch.Broke("the slot at %d of task %d holds %#x, and should hold %#x", slot.Offset, k.number, is, want)

@@ -15,15 +15,15 @@ import (
 	"github.com/allocheck/allocheck/model"
 )
 
-// The compiled model's memory is a region for each tensor, and then a word of scratch. A tensor
-// starts a region of its own, or starts inside another tensor, so those of one region overlap.
+// The network's memory is a region for each tensor, and then a word of scratch. A tensor
+// starts a region of its own, or starts inside another tensor, so those of one region overlap and form a group.
 const (
-	mostTensors = 6
-	mostParts   = 3
-	mostSize    = 40
-	regionSize  = mostTensors*mostSize + 16
-	scratch     = mostTensors * regionSize
-	memorySize  = scratch + 8
+	mostTensors   = 6
+	mostParts     = 3
+	mostSize      = 40
+	regionSize    = mostTensors*mostSize + 16
+	scratchOffset = mostTensors * regionSize
+	memorySize    = scratchOffset + 8
 )
 
 type tensor struct {
@@ -31,20 +31,20 @@ type tensor struct {
 	name      script.Name
 	output    bool
 	copyOnly  bool
-	relatives []int
+	relatives []int      // where its parts start
 	buffers   [2]gpu.Ptr // the caller's, each of just its size, so that the mock sees an overrun
 }
 
-func (t *tensor) title() string { return "tensor-" + t.name.String() }
-func (t *tensor) region() int   { return t.Offset / regionSize }
+func (t *tensor) declaredName() string { return "tensor-" + t.name.String() }
+func (t *tensor) region() int          { return t.Offset / regionSize }
 
-// places lists what a slot may hold of t: the whole, then the parts.
-func (t *tensor) places() []model.Tensor {
-	places := []model.Tensor{t.Tensor}
+// extents lists what a slot may point to in t: the whole, then the parts.
+func (t *tensor) extents() []model.Tensor {
+	extents := []model.Tensor{t.Tensor}
 	for _, relative := range t.relatives {
-		places = append(places, model.Tensor{Offset: t.Offset + relative, Size: t.Size - relative})
+		extents = append(extents, model.Tensor{Offset: t.Offset + relative, Size: t.Size - relative})
 	}
-	return places
+	return extents
 }
 
 func (m *tableMachine) named(name script.Name) *tensor {
@@ -54,22 +54,23 @@ func (m *tableMachine) named(name script.Name) *tensor {
 	return nil
 }
 
-func (m *tableMachine) places() (all []model.Tensor) {
+// extents lists those of all tensors.
+func (m *tableMachine) extents() (all []model.Tensor) {
 	for _, t := range m.tensors {
-		all = append(all, t.places()...)
+		all = append(all, t.extents()...)
 	}
 	return all
 }
 
-// neighbours returns the tensors of t's region, t among them.
-func (m *tableMachine) neighbours(t *tensor) []*tensor {
+// group returns the tensors of t's region, t among them.
+func (m *tableMachine) group(t *tensor) []*tensor {
 	return slices.DeleteFunc(slices.Clone(m.tensors), func(u *tensor) bool { return u.region() != t.region() })
 }
 
-// home returns the tensor whose buffer the slots of t's region must point into, or nil if they must
+// backing returns the tensor whose buffer the slots of t's group must point into, or nil if they must
 // be left alone.
-func (m *tableMachine) home(t *tensor) *tensor {
-	all := m.neighbours(t)
+func (m *tableMachine) backing(t *tensor) *tensor {
+	all := m.group(t)
 	if slices.ContainsFunc(all, func(u *tensor) bool { return u.copyOnly }) {
 		return nil
 	}
@@ -82,15 +83,15 @@ func (m *tableMachine) home(t *tensor) *tensor {
 	return nil
 }
 
-// declare adds a tensor, over the place that its second argument counts to from 1, if not 0.
+// declare adds a tensor, which unless OVER is 0 starts at the extent of that number, counting from 1.
 func (m *tableMachine) declare(s script.Step) (bool, *machine.Violation) {
-	size, over, places := s.Args[0], s.Args[1], m.places()
+	size, over, extents := s.Args[0], s.Args[1], m.extents()
 	if len(m.tensors) == mostTensors || size == 0 || size > mostSize {
 		return false, nil
 	}
 	t := &tensor{Tensor: model.Tensor{Offset: len(m.tensors) * regionSize, Size: int(size)}, name: s.Name, output: s.Op == tabledef.Output}
-	if over != 0 && len(places) > 0 {
-		t.Offset = places[(over-1)%uint64(len(places))].Offset
+	if over != 0 && len(extents) > 0 {
+		t.Offset = extents[(over-1)%uint64(len(extents))].Offset
 	}
 	t.buffers = [2]gpu.Ptr{m.alloc(t.Size), m.alloc(t.Size)}
 	m.tensors = append(m.tensors, t)
@@ -107,16 +108,16 @@ func (m *tableMachine) addPart(t *tensor, relative uint64) (bool, *machine.Viola
 	return true, m.rebuild()
 }
 
-// describe returns t as the table is told of it, and its parts. Beside each entry of a fused tensor
-// stands one with another base, which lies outside it.
+// describe returns t as the table is told of it, and its parts. Before the entry for each part comes one
+// with another base offset, which the table must ignore: as a part it would lie outside t.
 func (m *tableMachine) describe(t *tensor) (zerocopy.Tensor, []zerocopy.Part) {
-	d := zerocopy.Tensor{Name: t.title(), Size: t.Size, Address: m.memory.Add(t.Offset), Offset: uint64(t.Offset), CopyOnly: t.copyOnly}
+	d := zerocopy.Tensor{Name: t.declaredName(), Size: t.Size, Address: m.memory.Add(t.Offset), Offset: uint64(t.Offset), CopyOnly: t.copyOnly}
 	for _, relative := range t.relatives {
 		d.BaseOffsets = append(d.BaseOffsets, d.Offset+1, d.Offset)
 		d.RelativeOffsets = append(d.RelativeOffsets, t.Size, relative)
 	}
 	var parts []zerocopy.Part
-	for _, p := range t.places()[min(len(t.relatives), 1):] {
+	for _, p := range t.extents()[min(len(t.relatives), 1):] {
 		parts = append(parts, zerocopy.Part{Address: m.memory.Add(p.Offset), Relative: p.Offset - t.Offset, Size: p.Size})
 	}
 	return d, parts
@@ -141,7 +142,7 @@ func (m *tableMachine) rebuild() *machine.Violation {
 	}
 	inputs, outputs := split(m.tensors, func(t *tensor) zerocopy.Tensor { d, _ := m.describe(t); return d })
 	var err error
-	if m.table, err = m.open(m.device, spy{m.stream, m}, inputs, outputs); err != nil {
+	if m.table, err = m.open(m.device, recordingStream{m.stream, m}, inputs, outputs); err != nil {
 		return blockdef.RuleRefusal.Broke("sound tensors were refused: %v", err)
 	}
 	wantIn, wantOut := split(m.tensors, func(t *tensor) []zerocopy.Part { _, parts := m.describe(t); return parts })

@@ -9,14 +9,14 @@ import (
 
 // The steps. A count is a signed number, written in two's complement.
 const (
-	Words script.Op = 56 + iota
-	Triples
-	Cells
-	Node
-	Mark
-	Rewind
-	Autorelease
-	Collect
+	Words       script.Op = 56 + iota // makes COUNT values of 8 bytes
+	Triples                           // makes COUNT values of 3 bytes
+	Cells                             // makes COUNT values that are one pointer each
+	Node                              // makes one value with pointers behind other fields
+	Mark                              // saves the arena's position
+	Rewind                            // goes back to a mark; one that has become invalid must be rejected
+	Autorelease                       // adds a release, which panics if PANICS is odd
+	Collect                           // runs the collector while the arena holds the only pointers
 )
 
 func init() {
@@ -34,7 +34,7 @@ func init() {
 
 // The rules.
 var (
-	RuleConsumed  = machine.NewRule("consumed")  // a refused request took something
-	RuleCollected = machine.NewRule("collected") // what a value in the arena points to was collected
-	RuleRelease   = machine.NewRule("release")   // a release or a deleter did not run once, in its turn
+	RuleConsumed  = machine.NewRule("consumed")  // a refused request changed the bytes used or held
+	RuleCollected = machine.NewRule("collected") // what a live value points to was collected
+	RuleRelease   = machine.NewRule("release")   // a release or a deleter did not run once and in its turn, or its panic was lost
 )

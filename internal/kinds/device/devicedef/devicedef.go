@@ -6,10 +6,9 @@ import (
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-// The step that makes a call of the mock device fail.
-const (
-	FailNext script.Op = 46
-)
+// FailNext makes a call of the mock device fail: the NTH, counting from 1, of the mock.Call numbered CALL.
+// If STICKY is odd, the device is lost from then on.
+const FailNext script.Op = 46
 
 func init() {
 	script.Define(map[script.Op]script.OpInfo{
@@ -20,8 +19,8 @@ func init() {
 // The rules. They are what the mock device reports.
 var (
 	RuleRace          = machine.NewRule("race")           // two accesses to the same bytes, one a write, have no order
-	RuleUseAfterFree  = machine.NewRule("use-after-free") // memory, a stream or an event was used after its end
-	RuleOutOfBounds   = machine.NewRule("out-of-bounds")  // an access lies outside its allocation
-	RuleDoubleDestroy = machine.NewRule("double-destroy") // something was freed or destroyed twice
-	RuleLeak          = machine.NewRule("leak")           // something was still there when the device closed
+	RuleUseAfterFree  = machine.NewRule("use-after-free") // a use of memory, a stream or an event is not ordered before its end
+	RuleOutOfBounds   = machine.NewRule("out-of-bounds")  // an access leaves its allocation, or Free got an address where none starts
+	RuleDoubleDestroy = machine.NewRule("double-destroy") // something was freed or closed twice
+	RuleLeak          = machine.NewRule("leak")           // memory, a stream or an event was still held when the device closed
 )

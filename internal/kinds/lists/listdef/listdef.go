@@ -1,25 +1,24 @@
 // Package listdef declares the steps of the slices in a bump arena.
 package listdef
 
-import (
-	"github.com/allocheck/allocheck/internal/script"
-)
+import "github.com/allocheck/allocheck/internal/script"
 
-// The steps. A count or an index is a signed number, written in two's complement.
+// The steps. COUNT is a number of new values. An index into a slice is a signed number, written in two's
+// complement, and counts from the end if it is negative. Other slices are given by position, oldest first.
 const (
-	NewSlice script.Op = 72 + iota
-	Concat
-	Append
-	Extend
-	Insert
-	InsertPart
-	Replace
-	ReplacePart
-	Remove
-	Inspect
-	Own
-	OwnPart
-	Disown
+	NewSlice    script.Op = 72 + iota // makes a slice of new values
+	Concat                            // makes a slice of two others, with a new value between them
+	Append                            // appends new values
+	Extend                            // appends another slice, or the same one
+	Insert                            // inserts new values at AT
+	InsertPart                        // inserts the slice's own [FROM:TO] at AT
+	Replace                           // replaces [FROM:TO] with new values
+	ReplacePart                       // replaces [FROM:TO] with the slice's own [START:]
+	Remove                            // removes the first element that equals VALUE
+	Inspect                           // makes every reading call on [FROM:TO], searching for VALUE
+	Own                               // sets the machine's one Owned to a copy of the slice
+	OwnPart                           // sets the Owned to its own [FROM:], where FROM is unsigned and cut to its length
+	Disown                            // releases the Owned
 )
 
 func init() {

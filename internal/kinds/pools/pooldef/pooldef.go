@@ -7,15 +7,15 @@ import (
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-// The steps. Streams count from 0. A plain alloc uses stream 0, and a plain free the stream that
-// allocated the block.
+// The steps. STREAM is taken modulo the machine's three. A plain alloc uses stream 0, and a plain free the
+// stream that allocated the block.
 const (
-	AllocOn script.Op = 40 + iota
-	FreeOn
-	UseOn
-	SyncOn
-	Trim
-	TrimCancelled
+	AllocOn       script.Op = 40 + iota // allocates a block and fills it on a stream
+	FreeOn                              // reads a block and frees it on a stream
+	UseOn                               // calls Use, and reads the block on that stream
+	SyncOn                              // makes the host wait for a stream
+	Trim                                // calls Trim
+	TrimCancelled                       // calls Trim with a context that has ended
 )
 
 func init() {
@@ -32,6 +32,6 @@ func init() {
 // The rules.
 var (
 	RuleOverLimit = machine.NewRule("over-limit") // it holds more device memory than its limit
-	RuleUntrimmed = machine.NewRule("untrimmed")  // Trim left an unused segment
-	RuleStall     = machine.NewRule("stall")      // a call made the host wait for the device without need
+	RuleUntrimmed = machine.NewRule("untrimmed")  // Trim failed without cause, or left a segment that has no block
+	RuleStall     = machine.NewRule("stall")      // Free, or an Alloc that a hole fits, made the host wait
 )

@@ -6,25 +6,25 @@ import (
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-// The steps.
+// The steps. LABEL 0 is no label, and HOW chooses what is wrong with a bad call.
 const (
-	Input script.Op = 96 + iota
-	Output
-	Part
-	CopyOnly
-	Task
-	Bind
-	Infer
-	BindFault
-	BadTensor
-	BadTask
-	BadBind
+	Input     script.Op = 96 + iota // declares an input; unless OVER is 0, at that tensor or part, counting from 1
+	Output                          // the same for an output
+	Part                            // adds a part that runs from RELATIVE to the tensor's end
+	CopyOnly                        // declares that the tensor's slots must not be patched
+	Task                            // adds a task that reads an input or writes an output; PART 0 is the whole
+	Bind                            // calls Bind
+	Infer                           // fills the inputs, binds, runs the tasks, finishes, and compares with the model
+	BindFault                       // calls Bind while a device call fails, the NTH counting from 0
+	BadTensor                       // tries to make a table with an invalid tensor
+	BadTask                         // tries to register an invalid task
+	BadBind                         // tries to bind invalid buffers
 )
 
 // The kinds of argument that only a table has.
 const (
 	ArgLabel   = script.FirstOwnArgKind + iota // which label a task or a binding has
-	ArgBuffers                                 // which buffers the tensors are bound to
+	ArgBuffers                                 // bit i chooses the buffer of tensor i, and the bit after those passes inputs in place
 )
 
 func init() {
@@ -47,6 +47,6 @@ func init() {
 var (
 	RulePatch    = machine.NewRule("patch")     // an argument block holds the wrong bytes
 	RuleUpload   = machine.NewRule("upload")    // a block that did not change was uploaded
-	RuleOutput   = machine.NewRule("output")    // a run leaves other bytes in the buffers than the model's
-	RuleBadInput = machine.NewRule("bad-input") // a bad call was accepted, had an effect, or named no tensor
+	RuleOutput   = machine.NewRule("output")    // after a run, an output differs from the model's, or an input has changed
+	RuleBadInput = machine.NewRule("bad-input") // a bad call was accepted, submitted work, or did not name its tensor
 )

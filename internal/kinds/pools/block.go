@@ -16,8 +16,16 @@ import (
 
 const (
 	maxLive  = 2 * maxLimit / gpu.Align // only empty blocks can reach it
-	maxFreed = 8
+	maxFreed = 8                        // freed blocks that keep their names, for refree
 )
+
+// A block is one that the pool has granted.
+type block[B Block] struct {
+	blockMemory
+	handle  B
+	segment *segment // nil once it is freed, and for an empty block
+	freed   bool
+}
 
 func rounded(size uint64) uint64 { return (size + gpu.Align - 1) / gpu.Align * gpu.Align }
 
@@ -25,25 +33,25 @@ func (m *poolMachine[B]) alloc(name script.Name, size uint64, stream int) (machi
 	if size > math.MaxInt || m.named[name] != nil || len(m.live) >= maxLive {
 		return machine.Skipped, nil
 	}
-	need, b := rounded(size), &block[B]{piece: piece{name: name, home: stream}}
+	need, b := rounded(size), &block[B]{blockMemory: blockMemory{name: name, allocStream: stream}}
 	fits := m.model.fits(need) || size == 0
 	room := uint64(0)
 	if !fits {
 		room = m.model.room()
 	}
 	c := m.call(func() (err error) {
-		b.handle, err = m.pool.Alloc(int(size), m.user.streams[stream])
+		b.handle, err = m.pool.Alloc(int(size), m.workload.streams[stream])
 		return err
 	})
 	switch {
-	case fits && m.spy.taken > 0:
+	case fits && m.device.taken > 0:
 		return machine.Done, blockdef.RuleFit.Broke("the pool grows for %d bytes, though a hole fits them", size)
 	case fits && c.stalled:
 		return machine.Done, pooldef.RuleStall.Broke("Alloc makes the host wait, though a hole fits %d bytes", size)
 	case c.err != nil:
-		return machine.Refused, m.refused(c, size, fits || need <= room)
+		return machine.Refused, m.judgeRefusal(c, size, fits || need <= room)
 	case size > 0:
-		if v := m.grant(b, need); v != nil {
+		if v := m.judgeGrant(b, need); v != nil {
 			return machine.Done, v
 		}
 	}
@@ -52,13 +60,14 @@ func (m *poolMachine[B]) alloc(name script.Name, size uint64, stream int) (machi
 	return machine.Done, nil
 }
 
-func (m *poolMachine[B]) refused(c call, size uint64, possible bool) *machine.Violation {
+// judgeRefusal judges an Alloc that failed. possible says that a hole or the limit had room.
+func (m *poolMachine[B]) judgeRefusal(c callResult, size uint64, possible bool) *machine.Violation {
 	noSpace := errors.Is(c.err, allocators.ErrNoSpace)
 	if noSpace {
 		m.model.counts.Refusals++
 	}
 	switch {
-	case c.faulted, m.spy.starved:
+	case c.faulted, m.device.allocFailed:
 		return nil
 	case possible:
 		return blockdef.RuleRefusal.Broke("%d bytes are refused, though a hole or the limit has room: %v", size, c.err)
@@ -71,52 +80,52 @@ func (m *poolMachine[B]) refused(c call, size uint64, possible bool) *machine.Vi
 	return nil
 }
 
-// grant judges a new block, and fills it.
-func (m *poolMachine[B]) grant(b *block[B], size uint64) (v *machine.Violation) {
+// judgeGrant judges a new block, and fills it.
+func (m *poolMachine[B]) judgeGrant(b *block[B], size uint64) (v *machine.Violation) {
 	b.ptr = b.handle.Ptr()
 	if b.segment, v = m.model.place(b.name, b.ptr, size); v != nil {
 		return v
 	}
 	b.size = int(size)
-	m.user.fill(b.piece)
+	m.workload.fill(b.blockMemory)
 
 	m.env.AddWork(size / 4)
 	m.env.Count(counterAllocs, 1)
 	m.env.Peak(counterBlocks, m.model.counts.Blocks)
 	m.env.Peak(counterSegments, len(m.model.segments))
-	if slices.ContainsFunc(m.freed, func(old *block[B]) bool { return old.ptr == b.ptr && old.home != b.home }) {
-		m.env.Count(counterCrossings, 1)
+	if slices.ContainsFunc(m.freed, func(old *block[B]) bool { return old.ptr == b.ptr && old.allocStream != b.allocStream }) {
+		m.env.Count(counterOtherStream, 1)
 	}
-	if sketch := m.env.Picture; sketch != nil {
+	if picture := m.env.Picture; picture != nil {
 		at := b.segment.origin + uint64(b.ptr-b.segment.base)
-		sketch.Place(b.name, at, at+size)
-		sketch.Note(fmt.Sprint("at ", at))
+		picture.Place(b.name, at, at+size)
+		picture.Note(fmt.Sprint("at ", at))
 	}
 	return nil
 }
 
 func (m *poolMachine[B]) use(b *block[B], stream int) *machine.Violation {
-	c := m.call(func() error { return m.pool.Use(b.handle, m.user.streams[stream]) })
+	c := m.call(func() error { return m.pool.Use(b.handle, m.workload.streams[stream]) })
 	switch {
 	case c.err != nil && !c.faulted:
 		return blockdef.RuleFree.Broke("Use of %v fails: %v", b.name, c.err).Blaming(b.name)
 	case c.err == nil && b.segment != nil:
-		m.user.read(b.piece, stream)
+		m.workload.read(b.blockMemory, stream)
 	}
 	m.hints.last = b.name
 	return nil
 }
 
-// free leaves reads outstanding on the freeing stream and on the block's own. The own stream's come
-// second, so that the other is not ordered after them.
+// free leaves reads outstanding on the freeing stream and on the block's own. Those on its own stream
+// come second: otherwise the freeing stream would wait for them, and do the pool's ordering for it.
 func (m *poolMachine[B]) free(b *block[B], stream int) *machine.Violation {
 	if b.segment != nil {
-		if stream != b.home {
-			m.user.read(b.piece, stream)
+		if stream != b.allocStream {
+			m.workload.read(b.blockMemory, stream)
 		}
-		m.user.read(b.piece, b.home)
+		m.workload.read(b.blockMemory, b.allocStream)
 	}
-	c := m.call(func() error { return m.pool.Free(b.handle, m.user.streams[stream]) })
+	c := m.call(func() error { return m.pool.Free(b.handle, m.workload.streams[stream]) })
 	switch {
 	case c.stalled:
 		return pooldef.RuleStall.Broke("Free of %v makes the host wait", b.name).Blaming(b.name)
@@ -125,13 +134,13 @@ func (m *poolMachine[B]) free(b *block[B], stream int) *machine.Violation {
 	case c.err != nil:
 		return blockdef.RuleFree.Broke("Free of %v fails: %v", b.name, c.err).Blaming(b.name)
 	}
-	m.forget(b)
+	m.removeBlock(b)
 	return nil
 }
 
-func (m *poolMachine[B]) forget(b *block[B]) {
+func (m *poolMachine[B]) removeBlock(b *block[B]) {
 	at := slices.Index(m.live, b)
-	m.live, m.hints.gap = slices.Delete(m.live, at, at+1), at
+	m.live, m.hints.freedAt = slices.Delete(m.live, at, at+1), at
 	if b.segment == nil {
 		delete(m.named, b.name)
 		return
@@ -149,7 +158,7 @@ func (m *poolMachine[B]) forget(b *block[B]) {
 
 // refree frees a stale block, whose address may belong to another by now.
 func (m *poolMachine[B]) refree(b *block[B]) *machine.Violation {
-	c := m.call(func() error { return m.pool.Free(b.handle, m.user.streams[b.home]) })
+	c := m.call(func() error { return m.pool.Free(b.handle, m.workload.streams[b.allocStream]) })
 	if !errors.Is(c.err, allocators.ErrBadBlock) && !c.faulted {
 		return blockdef.RuleBadFree.Broke("a second Free of %v gives %v, and not ErrBadBlock", b.name, c.err).Blaming(b.name)
 	}
