@@ -276,7 +276,8 @@ func TestMeasure(t *testing.T) {
 	if m, _ := measure(include("heap.h")+"void *realloc(void *block, size_t size) { return malloc(size); }", 0, "testdata/heap.c"); m.Violation == nil || m.Violation.Rule != blockdef.RuleContent || m.Step != 3 {
 		t.Errorf("a realloc that does not copy: %+v", m)
 	}
-	if m, _ := measure(include("heap.h")+"void free(void *block) { __builtin_trap(); }", 0, "testdata/heap.c"); m.Violation == nil || m.Violation.Rule != machine.RuleCrash || m.Step != 3 {
+	if m, _ := measure(include("heap.h")+"void free(void *block) { __builtin_trap(); }", 0, "testdata/heap.c"); m.Violation == nil || m.Violation.Rule != machine.RuleCrash || m.Step != 3 ||
+		!strings.HasSuffix(m.Violation.Message, ", in the call") {
 		t.Errorf("a free that crashes: %+v", m)
 	}
 	for rule, source := range map[machine.Rule]string{

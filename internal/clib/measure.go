@@ -2,6 +2,7 @@ package clib
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -9,7 +10,6 @@ import (
 	"math"
 	"math/bits"
 	"os"
-	"strings"
 	"unsafe"
 
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
@@ -105,7 +105,7 @@ func runMeter(ctx context.Context, o order, timed bool) (*machine.Violation, err
 	for _, pass := range []string{checkPass, timePass} {
 		step := script.Step{Op: commondef.Action, Label: pass}
 		if r, err = x.Execute(ctx, search.Job{Script: script.Script{Steps: []script.Step{step}}, Explain: true}); r.Violation != nil {
-			r.Violation.Message = strings.ReplaceAll(r.Violation.Message, run.CallInProgress([]script.Step{step}), "the call")
+			r.Violation.Message = cmp.Or(r.Violation.WithoutStep, r.Violation.Message) // a pass is no step of the trace
 		}
 		if err != nil || r.Violation != nil || !timed {
 			break

@@ -19,20 +19,21 @@ func (p *process) diagnose(result waitResult, timeout time.Duration) run.Result 
 	}
 	p.reap()
 	r, output := p.journal.result(), p.output.String()
-	call := run.CallInProgress(r.Script.Steps)
+	steps := r.Script.Steps
 	switch limit := p.journal.overCap.Load(); {
 	case limit > 0:
-		r.Violation, r.OutOfMemory = machine.RuleCrash.Broke("out of memory: the process grew by more than %d MiB in %s", limit>>20, call), true
+		r.Violation = run.BrokeInCall(machine.RuleCrash, steps, fmt.Sprintf("out of memory: the process grew by more than %d MiB in ", limit>>20), "")
+		r.OutOfMemory = true
 		r.Violation.Stack = stackOf(output, run.CatchFrame)
 	case result == frozen:
-		r.Violation = machine.RuleHang.Broke("%s did not return within %v, and stopped the whole process", call, timeout)
+		r.Violation = run.BrokeInCall(machine.RuleHang, steps, "", fmt.Sprintf(" did not return within %v, and stopped the whole process", timeout))
 		r.Violation.Stack = stackOf(output, run.CatchFrame)
 	default:
 		c := parseCrash(output, describeExit(p.cmd.ProcessState))
 		if place := symbolize(p.info.Code, c.pc); place != "" {
 			c.stack = place // the Go frames only lead into C
 		}
-		r.Violation = machine.RuleCrash.Broke("%s, in %s", c.cause, call)
+		r.Violation = run.BrokeInCall(machine.RuleCrash, steps, c.cause+", in ", "")
 		if r.Violation.Stack = c.stack; c.lastOutput != "" {
 			r.Violation.Stack = strings.TrimSpace(c.stack + "\n\nits last output:\n" + c.lastOutput)
 		}

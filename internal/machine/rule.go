@@ -66,6 +66,10 @@ type Violation struct {
 	Advice  string        // what to do if this is no bug
 	Names   []script.Name // the blocks at fault, for the picture
 	Stack   string
+
+	// WithoutStep is set if Message quotes the step in progress. It has "the call" in that place, for a
+	// user to whom the step would mean nothing.
+	WithoutStep string
 }
 
 // Broke returns a violation of the rule. It takes any, as fmt.Sprintf does.

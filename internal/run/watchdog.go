@@ -60,7 +60,7 @@ func (c *Caller) guard(ctx context.Context, timeout, stopAfter time.Duration, st
 				lastCalls, lastBeats, quietTicks = calls, beats, 0
 			}
 			if quietTicks >= ticksToHang && c.abandon(calls) {
-				c.violation = machine.RuleHang.Broke("%s did not return within %v", CallInProgress(c.log.Steps), timeout)
+				c.violation = BrokeInCall(machine.RuleHang, c.log.Steps, "", fmt.Sprintf(" did not return within %v", timeout))
 				c.violation.Advice = isolateAdvice
 				if stacks {
 					c.violation.Stack = stacksWithChildren(c.id.Load())
@@ -94,12 +94,15 @@ func (c *Caller) awaitReturn(ctx context.Context) bool {
 	return false
 }
 
-// CallInProgress names the call that a run is in when it has begun these steps.
-func CallInProgress(steps []script.Step) string {
+// BrokeInCall returns a violation of rule by the call that a run is in when it has begun these steps.
+// Its message is before, the name of that call, and after.
+func BrokeInCall(rule machine.Rule, steps []script.Step, before, after string) *machine.Violation {
 	if len(steps) == 0 {
-		return "opening the target"
+		return rule.Broke("%sopening the target%s", before, after)
 	}
-	return fmt.Sprintf("%q", steps[len(steps)-1])
+	v := rule.Broke("%s%q%s", before, steps[len(steps)-1], after)
+	v.WithoutStep = before + "the call" + after
+	return v
 }
 
 func (c *Caller) runAndRecover(stacks bool, body func()) {
