@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	mostWaiters = 4
-	mostQueued  = 3
+	mostWaiters  = 4
+	mostDeferred = 3
 	// A queue that is closed and empty has little more to show.
-	mostCallsWhenDry = 8
+	mostCallsWhenDrained = 8
 )
 
 // sideOf returns the side of a step that pushes or pops.
@@ -27,31 +27,33 @@ func sideOf(op script.Op) side {
 
 // allows reports whether the queue has a step, and its promises admit it now. It calls nothing.
 func (m *queueMachine) allows(s script.Step) bool {
-	if m.over {
+	if m.finished {
 		return false
 	}
-	q, way, alone := &m.queue, sideOf(s.Op), len(m.queued) == 0
+	q, callSide, noneDeferred := &m.queue, sideOf(s.Op), len(m.deferred) == 0
 	switch s.Op {
 	case queuedef.TryPush, queuedef.TryPop:
-		return q.canTry(way) && m.mayCall(way)
+		return q.canTry(callSide) && m.mayCall(callSide)
 	case queuedef.Push, queuedef.Pop:
-		return q.canBlock(way) && m.mayCall(way) && (m.needNotWait(way) || alone && m.p.Concurrent && len(m.waiters) < mostWaiters)
+		return q.canBlock(callSide) && m.mayCall(callSide) &&
+			(m.needNotWait(callSide) || noneDeferred && m.p.Concurrent && len(m.waiters) < mostWaiters)
 	case queuedef.PushCancelled, queuedef.PopCancelled:
-		return q.canBlock(way) && m.mayCall(way) && alone && !m.p.NoCancel && (m.p.Concurrent || m.needNotWait(way))
+		return q.canBlock(callSide) && m.mayCall(callSide) && noneDeferred && !m.p.NoCancel &&
+			(m.p.Concurrent || m.needNotWait(callSide))
 	case queuedef.PushAnd, queuedef.PopAnd:
-		return m.mayQueue() && m.mayCall(way) && (q.canTry(way) || m.needNotWait(way))
+		return m.mayDefer() && m.mayCall(callSide) && (q.canTry(callSide) || m.needNotWait(callSide))
 	case queuedef.Cancel:
 		return m.mayCancel(s.Name)
 	case queuedef.CancelAnd:
-		return m.mayQueue() && m.mayCancel(s.Name)
+		return m.mayDefer() && m.mayCancel(s.Name)
 	case commondef.Close:
 		return m.p.CloseDrains || len(m.waiters) == 0
 	case queuedef.Len:
-		return q.Len != nil && alone && m.still()
+		return q.Len != nil && noneDeferred && m.quiescent()
 	case commondef.Validate:
-		return q.Validate != nil && alone && !m.closed && m.still()
+		return q.Validate != nil && noneDeferred && !m.closed && m.quiescent()
 	case commondef.Action:
-		return action.Find(q.Extra, s.Label) != nil && alone && !m.closed && m.still()
+		return action.Find(q.Extra, s.Label) != nil && noneDeferred && !m.closed && m.quiescent()
 	case commondef.Race, queuedef.Burst, queuedef.CloseRace:
 		return m.p.Concurrent && (m.p.CloseDrains || s.Op != queuedef.CloseRace) && !m.closed && len(m.waiters) == 0 &&
 			s.Args[0] >= 2 && s.Args[0] <= mostGoroutines && s.Args[1] >= 1 && s.Args[1] <= mostRounds
@@ -59,27 +61,33 @@ func (m *queueMachine) allows(s script.Step) bool {
 	return false
 }
 
+// mayCall reports whether one more call on a side keeps to the promises, and could still show something.
 func (m *queueMachine) mayCall(s side) bool {
-	return m.waiting(s) < m.p.overlap(s) && m.sinceDry < mostCallsWhenDry
+	return m.waiting(s) < m.p.mostOverlapping(s) && m.callsSinceDrained < mostCallsWhenDrained
 }
 
-// mayQueue reports whether a step can be held back, which matters only to waiters.
-func (m *queueMachine) mayQueue() bool { return len(m.waiters) > 0 && len(m.queued) < mostQueued }
+// mayDefer reports whether an -and step can be deferred. That makes a difference only to waiters.
+func (m *queueMachine) mayDefer() bool { return len(m.waiters) > 0 && len(m.deferred) < mostDeferred }
 
+// mayCancel reports whether name is a waiter that can be cancelled, and that no deferred step cancels.
 func (m *queueMachine) mayCancel(name script.Name) bool {
-	return !m.p.NoCancel && m.waiter(name) != nil && !slices.ContainsFunc(m.queued, func(s script.Step) bool { return s.Name == name })
+	return !m.p.NoCancel && m.waiter(name) != nil &&
+		!slices.ContainsFunc(m.deferred, func(s script.Step) bool { return s.Name == name })
 }
 
-// needNotWait reports whether a call can go ahead, even if all that come before it on its side do.
+// needNotWait reports whether a new call on side s can go ahead, even if the waiters and the deferred
+// calls on that side all succeed first.
 func (m *queueMachine) needNotWait(s side) bool {
 	ahead := m.waiting(s)
-	for _, step := range m.queued {
+	for _, step := range m.deferred {
 		if step.Op != queuedef.CancelAnd && sideOf(step.Op) == s {
 			ahead++
 		}
 	}
-	return m.closed || m.admits(s, m.model.Len()+ahead*s.gain())
+	return m.closed || m.canProceed(s, m.model.Len()+ahead*s.delta())
 }
 
-// admits reports whether a queue of n items has room, or an item, for a call on side s.
-func (m *queueMachine) admits(s side, n int) bool { return s == in && n < m.holds || s == out && n > 0 }
+// canProceed reports whether a queue of n items has room, or an item, for a call on side s.
+func (m *queueMachine) canProceed(s side, n int) bool {
+	return s == in && n < m.holds || s == out && n > 0
+}

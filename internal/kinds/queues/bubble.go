@@ -17,8 +17,8 @@ type bubble struct {
 	done   chan *machine.Violation
 	gone   chan struct{} // closed when the bubble has ended
 	tick   time.Duration
-	ticker *time.Ticker // on the real clock, for a step that keeps the virtual one from running
-	broken bool         // it takes no more work
+	ticker *time.Ticker // on the real clock, to time a step that keeps the virtual one from running
+	broken bool         // a step has been abandoned, so it takes no more work
 	ended  bool
 }
 
@@ -31,16 +31,17 @@ func newBubble(env *machine.Env) *bubble {
 	enter := env.Bubble
 	go func() {
 		defer close(b.gone)
-		// synctest panics if goroutines stay blocked for good. During a step, run reports that. After
-		// the last they are the queue's own, which it may have no Close to stop, or were reported.
+		// synctest panics if goroutines stay blocked for good. During a step, run reports that as a hang.
+		// After the last step it is no news: they are waiters that have been reported, or the queue's
+		// own goroutines, which it may have no Close to stop.
 		defer func() { _ = recover() }()
 		enter(b.serve)
 	}()
 	return b
 }
 
-// serve gives the work a goroutine of its own, since a target that ends the bubble's first goroutine
-// would end the test.
+// serve gives the work a goroutine of its own, and a new one if the target ends that with
+// runtime.Goexit. To end the bubble's first goroutine would end the test.
 func (b *bubble) serve() {
 	left := make(chan bool)
 	for more := true; more; more = <-left {
@@ -61,7 +62,8 @@ func (b *bubble) call(f func()) {
 	run.Catch(&v, true, f)
 }
 
-// run calls f in the bubble. It returns a violation if f panics, or takes extra more than a timeout.
+// run calls f in the bubble. It returns a violation if f panics, blocks for good, or takes longer than
+// the step's timeout plus extra.
 func (b *bubble) run(extra time.Duration, f func()) *machine.Violation {
 	if b.broken {
 		return machine.RuleHang.Broke("an earlier call has not returned")
@@ -72,26 +74,26 @@ func (b *bubble) run(extra time.Duration, f func()) *machine.Violation {
 		case v := <-b.done:
 			return v
 		case <-b.gone:
-			b.forsake()
+			b.abandon()
 			return machine.RuleHang.Broke("a call that should not wait is blocked, and so is every other goroutine")
 		case <-b.ticker.C:
 			b.env.Heartbeat()
 		}
 	}
-	b.forsake()
+	b.abandon()
 	v := machine.RuleHang.Broke("a call neither returned nor went to sleep within %v", b.env.Timeout)
-	v.Advice, v.Stack = realTimeAdvice, restlessStack()
+	v.Advice, v.Stack = realTimeAdvice, awakeBubbleStack()
 	return v
 }
 
-// forsake gives up on a step that is still under way in the bubble.
-func (b *bubble) forsake() {
+// abandon gives up on a step that is still under way in the bubble.
+func (b *bubble) abandon() {
 	b.broken = true
 	b.env.Abandon()
 	b.end()
 }
 
-// end lets the bubble go, and waits for it unless something in it keeps running.
+// end stops the bubble, and waits a little for it to go: a goroutine of the queue may keep it alive.
 func (b *bubble) end() {
 	if b.ended {
 		return

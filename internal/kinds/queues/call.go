@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// A side is the way in or the way out.
+// A side is an end of the queue: in for pushes, out for pops.
 type side uint8
 
 const (
@@ -15,8 +15,8 @@ const (
 
 func (s side) other() side { return in + out - s }
 
-// gain is what a call on this side adds to the number of items, if it succeeds.
-func (s side) gain() int { return [...]int{in: 1, out: -1}[s] }
+// delta is what a call on this side adds to the number of items, if it succeeds.
+func (s side) delta() int { return [...]int{in: 1, out: -1}[s] }
 
 // A call is one push or pop, and what came of it.
 type call struct {

@@ -39,9 +39,10 @@ func (g goroutine) blocked() bool {
 	return strings.HasPrefix(g.state, "chan ") || strings.HasPrefix(g.state, "select") || strings.HasPrefix(g.state, "sync.")
 }
 
-// asleep reports whether every goroutine that may descend from this one is blocked. Those that a
-// timer has started may, and so may any younger one whose line is broken by one that has ended.
-func asleep() bool {
+// descendantsAsleep reports whether every goroutine that may descend from this one is blocked. Where the
+// ancestry is unknown it assumes descent: for a goroutine that a timer or a context has started, and for
+// one with an ancestor that is younger than this goroutine and has ended.
+func descendantsAsleep() bool {
 	all := goroutines()
 	me, byID := all[0].id, map[int]goroutine{}
 	for _, g := range all {
@@ -61,8 +62,8 @@ func asleep() bool {
 	return true
 }
 
-// restlessStack returns the stack of the newest goroutine that keeps a bubble's clock from running.
-func restlessStack() string {
+// awakeBubbleStack returns the stack of the newest goroutine that keeps a bubble's clock from running.
+func awakeBubbleStack() string {
 	var newest goroutine
 	for _, g := range goroutines() {
 		if g.id > newest.id && strings.Contains(g.state, "synctest bubble") && !strings.Contains(g.state, "(durable)") {

@@ -23,11 +23,11 @@ func TestAGrandchildThatRunsIsNotAsleep(t *testing.T) {
 	}()
 	<-started
 	for range 10 {
-		if runtime.Gosched(); asleep() {
+		if runtime.Gosched(); descendantsAsleep() {
 			t.Error("it is taken for asleep")
 		}
 	}
-	for spinning.Store(false); !asleep(); { // or the test hangs
+	for spinning.Store(false); !descendantsAsleep(); { // or the test hangs
 		runtime.Gosched()
 	}
 }

@@ -13,59 +13,63 @@ import (
 	"github.com/allocheck/allocheck/model"
 )
 
-// A queueMachine is one instance of a queue, and what it should hold.
+// A queueMachine is one instance of a queue beside its model.
 type queueMachine struct {
 	target   *Target
 	p        *Promises
 	env      *machine.Env
-	capacity int
-	holds    int
+	capacity int     // what the instance was opened with
+	holds    int     // how many items fit
 	bubble   *bubble // nil on the real clock
 	queue    Queue
 	free     func() error // see NewWithFree; nil for most queues
 
-	model  model.Queue[uint64]
-	tied   map[uint64]uint64 // see key
-	issued uint64            // the highest value given out
-	pushed int
+	model     model.Queue[uint64] // holds keys, which are mostly the values themselves
+	tieKeys   map[uint64]uint64   // see key
+	lastValue uint64              // the highest that a push has been given
+	pushed    int                 // scripted pushes that have succeeded
 
-	waiters  []*scripted    // in order of arrival
-	returned chan *scripted // gets each of them
-	queued   []script.Step  // to be made with the next step
-	made     []*scripted    // the calls that have ended in this step
-	tries    [mostQueued + 1]scripted
-	balked   int // spurious failures in a row
-	rests    int
-	parked   bool // on the real clock, every waiter has been seen asleep
-	picture  picture
+	// For scripted steps.
+	waiters       []*scriptedCall                // blocking calls that have not been collected, oldest first
+	returned      chan *scriptedCall             // gets each waiter when its call returns
+	deferred      []script.Step                  // -and steps, to be made with the next step
+	stepCalls     []*scriptedCall                // the calls that have returned during this step
+	directCalls   [mostDeferred + 1]scriptedCall // room for a step's calls, to save allocating them
+	spuriousFails int                            // in a row
+	parkWaits     int                            // how often the run has waited for the waiters to park
+	allParked     bool                           // on the real clock, every waiter has been seen asleep
+	history       scriptHistory
 
-	gate barrier.Barrier
-	// A free-running step has had its time. No loop yields after that: beside busy goroutines each
-	// yield takes whole time slices, and a few hundred would look like a hang.
-	hurry    atomic.Bool
-	closed   bool
-	sinceDry int  // calls made since it was both closed and empty
-	checked  int  // how many of lastChecks NextTeardownStep has been through
-	over     bool // nothing more may be called
+	// For concurrent steps.
+	barrier barrier.Barrier
+	// timeUp is set once the step has passed its timeLimit. No loop yields after that: beside busy
+	// goroutines each yield takes whole time slices, and a few hundred would look like a hang.
+	timeUp atomic.Bool
+
+	closed            bool
+	callsSinceDrained int  // calls made since the queue was both closed and empty
+	finalChecksDone   int  // how many of finalChecks NextTeardownStep has been through
+	finished          bool // nothing more may be called
 }
 
+// open gives the machine a fresh instance and an empty model.
 func (m *queueMachine) open() (err error) {
 	m.queue, m.free, err = m.target.instance(m.capacity)
-	m.model, m.returned = model.Queue[uint64]{Capacity: m.holds}, make(chan *scripted, mostWaiters+1)
-	m.closed, m.over = false, err != nil
+	m.model, m.returned = model.Queue[uint64]{Capacity: m.holds}, make(chan *scriptedCall, mostWaiters+1)
+	m.closed, m.finished = false, err != nil
 	return err
 }
 
-// inside runs f where the instance lives. In a bubble it may take extra beyond the step's timeout.
-func (m *queueMachine) inside(extra time.Duration, f func()) *machine.Violation {
+// maybeInBubble runs f in the bubble if there is one, and then returns what bubble.run does.
+func (m *queueMachine) maybeInBubble(f func()) *machine.Violation {
 	if m.bubble != nil {
-		return m.bubble.run(extra, f)
+		return m.bubble.run(0, f)
 	}
 	f()
 	return nil
 }
 
-func (m *queueMachine) leave() {
+func (m *queueMachine) endBubble() {
 	if m.bubble != nil {
 		m.bubble.end()
 	}
@@ -79,10 +83,10 @@ func (m *queueMachine) Apply(next *script.Step) (machine.Outcome, *machine.Viola
 	}
 	var extra time.Duration
 	if s.Op == commondef.Race || s.Op == queuedef.Burst || s.Op == queuedef.CloseRace {
-		share := timeFor(s)
-		m.hurry.Store(false)
-		defer time.AfterFunc(share, func() { m.hurry.Store(true) }).Stop()
-		extra = share + leastPatience
+		limit := timeLimit(s)
+		m.timeUp.Store(false)
+		defer time.AfterFunc(limit, func() { m.timeUp.Store(true) }).Stop()
+		extra = limit + leastHangTime
 	}
 	if m.bubble == nil {
 		return m.step(s)
@@ -90,13 +94,14 @@ func (m *queueMachine) Apply(next *script.Step) (machine.Outcome, *machine.Viola
 	return m.stepInBubble(s, extra)
 }
 
+// stepInBubble is apart from Apply so that only runs in a bubble pay for its escaping variables.
 func (m *queueMachine) stepInBubble(s script.Step, extra time.Duration) (machine.Outcome, *machine.Violation) {
 	var (
 		outcome machine.Outcome
 		v       *machine.Violation
 	)
-	if broke := m.bubble.run(extra, func() { outcome, v = m.step(s) }); broke != nil {
-		return machine.Done, broke
+	if failed := m.bubble.run(extra, func() { outcome, v = m.step(s) }); failed != nil {
+		return machine.Done, failed
 	}
 	return outcome, v
 }
@@ -106,35 +111,29 @@ func (m *queueMachine) step(s script.Step) (machine.Outcome, *machine.Violation)
 	m.env.AddWork(workOfCall)
 	switch s.Op {
 	case queuedef.PushAnd, queuedef.PopAnd, queuedef.CancelAnd:
-		m.queued = append(m.queued, s)
+		m.deferred = append(m.deferred, s)
 		return machine.Done, nil
 	case queuedef.Len:
 		return machine.Done, m.checkLen(m.model.Len())
 	case commondef.Validate:
 		return machine.Done, m.validate()
 	case commondef.Action:
-		return machine.Done, m.act(action.Find(m.queue.Extra, s.Label), s.Args[0])
+		return machine.Done, m.runAction(action.Find(m.queue.Extra, s.Label), s.Args[0])
 	case commondef.Race, queuedef.Burst, queuedef.CloseRace:
-		return machine.Done, m.runFree(s)
+		return machine.Done, m.runConcurrent(s)
 	case commondef.Close:
+		// With CloseDrains the first Close is a scripted call, and the run goes on.
 		if m.closed || !m.p.CloseDrains {
 			return machine.Done, m.finish()
 		}
 	case queuedef.Push, queuedef.Pop, queuedef.PushCancelled, queuedef.PopCancelled:
-		if len(m.queued) == 0 {
-			return m.block(s)
+		if len(m.deferred) == 0 {
+			return m.callBlocking(s)
 		}
 	}
-	m.queued = append(m.queued, s)
-	return m.volley()
-}
-
-// soft returns v, or nil if its rule is ignored. It is for rules after which the run can go on.
-func (m *queueMachine) soft(v *machine.Violation) *machine.Violation {
-	if m.env.Ignores(v.Rule) {
-		return nil
-	}
-	return v
+	// What is left cannot wait, and is made straight after the steps that were deferred for it.
+	m.deferred = append(m.deferred, s)
+	return m.runDeferred()
 }
 
 func (m *queueMachine) checkLen(want int) *machine.Violation {
@@ -142,7 +141,7 @@ func (m *queueMachine) checkLen(want int) *machine.Violation {
 		return nil
 	}
 	if n := m.queue.Len(); n != want {
-		return m.soft(queuedef.RuleLen.Broke("Len is %d, and the queue holds %s", n, items(want)))
+		return m.env.UnlessIgnored(queuedef.RuleLen.Broke("Len is %d, and the queue holds %s", n, items(want)))
 	}
 	return nil
 }
@@ -152,43 +151,44 @@ func (m *queueMachine) validate() *machine.Violation {
 		return nil
 	}
 	if err := m.queue.Validate(); err != nil {
-		return m.soft(commondef.RuleValidate.Broke("%v", err))
+		return m.env.UnlessIgnored(commondef.RuleValidate.Broke("%v", err))
 	}
 	return nil
 }
 
-func (m *queueMachine) act(a *action.Action, arg uint64) *machine.Violation {
+// runAction runs one of the queue's Extra. It may have made room, so the waiters settle afterwards.
+func (m *queueMachine) runAction(a *action.Action, arg uint64) *machine.Violation {
 	if err := a.Run(arg); err != nil {
 		return commondef.RuleAction.Broke("%s(%d): %v", a.Name, arg, err)
 	}
 	if a.Resets {
-		m.model, m.tied = model.Queue[uint64]{Capacity: m.holds}, nil
+		m.model, m.tieKeys = model.Queue[uint64]{Capacity: m.holds}, nil
 	}
-	m.made = m.made[:0]
+	m.stepCalls = m.stepCalls[:0]
 	return m.settle()
 }
 
-// shut calls Close, if there is one and it has not been called.
-func (m *queueMachine) shut() *machine.Violation {
+// closeOnce calls Close, if there is one and it has not been called.
+func (m *queueMachine) closeOnce() *machine.Violation {
 	if m.closed {
 		return nil
 	}
 	if m.closed = true; m.queue.Close != nil {
 		if err := m.queue.Close(); err != nil {
-			return m.soft(commondef.RuleClose.Broke("%v", err))
+			return m.env.UnlessIgnored(commondef.RuleClose.Broke("%v", err))
 		}
 	}
 	return nil
 }
 
-// finish ends the instance.
+// finish closes and frees the instance.
 func (m *queueMachine) finish() *machine.Violation {
-	if v := m.shut(); v != nil {
+	if v := m.closeOnce(); v != nil {
 		return v
 	}
-	if m.over = true; m.free != nil {
+	if m.finished = true; m.free != nil {
 		if err := m.free(); err != nil {
-			return m.soft(commondef.RuleClose.Broke("%v", err))
+			return m.env.UnlessIgnored(commondef.RuleClose.Broke("%v", err))
 		}
 	}
 	return nil

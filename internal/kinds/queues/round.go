@@ -10,144 +10,153 @@ import (
 	"github.com/allocheck/allocheck/internal/run"
 )
 
-// A round is some goroutines calling the queue at once, with nothing to keep them in step.
+// A round is some workers calling the queue at once, with nothing to keep them in step. It has four
+// phases: preload, run the workers, drain, and check the history.
 //
-// It ends when either side has no worker left. Each of the others then leaves after the call in hand,
-// and counts tell whether that call should return by itself. Only one that is right to wait is
-// helped out, so a lost wake-up is never covered by the ending.
+// The workers stop when either side has none left. Each of the others then leaves after the call in
+// hand, and the counts of successful calls tell whether that call should return by itself. Only a call
+// that is right to wait is cancelled or served, so the end of a round never hides a lost wake-up.
 type round struct {
 	*queueMachine
 	queue Queue // a copy, for workers that outlive their instance
 
-	// workers[0] is the usher, who fills the queue beforehand, helps waiters out, and empties it.
-	workers []*worker
-	base    uint64 // the least value
-	preload int
-	jitter  int   // the longest pause between calls, in turns of a loop
-	brief   bool  // short enough for porcupine
-	record  bool  // keep every call
-	watch   bool  // read the other workers' counts around each call
-	ambush  bool  // it needs no second core, and ends with its first worker
-	heckle  bool  // workers cancel each other's calls
-	duel    *duel // nil in any other round
+	// The plan.
+	workers       []*worker   // by id
+	firstValue    uint64      // the least value that is pushed; see valueOf
+	preload       int         // items pushed before the workers start
+	jitter        int         // the longest pause between calls, in spins
+	short         bool        // its history is short enough for porcupine
+	record        bool        // every call is logged
+	readsCounts   bool        // a worker reads the others' counts around each call, to judge a refusal
+	preempting    bool        // see planPreemption; it ends as soon as one worker has finished
+	cancelsOthers bool        // workers cancel each other's calls
+	wakeupRace    *wakeupRace // nil in any other round
 
-	exits   chan *worker
-	live    []*worker
-	culprit uint64 // the value that broke a rule, for the picture
-	stuckAt int64  // or the end of the call that did
+	exits       chan *worker // gets each worker as it leaves
+	running     []*worker
+	blamedValue uint64 // the value that broke a rule, for the picture
+	blamedEnd   int64  // or the end of the call that did
 
-	clock    atomic.Int64
-	_        cacheLine
-	napping  atomic.Bool // in an ambush, the second thread has started
-	stop     atomic.Bool
-	failed   atomic.Bool
-	closing  atomic.Bool // Close has been called
-	shutDown atomic.Bool // and has returned
+	clock              atomic.Int64 // see eventLog
+	_                  cacheLine
+	interrupterStarted atomic.Bool // see planPreemption
+	stop               atomic.Bool // each worker is to leave after the call in hand
+	failed             atomic.Bool // a rule has been broken
+	closeCalled        atomic.Bool
+	closeReturned      atomic.Bool
 }
 
+// auxID is the id of the auxiliary worker, which is no part of the race. It preloads the queue, serves
+// the last waiters if they cannot be cancelled, and drains the queue.
+const auxID = 0
+
+// A cacheLine keeps fields that different cores write apart.
 type cacheLine [64]byte
 
-func (r *round) play() *machine.Violation {
+// run runs the round. After a violation it draws the history, and gets the workers to leave if it can.
+func (r *round) run() *machine.Violation {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	r.exits = make(chan *worker, len(r.workers))
-	v := r.phases(ctx)
-	if r.closed = r.closing.Load(); v == nil {
+	v := r.runPhases(ctx)
+	if r.closed = r.closeCalled.Load(); v == nil {
 		return nil
 	}
 	r.failed.Store(true)
 	r.draw()
 	cancel()
-	for _, w := range r.live {
-		r.dislodge(w.sides[0])
+	for _, w := range r.running {
+		r.unblock(w.sides[0])
 	}
-	awaitBriefly(r.exits, len(r.live))
+	awaitBriefly(r.exits, len(r.running))
 	return v
 }
 
-func (r *round) phases(ctx context.Context) *machine.Violation {
-	if v := r.alone(ctx, in, r.preload); v != nil {
+func (r *round) runPhases(ctx context.Context) *machine.Violation {
+	if v := r.runAlone(ctx, in, r.preload); v != nil {
 		return v
 	}
-	if v := r.race(ctx); v != nil {
+	if v := r.runWorkers(ctx); v != nil {
 		return v
 	}
-	books := r.ledger()
-	if v := books.enter(r.workers); v != nil {
+	check := r.newDeliveryCheck()
+	if v := check.pops(r.workers); v != nil {
 		return v
 	}
-	r.closed = r.closing.Load()
-	if v := r.drain(ctx, books); v != nil {
+	r.closed = r.closeCalled.Load()
+	if v := r.drain(ctx, check); v != nil {
 		return v
 	}
 	if v := r.checkHistory(); v != nil {
 		return v
 	}
-	r.env.Count(counterPushed, r.total(in))
-	r.env.Count(counterRaced, r.total(in))
+	r.env.Count(counterPushed, r.successes(in))
+	r.env.Count(counterRaced, r.successes(in))
 	return r.validate()
 }
 
-// drain pops what is left, and makes sure that it is what should be.
-func (r *round) drain(ctx context.Context, books *ledger) *machine.Violation {
-	left := r.held()
+// drain pops what the workers have left, and checks that it is what should be there.
+func (r *round) drain(ctx context.Context, check *deliveryCheck) *machine.Violation {
+	left := r.itemsHeld()
 	if left > r.holds {
 		return queuedef.RuleOverfull.Broke("the queue has accepted %s more than it has given, and holds %d", items(left), r.holds)
 	}
-	lenBroke := r.checkLen(left)
-	usher := r.workers[0]
-	usher.got = usher.got[:0]
-	if v := r.alone(ctx, out, left); v != nil {
+	lenViolation := r.checkLen(left)
+	aux := r.workers[auxID]
+	aux.got = aux.got[:0]
+	if v := r.runAlone(ctx, out, left); v != nil {
 		return v
 	}
-	if r.queue.canTry(out) && !r.closed {
-		usher.sure[out] = false
-		usher.attempt(ctx, out, false)
+	if r.queue.canTry(out) && !r.closed { // one more, which must find nothing
+		aux.mustSucceed[out] = false
+		aux.attempt(ctx, out, false)
 	}
-	if v := books.close(usher); v != nil {
+	if v := check.leftovers(aux); v != nil {
 		return v
 	}
-	return lenBroke
+	return lenViolation
 }
 
-// alone has the usher move n items while nobody else is there.
-func (r *round) alone(ctx context.Context, s side, n int) *machine.Violation {
+// runAlone has the auxiliary worker move n items while no other is running.
+func (r *round) runAlone(ctx context.Context, s side, n int) *machine.Violation {
 	if n <= 0 {
 		return nil
 	}
-	w := r.usher(s, n)
-	w.alone, w.sure[s] = true, s == in // the ledger has more to say about a pop that fails
+	w := r.assignAux(s, n)
+	w.alone, w.mustSucceed[s] = true, s == in // if a pop fails, deliveryCheck names the lost item
 	r.start(ctx, w)
 	return r.awaitExit(false)
 }
 
-func (r *round) usher(s side, n int) *worker {
-	w := r.workers[0]
-	w.sides, w.quota, w.sure, w.alone, w.persistent = []side{s}, n, [2]bool{}, false, false
+// assignAux sets the auxiliary worker up to move n items.
+func (r *round) assignAux(s side, n int) *worker {
+	w := r.workers[auxID]
+	w.sides, w.iterations, w.mustSucceed, w.alone, w.persistent = []side{s}, n, [2]bool{}, false, false
 	return w
 }
 
 func (r *round) start(ctx context.Context, w *worker) {
-	r.live = append(r.live, w)
+	r.running = append(r.running, w)
 	go func() {
 		defer func() { r.exits <- w }()
-		run.Catch(&w.broke, true, func() { w.run(ctx) })
+		run.Catch(&w.violation, true, func() { w.run(ctx) })
 	}()
 }
 
-// race runs the workers until all have left.
-func (r *round) race(ctx context.Context) *machine.Violation {
+// runWorkers runs the workers until all have left. When those that remain are right to wait, it cancels
+// their context, or else has the auxiliary worker serve them one at a time.
+func (r *round) runWorkers(ctx context.Context) *machine.Violation {
 	workerCtx, release := context.WithCancel(ctx)
 	defer release()
-	r.gate.Reset()
+	r.barrier.Reset()
 	for _, w := range r.workers[1:] {
 		r.start(workerCtx, w)
 	}
-	for len(r.live) > 0 {
-		if s, stranded := r.stranded(); stranded && !r.p.NoCancel {
+	for len(r.running) > 0 {
+		if s, mustWait := r.stopIfOneSided(); mustWait && !r.p.NoCancel {
 			release()
-		} else if stranded && r.queue.canBlock(s) {
-			w := r.usher(s.other(), 1)
+		} else if mustWait && r.queue.canBlock(s) {
+			w := r.assignAux(s.other(), 1)
 			w.persistent = true
 			r.start(ctx, w)
 		}
@@ -158,44 +167,50 @@ func (r *round) race(ctx context.Context) *machine.Violation {
 	return nil
 }
 
-// stranded stops the round if only one side is left, and reports whether that side is right to wait.
-// The usher never is: it is sent for an item or a slot that is certainly there.
-func (r *round) stranded() (side, bool) {
-	s := r.live[0].sides[0]
-	if slices.ContainsFunc(r.live, func(w *worker) bool { return w.lane == 0 || slices.Contains(w.sides, s.other()) }) {
+// stopIfOneSided stops the round if all the running workers are on one side. It returns that side, and
+// whether the queue is full or empty for it, so that its calls must wait. The auxiliary worker never
+// must: it is started only for an item or a slot that is certainly there.
+func (r *round) stopIfOneSided() (side, bool) {
+	s := r.running[0].sides[0]
+	if slices.ContainsFunc(r.running, func(w *worker) bool { return w.id == auxID || slices.Contains(w.sides, s.other()) }) {
 		return s, false
 	}
-	// In this order: a worker whose call is not counted yet will see that it is to stop.
+	// Set stop before reading the counts: a worker whose call is not counted yet will then see it.
 	r.stop.Store(true)
-	return s, !r.closing.Load() && !r.admits(s, r.held())
+	return s, !r.closeCalled.Load() && !r.canProceed(s, r.itemsHeld())
 }
 
-// awaitExit waits for a worker to leave, at a time when at least one has no reason to stay for good.
+// awaitExit waits for a worker to leave. The caller makes sure that at least one has no reason to stay,
+// so it is a violation if none does. cancelled says that their context has ended.
 func (r *round) awaitExit(cancelled bool) *machine.Violation {
-	w, end := await(r.queueMachine, r.exits, func() int64 { return int64(r.total(in) + r.total(out)) })
+	w, end := await(r.queueMachine, r.exits, func() int64 { return int64(r.successes(in) + r.successes(out)) })
 	if end == arrived {
-		r.live = slices.DeleteFunc(r.live, func(other *worker) bool { return other == w })
-		return w.broke
+		r.running = slices.DeleteFunc(r.running, func(other *worker) bool { return other == w })
+		return w.violation
 	}
-	var lanes []int
-	for _, w := range r.live {
-		lanes = append(lanes, w.lane)
+	var ids []int
+	for _, w := range r.running {
+		ids = append(ids, w.id)
 	}
 	switch {
 	case cancelled:
-		return end.judge(queuedef.RuleCancel.Broke("the goroutines %v still wait after their contexts have ended", lanes))
-	case r.shutDown.Load():
-		return end.judge(queuedef.RuleWakeup.Broke("the goroutines %v still wait after Close", lanes).Under("CloseDrains"))
+		return end.classify(queuedef.RuleCancel.Broke("the goroutines %v still wait after their contexts have ended", ids))
+	case r.closeReturned.Load():
+		return end.classify(queuedef.RuleWakeup.Broke("the goroutines %v still wait after Close", ids).Under("CloseDrains"))
 	}
-	return end.judge(queuedef.RuleWakeup.Broke("the goroutines %v are stuck while the queue should hold %s: a wake-up, an item or a slot was lost", lanes, r.load(r.held())))
+	return end.classify(queuedef.RuleWakeup.Broke("the goroutines %v are stuck while the queue should hold %s: a wake-up, an item or a slot was lost", ids, r.describeFill(r.itemsHeld())))
 }
 
-// total returns how many calls on one side are known to have succeeded.
-func (r *round) total(s side) (n int) {
+// successes returns how many calls on one side are known to have succeeded.
+func (r *round) successes(s side) (n int) {
 	for _, w := range r.workers {
-		n += int(w.passed[s].Load())
+		n += int(w.succeeded[s].Load())
 	}
 	return n
 }
 
-func (r *round) held() int { return r.total(in) - r.total(out) }
+// itemsHeld returns how many items the queue holds, going by the calls that have returned.
+func (r *round) itemsHeld() int { return r.successes(in) - r.successes(out) }
+
+// valueOf returns the value of a worker's nth push. deliveryCheck.find is its inverse.
+func (r *round) valueOf(id, nth int) uint64 { return r.firstValue + uint64(nth*len(r.workers)+id) }

@@ -7,61 +7,20 @@ import (
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-// The marks.
+// What the parts of a step count for in Env.AddWork.
 const (
-	counterPushed = iota
-	counterFull
-	counterMostItems
-	counterLaps
-	counterWoken
-	counterCancelled
-	counterClosedOn
-	counterRaced
-	counterLinearized
-	counterUnknown
-	numCounters
+	workOfCall     = 100
+	workOfWaiter   = 800
+	workOfParkWait = 4000
+	workOfRace     = 1 << 15 // a round
+	workOfBurst    = 1 << 18 // a round
 )
 
-func (p *Promises) counters() []machine.Counter {
-	when := func(promised bool, never string) string {
-		if promised {
-			return never
-		}
-		return ""
-	}
-	marks := [numCounters]machine.Counter{
-		counterPushed:     {Name: "items pushed"},
-		counterFull:       {Name: "times full", Never: when(!p.Unbounded, "a full queue")},
-		counterMostItems:  {Name: "most items", Peak: true},
-		counterLaps:       {Name: "most times round", Peak: true, Never: "wrapping round"},
-		counterWoken:      {Name: "waiters woken", Never: when(p.Concurrent, "waking a waiter")},
-		counterCancelled:  {Name: "waiters cancelled", Never: when(p.Concurrent && !p.NoCancel, "cancelling a waiter")},
-		counterClosedOn:   {Name: "waiters woken by Close", Never: when(p.Concurrent && p.CloseDrains, "closing on a waiter")},
-		counterRaced:      {Name: "items passed between racing goroutines", Never: when(p.Concurrent, "the promise Concurrent")},
-		counterLinearized: {Name: "histories shown linearizable"},
-		counterUnknown:    {Name: "histories left unknown (the check timed out)"},
-	}
-	return marks[:]
-}
-
-// The work that steps book, in the engine's units.
-const (
-	workOfCall   = 100
-	workOfWaiter = 800
-	workOfRest   = 4000
-	workOfRace   = 1 << 15 // a round
-	workOfBurst  = 1 << 18 // a round
-)
-
+// The largest arguments of generated steps.
 const (
 	ordinaryRaceRounds  = 32
 	ordinaryBurstRounds = 12
 	largestActionArg    = 1024
-)
-
-type (
-	limits  = [script.MaxArgs]uint64
-	samples = [script.MaxArgs][]uint64
 )
 
 // Verbs lists the steps that this instance has.
@@ -69,8 +28,8 @@ func (m *queueMachine) Verbs() []machine.Verb {
 	q := &m.queue
 	waits := m.p.Concurrent && (q.canBlock(in) || q.canBlock(out))
 	cancels := !m.p.NoCancel
-	crowd := func(op script.Op, weight int, rounds uint64) machine.Verb {
-		return machine.Verb{Op: op, Weight: weight, Slow: true, Racy: true, Max: limits{mostGoroutines, rounds, 1 << 20}}
+	concurrent := func(op script.Op, weight int, rounds uint64) machine.Verb {
+		return machine.Verb{Op: op, Weight: weight, Slow: true, Racy: true, Max: machine.Limits{mostGoroutines, rounds, 1 << 20}}
 	}
 	verbs := make([]machine.Verb, 0, 16+len(q.Extra))
 	offer := func(has bool, v machine.Verb) {
@@ -91,11 +50,11 @@ func (m *queueMachine) Verbs() []machine.Verb {
 	offer(q.Len != nil, machine.Verb{Op: queuedef.Len, Weight: 25})
 	offer(q.Validate != nil, machine.Verb{Op: commondef.Validate, Weight: 9})
 	offer(m.p.CloseDrains, machine.Verb{Op: commondef.Close, Weight: 4})
-	offer(m.p.Concurrent, crowd(commondef.Race, 40, ordinaryRaceRounds))
-	offer(m.p.Concurrent, crowd(queuedef.Burst, 40, ordinaryBurstRounds))
-	offer(m.p.Concurrent && m.p.CloseDrains, crowd(queuedef.CloseRace, 40, ordinaryRaceRounds))
+	offer(m.p.Concurrent, concurrent(commondef.Race, 40, ordinaryRaceRounds))
+	offer(m.p.Concurrent, concurrent(queuedef.Burst, 40, ordinaryBurstRounds))
+	offer(m.p.Concurrent && m.p.CloseDrains, concurrent(queuedef.CloseRace, 40, ordinaryRaceRounds))
 	for _, a := range q.Extra {
-		v := machine.Verb{Op: commondef.Action, Label: a.Name, Weight: 9, Max: limits{largestActionArg}, Small: samples{{0, 1, uint64(m.capacity)}}}
+		v := machine.Verb{Op: commondef.Action, Label: a.Name, Weight: 9, Max: machine.Limits{largestActionArg}, Small: machine.Samples{{0, 1, uint64(m.capacity)}}}
 		if a.Resets {
 			v.Flow, v.Weight = machine.Clears, 4
 		}
@@ -114,16 +73,18 @@ func (m *queueMachine) Pick(_ script.Op, c machine.Choice) script.Name {
 
 // Aim chooses an argument.
 func (m *queueMachine) Aim(s *script.Step, i int, c machine.Choice) uint64 {
-	switch {
-	case s.Op == commondef.Action && c.Aim > machine.AimTop:
-		return c.Within(uint64(m.capacity))
-	case s.Op == commondef.Action:
+	switch s.Op.ArgKind(i) {
+	case script.Value: // of an action
+		if c.Aim > machine.AimTop {
+			return c.Within(uint64(m.capacity))
+		}
 		return c.Within(largestActionArg)
-	case i == 0:
+	case script.Goroutines:
 		return [...]uint64{2, 2, 3, 4, 2, 4, 3, mostGoroutines}[c.N%8]
-	case i == 1 && s.Op == queuedef.Burst:
-		return ordinaryBurstRounds - c.N%(ordinaryBurstRounds-1)
-	case i == 1:
+	case script.Rounds:
+		if s.Op == queuedef.Burst {
+			return ordinaryBurstRounds - c.N%(ordinaryBurstRounds-1)
+		}
 		return ordinaryRaceRounds - c.N%(ordinaryRaceRounds-1)
 	}
 	return c.N

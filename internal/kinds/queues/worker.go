@@ -13,55 +13,61 @@ import (
 
 // A worker is one goroutine of a round. It reports a violation by panicking with it.
 type worker struct {
-	round      *round
-	lane       int
-	dice       rng.Rand
-	sides      []side  // it makes one call succeed on each, in turn
-	quota      int     // times over
-	roams      bool    // or it makes one Try call on either, whatever comes of it
-	sure       [2]bool // by side: no Try call has a reason to fail
-	alone      bool    // no other is running
-	persistent bool    // it never gives up on a call
-	paces      bool    // it lets the other side catch up before each call
-	blocking   int     // of four calls, how many block if there is a choice
-	napsEvery  int     // turns, on average, or 0 for never
-	closes     bool    // it calls Close when it has finished
+	round *round
+	id    int // its index in the round's workers, and its number in messages
+	rand  rng.Rand
 
-	fates      []fate // by push
-	got        []uint64
-	toldClosed bool // a Pop failed because of Close
-	log        log
-	broke      *machine.Violation
-	cancel     atomic.Pointer[context.CancelFunc] // of its call, with heckle or in a duel
+	// The plan. In each iteration it moves one item on each of its sides, in order.
+	sides             []side
+	iterations        int
+	randomTries       bool    // instead, an iteration is one Try call on a random side, whatever its result
+	mustSucceed       [2]bool // by side: no Try call has a reason to fail
+	alone             bool    // no other worker is running
+	persistent        bool    // it never gives up on an item
+	waitsForOtherSide bool    // before each iteration; see waitForOtherSide
+	blockChance       int     // of using the blocking call where there are both, out of alwaysBlocks
+	sleepsEvery       int     // iterations, on average, or 0 for never
+	closes            bool    // it calls Close when it has finished
 
-	_      cacheLine
-	passed [2]atomic.Int64 // calls that have succeeded
-	_      cacheLine
+	// The results.
+	pushes    []pushState // in order
+	got       []uint64    // the values that it has popped
+	sawClosed bool        // a Pop failed because of Close
+	log       eventLog
+	violation *machine.Violation
+
+	cancel atomic.Pointer[context.CancelFunc] // ends the context of its call, where another worker may do that
+
+	_         cacheLine
+	succeeded [2]atomic.Int64 // calls, by side
+	_         cacheLine
 }
 
-// What a worker does after so many failures in a row.
+const alwaysBlocks = 4
+
+// After how many failures in a row moveItem yields, turns to the blocking call, and gives up.
 const (
 	triesToYield = 4
 	triesToBlock = 32
 	triesToQuit  = 512
-	triesIfBrief = 4 // to block, or else to quit: each is one more call for porcupine
+	triesIfShort = 4 // to block in a short round, where each is one more call for porcupine; twice that to quit
 )
 
-// How long a worker waits for another.
+// How long a worker spins while it waits for another.
 const (
-	spinsForNapper = 1 << 22
-	spinsToYield   = 1024
-	spinsToQuit    = spinsToYield + 256
+	spinsForInterrupter = 1 << 22
+	spinsToYield        = 1024
+	spinsToQuit         = spinsToYield + 256
 )
 
 func (w *worker) run(ctx context.Context) {
 	r := w.round
-	if r.duel != nil && w.lane > 0 {
-		r.duel.fight(ctx, w)
+	if r.wakeupRace != nil && w.id != auxID {
+		r.wakeupRace.run(ctx, w)
 		return
 	}
-	w.getSet()
-	if w.work(ctx); w.lane > 0 && r.ambush {
+	w.awaitStart()
+	if w.work(ctx); w.id != auxID && r.preempting {
 		r.stop.Store(true)
 	}
 	if w.closes {
@@ -69,71 +75,74 @@ func (w *worker) run(ctx context.Context) {
 	}
 }
 
+// close calls Close, while the other workers go on.
 func (w *worker) close() {
 	r := w.round
-	if w.paces && w.dice.OneIn(2) {
-		w.keepPace()
+	if w.waitsForOtherSide && w.rand.OneIn(2) {
+		w.waitForOtherSide()
 	}
 	w.pause()
-	r.closing.Store(true)
+	r.closeCalled.Store(true)
 	w.log.begin(r, nil)
 	err := r.queue.Close()
 	w.log.end(r, nil)
-	if r.shutDown.Store(true); err != nil && !r.env.Ignores(commondef.RuleClose) {
+	if r.closeReturned.Store(true); err != nil && !r.env.Ignores(commondef.RuleClose) {
 		panic(commondef.RuleClose.Broke("%v", err))
 	}
 }
 
-// getSet holds a worker back until the round is worth starting.
-func (w *worker) getSet() {
+// awaitStart holds a racing worker back until another can collide with it.
+func (w *worker) awaitStart() {
 	switch r := w.round; {
-	case w.lane == 0:
-	case !r.ambush:
-		r.gate.Wait()
-	case w.napsEvery > 0:
-		r.napping.Store(true)
-		nap()
+	case w.id == auxID:
+	case !r.preempting:
+		r.barrier.Wait()
+	case w.sleepsEvery > 0:
+		r.interrupterStarted.Store(true)
+		shortSleep()
 	case runtime.GOMAXPROCS(0) > 1:
-		for spins := 0; spins < spinsForNapper && !r.napping.Load(); {
+		for spins := 0; spins < spinsForInterrupter && !r.interrupterStarted.Load(); {
 			spins++
 		}
 	}
 }
 
+// work makes the worker's iterations, until the round ends.
 func (w *worker) work(ctx context.Context) {
 	r := w.round
-	for range w.quota {
-		if !w.turn(ctx) || r.failed.Load() || !w.alone && (r.stop.Load() || r.hurry.Load()) {
+	for range w.iterations {
+		if !w.iterate(ctx) || r.failed.Load() || !w.alone && (r.stop.Load() || r.timeUp.Load()) {
 			return
 		}
 	}
 }
 
-func (w *worker) turn(ctx context.Context) bool {
-	if w.napsEvery > 0 && w.dice.OneIn(w.napsEvery) {
-		nap()
+// iterate makes one iteration, and reports whether the worker can go on.
+func (w *worker) iterate(ctx context.Context) bool {
+	if w.sleepsEvery > 0 && w.rand.OneIn(w.sleepsEvery) {
+		shortSleep()
 	}
-	if w.roams {
-		w.attempt(ctx, w.sides[w.dice.Intn(len(w.sides))], false)
+	if w.randomTries {
+		w.attempt(ctx, w.sides[w.rand.Intn(len(w.sides))], false)
 		return true
 	}
-	if w.paces && !w.keepPace() {
+	if w.waitsForOtherSide && !w.waitForOtherSide() {
 		return false
 	}
 	for _, s := range w.sides {
-		if !w.pass(ctx, s) {
+		if !w.moveItem(ctx, s) {
 			return false
 		}
 	}
 	return true
 }
 
-// keepPace waits until the other side has done all that it can, and so is on its way to sleep. It
+// waitForOtherSide waits until the other side has done all that it can, and so is on its way to sleep. It
 // reports false if that takes long: the round then ends, and shows whether the other side is stuck.
-func (w *worker) keepPace() bool {
+func (w *worker) waitForOtherSide() bool {
 	r := w.round
-	for spins := 0; r.admits(w.sides[0].other(), r.held()); spins++ {
-		if spins >= spinsToQuit || r.stop.Load() || r.hurry.Load() {
+	for spins := 0; r.canProceed(w.sides[0].other(), r.itemsHeld()); spins++ {
+		if spins >= spinsToQuit || r.stop.Load() || r.timeUp.Load() {
 			return false
 		}
 		if spins >= spinsToYield {
@@ -146,33 +155,33 @@ func (w *worker) keepPace() bool {
 // pause shifts this worker's calls against the others', so that they meet at every offset.
 func (w *worker) pause() {
 	if w.round.jitter > 0 {
-		for range w.dice.Intn(w.round.jitter) {
-			w.round.failed.Load()
+		for range w.rand.Intn(w.round.jitter) {
+			w.round.failed.Load() // only to take time
 		}
 	}
 }
 
-// pass calls the queue until an item has gone through, or there is no more point in it.
-func (w *worker) pass(ctx context.Context, s side) bool {
+// moveItem calls the queue until a call on side s succeeds. It reports false if it has given up.
+func (w *worker) moveItem(ctx context.Context, s side) bool {
 	r := w.round
 	toBlock, toQuit := triesToBlock, triesToQuit
-	if r.brief {
-		toBlock, toQuit = triesIfBrief, 2*triesIfBrief
+	if r.short {
+		toBlock, toQuit = triesIfShort, 2*triesIfShort
 	}
 	for tries := 0; ; tries++ {
 		blocking := r.queue.canBlock(s)
 		switch {
 		case !r.queue.canTry(s):
-		case w.alone:
-			blocking = blocking && r.shutDown.Load()
+		case w.alone: // after Close, TryPop may fail with items left
+			blocking = blocking && r.closeReturned.Load()
 		default:
-			blocking = blocking && (tries >= toBlock || w.dice.Intn(4) < w.blocking)
+			blocking = blocking && (tries >= toBlock || w.rand.Intn(alwaysBlocks) < w.blockChance)
 		}
 		if w.attempt(ctx, s, blocking) {
 			return true
 		}
-		late := tries >= triesToYield && r.hurry.Load()
-		if w.alone || r.failed.Load() || r.closing.Load() || !w.persistent && (tries >= toQuit || late || r.stop.Load()) {
+		late := tries >= triesToYield && r.timeUp.Load()
+		if w.alone || r.failed.Load() || r.closeCalled.Load() || !w.persistent && (tries >= toQuit || late || r.stop.Load()) {
 			return false
 		}
 		if tries >= triesToQuit || late {

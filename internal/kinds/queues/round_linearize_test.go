@@ -6,8 +6,8 @@ import (
 	"github.com/anishathalye/porcupine"
 )
 
-func at(lane int, start, end int64, s side, value uint64, ok bool) event {
-	return event{call: call{side: s, value: value, ok: ok}, lane: lane, start: start, end: end}
+func at(worker int, start, end int64, s side, value uint64, ok bool) event {
+	return event{call: call{side: s, value: value, ok: ok}, worker: worker, start: start, end: end}
 }
 
 func TestLinearize(t *testing.T) {
@@ -19,7 +19,7 @@ func TestLinearize(t *testing.T) {
 		history      []event
 		holds, limit int
 		want         porcupine.CheckResult
-		stuckAt      int64
+		blamedEnd    int64
 	}{
 		"pushes that overlap go either way":   {overlapping, 2, 100, porcupine.Ok, 0},
 		"pushes in turn keep their order":     {inTurn, 2, 100, porcupine.Illegal, 8},
@@ -29,7 +29,7 @@ func TestLinearize(t *testing.T) {
 		"a legal history that takes too long": {overlapping, 2, 3, porcupine.Unknown, 0},
 		"an illegal one that does":            {inTurn, 2, 2, porcupine.Unknown, 0},
 	} {
-		if got, stuck := linearize(c.history, c.holds, c.limit); got != c.want || c.stuckAt >= 0 && stuck.end != c.stuckAt {
+		if got, stuck := linearize(c.history, c.holds, c.limit); got != c.want || c.blamedEnd >= 0 && stuck.end != c.blamedEnd {
 			t.Errorf("%s: got %v, stuck at %+v", name, got, stuck)
 		}
 	}
@@ -39,7 +39,7 @@ func TestSpuriousFailExcusesOnlyRefusalsThatOverlap(t *testing.T) {
 	events := []event{at(0, 1, 6, in, 1, true), at(1, 3, 4, out, 0, false), at(1, 7, 8, out, 0, false)}
 	for spurious, want := range map[bool]int{false: 3, true: 2} {
 		r := &round{queueMachine: &queueMachine{p: &Promises{SpuriousFail: spurious}}}
-		if kept := r.telling(events); len(kept) != want || kept[want-1] != events[2] {
+		if kept := r.informative(events); len(kept) != want || kept[want-1] != events[2] {
 			t.Errorf("with SpuriousFail %v, it keeps %+v", spurious, kept)
 		}
 	}

@@ -4,8 +4,8 @@ package queues
 
 import "golang.org/x/sys/unix"
 
-// nap puts the thread to sleep for the shortest time that the system allows, some 60 µs on Linux.
+// shortSleep puts the thread to sleep for the shortest time that the system allows, some 60 µs on Linux.
 // Unlike time.Sleep it takes real time in a bubble, and ends without help from Go's scheduler.
-func nap() {
+func shortSleep() {
 	_, _ = unix.Select(0, nil, nil, nil, &unix.Timeval{Usec: 5}) // a signal only cuts it short
 }

@@ -1,0 +1,93 @@
+package queues
+
+import (
+	"time"
+
+	"github.com/allocheck/allocheck/internal/machine"
+)
+
+// An awaitResult is how a wait for a goroutine came out.
+type awaitResult uint8
+
+const (
+	arrived  awaitResult = iota
+	sleeping             // it is blocked
+	spinning             // it keeps running
+)
+
+// classify returns the violation of a call that never came back. One that spins is reported as a hang,
+// which tells the shrinker that each try may leave a core busy for good.
+func (e awaitResult) classify(v *machine.Violation) *machine.Violation {
+	if e == spinning {
+		v.Rule = machine.RuleHang
+	}
+	return v
+}
+
+// leastHangTime is the least time after which a goroutine that is not asleep counts as stuck, however
+// short the timeout. A loaded computer may keep one from running for nearly that long.
+const leastHangTime = time.Second
+
+// await receives from c. It gives up after a step's timeout in which progress, if not nil, has not
+// changed, and says whether the goroutines were then asleep. It adds up its own sleeps and reads no
+// clock, so a process that was suspended does not wake up to a false alarm.
+//
+// Shrinking could not afford that timeout for each try. So once a waiter has slept through it, which shows
+// that the target is at fault, it is enough to see every goroutine asleep twice in a row. For a Passive
+// target that is enough from the start.
+func await[T any](m *queueMachine, c <-chan T, progress func() int64) (T, awaitResult) {
+	timeout := m.env.Timeout
+	trustSleep := m.target.Passive || int64(timeout) <= m.target.timeoutSleptThrough.Load()
+	var (
+		waited       time.Duration
+		lastProgress int64
+		timesAsleep  int
+		none         T
+	)
+	for {
+		tick := min(time.Millisecond+waited/4, timeout/20+1)
+		if m.bubble != nil {
+			tick = timeout
+		}
+		select {
+		case v := <-c:
+			return v, arrived
+		case <-time.After(tick):
+		}
+		m.env.Heartbeat()
+		if waited += tick; progress != nil && progress() != lastProgress {
+			lastProgress, waited, timesAsleep = progress(), 0, 0
+			continue
+		}
+		if m.bubble != nil {
+			timesAsleep = 2 // virtual time passes only when all are asleep
+		} else if timesAsleep++; !trustSleep && waited < timeout || !descendantsAsleep() {
+			timesAsleep = 0
+		}
+		switch {
+		case len(c) > 0: // it has come after all
+		case timesAsleep >= 2:
+			if m.bubble == nil && !trustSleep {
+				m.target.timeoutSleptThrough.Store(int64(timeout))
+			}
+			return none, sleeping
+		case timesAsleep == 0 && waited >= max(timeout, leastHangTime):
+			return none, spinning
+		}
+	}
+}
+
+// exitGrace is how long goroutines get to leave a queue that has broken a rule.
+const exitGrace = 5 * time.Millisecond
+
+// awaitBriefly receives n values from c, or as many as arrive within exitGrace.
+func awaitBriefly[T any](c <-chan T, n int) {
+	late := time.After(exitGrace)
+	for range n {
+		select {
+		case <-c:
+		case <-late:
+			return
+		}
+	}
+}

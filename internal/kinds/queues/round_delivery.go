@@ -1,0 +1,90 @@
+package queues
+
+import (
+	"slices"
+
+	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
+	"github.com/allocheck/allocheck/internal/machine"
+)
+
+// A pushState is what has become of the value of one push.
+type pushState uint8
+
+const (
+	refused      pushState = iota
+	accepted               // before any Close began
+	acceptedLate           // perhaps while Close ran
+	popped
+)
+
+// A deliveryCheck applies the rules that need only one pass over a round, however long: every item that
+// went in comes out once, and no consumer sees the items of one producer out of order.
+type deliveryCheck struct {
+	*round
+	newest []uint64 // by producer, the last of its values that has come out
+}
+
+func (r *round) newDeliveryCheck() *deliveryCheck {
+	return &deliveryCheck{r, make([]uint64, len(r.workers))}
+}
+
+// find returns the id of the worker that pushed a value, and the state of that push, which is nil if the
+// value was never pushed.
+func (d *deliveryCheck) find(value uint64) (id int, _ *pushState) {
+	n := uint64(len(d.workers))
+	id, index := int((value-d.firstValue)%n), (value-d.firstValue)/n
+	if pushes := d.workers[id].pushes; value >= d.firstValue && index < uint64(len(pushes)) {
+		return id, &pushes[index]
+	}
+	return id, nil
+}
+
+// pops checks the values that some consumers got. They ran at the same time as each other, but after the
+// consumers of any earlier call.
+func (d *deliveryCheck) pops(consumers []*worker) *machine.Violation {
+	earlier := slices.Clone(d.newest)
+	for _, w := range consumers {
+		last := slices.Clone(earlier)
+		for _, value := range w.got {
+			id, state := d.find(value)
+			d.blamedValue = value
+			switch {
+			case state == nil:
+				return queuedef.RulePhantom.Broke("goroutine %d popped %d, which was not pushed in this round", w.id, value)
+			case *state == refused:
+				return queuedef.RulePhantom.Broke("goroutine %d popped %d, whose push had failed", w.id, value)
+			case *state == popped:
+				return queuedef.RulePhantom.Broke("goroutine %d popped %d, which came out twice", w.id, value)
+			case value < last[id]:
+				return queuedef.RuleOrder.Broke("goroutine %d pushed %d before %d, and they came out the other way round", id, value, last[id])
+			case w.alone && *state == accepted && d.anySawClosed():
+				return queuedef.RuleClosed.Broke("Pop failed because of Close, and left %d, which was pushed before Close began", value).Under("CloseDrains")
+			case w.alone && d.p.AtomicClose && d.anySawClosed():
+				return queuedef.RuleClosed.Broke("Pop failed because of Close, and left %d, whose push overlapped Close and succeeded", value).Under("AtomicClose")
+			}
+			*state, last[id], d.newest[id] = popped, value, max(d.newest[id], value)
+		}
+	}
+	d.blamedValue = 0
+	return nil
+}
+
+// anySawClosed reports whether a Pop of the racing workers failed because of Close.
+func (d *deliveryCheck) anySawClosed() bool {
+	return slices.ContainsFunc(d.workers[1:], func(w *worker) bool { return w.sawClosed })
+}
+
+// leftovers checks what the auxiliary worker has drained, after which every item must have come out.
+func (d *deliveryCheck) leftovers(aux *worker) *machine.Violation {
+	if v := d.pops([]*worker{aux}); v != nil {
+		return v
+	}
+	for _, w := range d.workers {
+		if i := slices.IndexFunc(w.pushes, func(state pushState) bool { return state == accepted || state == acceptedLate }); i >= 0 {
+			d.blamedValue = d.valueOf(w.id, i)
+			return queuedef.RuleLost.Broke("goroutine %d pushed %d, which never came out", w.id, d.blamedValue)
+		}
+		d.lastValue = max(d.lastValue, d.valueOf(0, len(w.pushes)))
+	}
+	return nil
+}

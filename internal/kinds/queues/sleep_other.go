@@ -1,0 +1,8 @@
+//go:build !linux && !darwin
+
+package queues
+
+import "runtime"
+
+// shortSleep only yields, since this system has no sleep that is short enough.
+func shortSleep() { runtime.Gosched() }
