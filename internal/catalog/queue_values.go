@@ -20,11 +20,11 @@ import (
 // check it like any other.
 type valueQueue struct {
 	*queue.Queue
-	device  gpu.Device
-	memory  gpu.Pinned
-	buffers chan gpu.Pinned // those that nobody has
-	streams chan gpu.Stream
-	lent    atomic.Int64 // buffers that the queue has yet to release
+	device     gpu.Device
+	memory     gpu.Pinned
+	buffers    chan gpu.Pinned // those not in use
+	streams    chan gpu.Stream
+	unreleased atomic.Int64 // buffers that the queue has yet to release
 }
 
 const (
@@ -42,7 +42,7 @@ func concurrentQueue(open queueDevice) machine.Target {
 		}
 		return queues.Queue{
 			TryPush: q.tryPush, TryPop: q.tryPop, Push: q.push, Pop: q.pop, Len: q.Len,
-			Validate: q.judge, Close: q.Close,
+			Validate: q.validate, Close: q.Close,
 		}, q.free, nil
 	})
 }
@@ -53,13 +53,13 @@ func newValueQueue(open queueDevice, capacity int) (q *valueQueue, err error) {
 	if q.device, err = open(uint64(capacity)); err != nil {
 		return nil, err
 	}
-	if err = q.equip(capacity, count); err != nil {
+	if err = q.allocate(capacity, count); err != nil {
 		return nil, errors.Join(err, q.device.Close())
 	}
 	return q, nil
 }
 
-func (q *valueQueue) equip(capacity, buffers int) (err error) {
+func (q *valueQueue) allocate(capacity, buffers int) (err error) {
 	if q.memory, err = q.device.AllocPinned(buffers * valueSize); err != nil {
 		return err
 	}
@@ -78,17 +78,18 @@ func (q *valueQueue) equip(capacity, buffers int) (err error) {
 }
 
 func (q *valueQueue) release(p gpu.Pinned) {
-	if q.lent.Add(-1) < 0 {
+	if q.unreleased.Add(-1) < 0 {
 		panic(batchdef.RuleHostBuffer.Broke("more buffers are released than were pushed"))
 	}
 	clear(p.Writable())
 	q.buffers <- p
 }
 
+// fill returns a buffer that holds v, to be pushed.
 func (q *valueQueue) fill(v uint64) gpu.Pinned {
 	p := <-q.buffers
 	binary.LittleEndian.PutUint64(p.Writable(), v)
-	q.lent.Add(1)
+	q.unreleased.Add(1)
 	return p
 }
 
@@ -133,7 +134,8 @@ func (q *valueQueue) tryPop() (uint64, bool, error) {
 	}
 }
 
-// read ends the lease before its copy back has run, so only the queue keeps the slot safe.
+// read copies the value back. It ends the lease before that copy has run, so only the queue keeps the
+// slot from being reused too soon.
 func (q *valueQueue) read(l queue.Lease) (uint64, error) {
 	s, p := <-q.streams, <-q.buffers
 	defer func() { q.streams <- s; q.buffers <- p }()
@@ -143,8 +145,8 @@ func (q *valueQueue) read(l queue.Lease) (uint64, error) {
 	return binary.LittleEndian.Uint64(p.Readable()), nil
 }
 
-// judge reports what the mock device has found, under its own rule.
-func (q *valueQueue) judge() error {
+// validate panics with what the mock device has found, so that it is reported under its own rule.
+func (q *valueQueue) validate() error {
 	if v := device.Judge(new(machine.Env), q.device); v != nil {
 		panic(v)
 	}
@@ -153,7 +155,7 @@ func (q *valueQueue) judge() error {
 
 func (q *valueQueue) free() error {
 	err := q.Free(context.Background())
-	if n := q.lent.Load(); n != 0 {
+	if n := q.unreleased.Load(); n != 0 {
 		panic(batchdef.RuleHostBuffer.Broke("%d buffers have not been released after Close", n))
 	}
 	for range len(q.streams) {

@@ -12,8 +12,8 @@ type Queue struct {
 	Open     func(capacity int) (props.Queue, error)
 }
 
-// target marks the queue as passive, which all of these are: none has a timer or a goroutine. So
-// even on the real clock a waiter that will never wake is known at once, and not after StepTimeout.
+// target makes the target Passive, since none of these queues has a timer or a goroutine. So even on the
+// real clock a waiter that will never wake is known at once, and not after StepTimeout.
 func (q Queue) target() props.Target {
 	t := props.ForQueue(q.Promises, q.Open)
 	handle.Target(t).Unwrap().(*queues.Target).Passive = true
@@ -26,7 +26,7 @@ func (q Queue) defect(name string, shortest int, about string, rules ...props.Ru
 	return Defect{Name: name, About: about, Target: q.target(), Queue: &q, Rules: rules, Shortest: shortest}
 }
 
-// racy is defect for one that needs goroutines to collide, which a single step has them do.
+// racy returns a defect that shows only when goroutines collide, which takes one step.
 func (q Queue) racy(name, about string, rules ...props.Rule) Defect {
 	d := q.defect(name, 1, about, rules...)
 	d.Racy = true

@@ -14,85 +14,85 @@ import (
 )
 
 // feederWith returns the device queue with the method that D replaces.
-func feederWith[D interface {
-	~struct{ *feeder }
-	feederMethods
+func deviceQueueWith[D interface {
+	~struct{ *deviceQueue }
+	deviceQueueMethods
 }]() props.Target {
 	return props.Target(handle.Wrap(batches.Target{
 		Device: func(seed uint64) (gpu.Device, error) { return device.Mock(seed), nil },
 		New: func(s batches.Setup) (batches.Queue, error) {
-			f := &feeder{Setup: s}
-			f.self = D{f}
-			return f.self, f.open()
+			q := &deviceQueue{Setup: s}
+			q.self = D{q}
+			return q.self, q.open()
 		},
 	}))
 }
 
-type soundFeeder struct{ *feeder }
+type soundDeviceQueue struct{ *deviceQueue }
 
 func init() {
-	made := func(name string, target props.Target, shortest int, about string, rule machine.Rule) Defect {
+	newDefect := func(name string, target props.Target, shortest int, about string, rule machine.Rule) Defect {
 		return Defect{Name: name, About: about, Target: target, Shortest: shortest, Rules: []props.Rule{props.Rule(rule)}}
 	}
-	register(Base{Name: "device queue", Target: feederWith[soundFeeder]()},
-		made("queue-event-not-recorded", feederWith[copyUnmarked](), 2, "Push never records the event that Front waits for", devicedef.RuleRace),
-		made("queue-front-releases-twice", feederWith[frontAlwaysReleases](), 3, "a second Front releases the host buffers again", batchdef.RuleHostBuffer),
-		made("queue-pop-keeps-buffers", feederWith[popNeverReleases](), 2, "a Pop without a Front never releases the host buffers", batchdef.RuleHostBuffer),
-		made("queue-slot-reused-early", feederWith[slotUnguarded](), 4, "a slot is reused while the consumer's kernel still reads it", devicedef.RuleRace),
-		made("queue-failed-push-copies-on", feederWith[abandonsAtOnce](), 2, "a Push that fails half way returns while its first copies run", devicedef.RuleRace),
-		made("queue-frees-under-kernel", feederWith[freesAtOnce](), 3, "Free waits for the copies, and not for the consumers", devicedef.RuleUseAfterFree),
-		made("queue-copies-first-column", feederWith[firstColumnOnly](), 2, "Push copies only the first column", batchdef.RuleBatch),
-		made("queue-short-column", feederWith[shortColumnFits](), 1, "Push takes a column that is shorter than declared", batchdef.RuleBatch),
+	register(Base{Name: "device queue", Target: deviceQueueWith[soundDeviceQueue]()},
+		newDefect("queue-event-not-recorded", deviceQueueWith[copyNotRecorded](), 2, "Push never records the event that Front waits for", devicedef.RuleRace),
+		newDefect("queue-front-releases-twice", deviceQueueWith[frontAlwaysReleases](), 3, "a second Front releases the host buffers again", batchdef.RuleHostBuffer),
+		newDefect("queue-pop-keeps-buffers", deviceQueueWith[popNeverReleases](), 2, "a Pop without a Front never releases the host buffers", batchdef.RuleHostBuffer),
+		newDefect("queue-slot-reused-early", deviceQueueWith[slotNotOrdered](), 4, "a slot is reused while the consumer's kernel still reads it", devicedef.RuleRace),
+		newDefect("queue-failed-push-copies-on", deviceQueueWith[failedPushReturnsAtOnce](), 2, "a Push that fails half way returns while its first copies run", devicedef.RuleRace),
+		newDefect("queue-frees-under-kernel", deviceQueueWith[freesAtOnce](), 3, "Free waits for the copies, and not for the consumers", devicedef.RuleUseAfterFree),
+		newDefect("queue-copies-first-column", deviceQueueWith[firstColumnOnly](), 2, "Push copies only the first column", batchdef.RuleBatch),
+		newDefect("queue-short-column", deviceQueueWith[shortColumnFits](), 1, "Push takes a column that is shorter than declared", batchdef.RuleBatch),
 	)
 }
 
-type copyUnmarked struct{ *feeder }
+type copyNotRecorded struct{ *deviceQueue }
 
-func (f copyUnmarked) mark(*feederSlot) error { return nil }
+func (q copyNotRecorded) recordCopied(*deviceSlot) error { return nil }
 
-type frontAlwaysReleases struct{ *feeder }
+type frontAlwaysReleases struct{ *deviceQueue }
 
-func (f frontAlwaysReleases) Front(bool) ([]gpu.Ptr, bool, error) {
-	s, err := f.landed()
+func (q frontAlwaysReleases) Front(bool) ([]gpu.Ptr, bool, error) {
+	s, err := q.oldestCopied()
 	if s == nil {
 		return nil, false, err
 	}
 	for _, host := range s.hosts {
-		f.Release(host)
+		q.Release(host)
 	}
 	s.released = true
 	return s.columns, true, nil
 }
 
-type popNeverReleases struct{ *feeder }
+type popNeverReleases struct{ *deviceQueue }
 
-func (f popNeverReleases) Pop(_ bool, after gpu.Stream) (bool, error) {
-	if s, err := f.landed(); s == nil {
+func (q popNeverReleases) Pop(_ bool, after gpu.Stream) (bool, error) {
+	if s, err := q.oldestCopied(); s == nil {
 		return false, err
 	}
-	return f.drop(after)
+	return q.popOldest(after)
 }
 
-type slotUnguarded struct{ *feeder }
+type slotNotOrdered struct{ *deviceQueue }
 
-func (f slotUnguarded) guard(*feederSlot, gpu.Stream) error { return nil }
+func (q slotNotOrdered) orderAfter(*deviceSlot, gpu.Stream) error { return nil }
 
-type abandonsAtOnce struct{ *feeder }
+type failedPushReturnsAtOnce struct{ *deviceQueue }
 
-func (f abandonsAtOnce) abandon() error { return nil }
+func (q failedPushReturnsAtOnce) awaitFailedPush() error { return nil }
 
-type freesAtOnce struct{ *feeder }
+type freesAtOnce struct{ *deviceQueue }
 
-func (f freesAtOnce) rest() error { return outlast(f.stream.Synchronize) }
+func (q freesAtOnce) awaitConsumers() error { return waitPastFaults(q.stream.Synchronize) }
 
-type firstColumnOnly struct{ *feeder }
+type firstColumnOnly struct{ *deviceQueue }
 
-func (f firstColumnOnly) copyIn(s *feederSlot, columns []gpu.Pinned) error {
-	return f.feeder.copyIn(s, columns[:1])
+func (q firstColumnOnly) copyIn(s *deviceSlot, columns []gpu.Pinned) error {
+	return q.deviceQueue.copyIn(s, columns[:1])
 }
 
-type shortColumnFits struct{ *feeder }
+type shortColumnFits struct{ *deviceQueue }
 
-func (f shortColumnFits) fits(columns []gpu.Pinned) bool {
-	return slices.EqualFunc(columns, f.Columns, func(p gpu.Pinned, size int) bool { return p.Len() <= size })
+func (q shortColumnFits) fits(columns []gpu.Pinned) bool {
+	return slices.EqualFunc(columns, q.Columns, func(p gpu.Pinned, size int) bool { return p.Len() <= size })
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/allocheck/allocheck/props"
 )
 
-// A lockedQueue is a circular array under one mutex, with a line of waiters at each end.
+// A lockedQueue is a circular array under one mutex, with a list of waiters at each end.
 type lockedQueue struct {
 	self  lockedMethods
 	grows bool
@@ -18,13 +18,14 @@ type lockedQueue struct {
 	items       []uint64
 	head, count int
 	closed      bool
-	producers   waitLine
-	consumers   waitLine
+	producers   waitList
+	consumers   waitList
 }
 
-// A waitLine holds a channel for each goroutine that sleeps, oldest first.
-type waitLine []chan struct{}
+// A waitList holds a channel for each goroutine that sleeps, oldest first.
+type waitList []chan struct{}
 
+// lockedMethods are those that a defect can replace.
 type lockedMethods interface {
 	slot(i int) int
 	full() bool
@@ -33,35 +34,35 @@ type lockedMethods interface {
 	grow()
 	put(v uint64)
 	take() uint64
-	poll() (uint64, bool, error)
+	tryPop() (uint64, bool, error)
 	push(ctx context.Context, v uint64) error
 	pop(ctx context.Context) (uint64, error)
-	wait(ctx context.Context, line *waitLine) error
-	giveUp(line *waitLine, bell chan struct{})
+	wait(ctx context.Context, list *waitList) error
+	giveUp(list *waitList, wake chan struct{})
 	wakeAll()
 }
 
-func (l *waitLine) join() chan struct{} {
-	bell := make(chan struct{})
-	*l = append(*l, bell)
-	return bell
+func (l *waitList) join() chan struct{} {
+	wake := make(chan struct{})
+	*l = append(*l, wake)
+	return wake
 }
 
-// leave reports whether the bell was still in the line, and so has not been rung.
-func (l *waitLine) leave(bell chan struct{}) bool {
+// leave reports whether the channel was still in the list, and so has not been signalled.
+func (l *waitList) leave(wake chan struct{}) bool {
 	before := len(*l)
-	*l = slices.DeleteFunc(*l, func(c chan struct{}) bool { return c == bell })
+	*l = slices.DeleteFunc(*l, func(c chan struct{}) bool { return c == wake })
 	return len(*l) < before
 }
 
-func (l *waitLine) signal() {
+func (l *waitList) signal() {
 	if len(*l) > 0 {
 		close((*l)[0])
 		*l = (*l)[1:]
 	}
 }
 
-func (l *waitLine) broadcast() {
+func (l *waitList) broadcast() {
 	for len(*l) > 0 {
 		l.signal()
 	}
@@ -102,7 +103,7 @@ func (q *lockedQueue) take() uint64 {
 	return q.remove()
 }
 
-func (q *lockedQueue) offer(v uint64) (bool, error) {
+func (q *lockedQueue) tryPush(v uint64) (bool, error) {
 	switch {
 	case q.closed:
 		return false, allocators.ErrClosed
@@ -113,7 +114,7 @@ func (q *lockedQueue) offer(v uint64) (bool, error) {
 	return true, nil
 }
 
-func (q *lockedQueue) poll() (uint64, bool, error) {
+func (q *lockedQueue) tryPop() (uint64, bool, error) {
 	switch {
 	case !q.self.empty():
 		return q.self.take(), true, nil
@@ -125,7 +126,7 @@ func (q *lockedQueue) poll() (uint64, bool, error) {
 
 func (q *lockedQueue) push(ctx context.Context, v uint64) error {
 	for {
-		if ok, err := q.offer(v); ok || err != nil {
+		if ok, err := q.tryPush(v); ok || err != nil {
 			return err
 		}
 		if err := q.self.wait(ctx, &q.producers); err != nil {
@@ -136,7 +137,7 @@ func (q *lockedQueue) push(ctx context.Context, v uint64) error {
 
 func (q *lockedQueue) pop(ctx context.Context) (uint64, error) {
 	for {
-		if v, ok, err := q.poll(); ok || err != nil {
+		if v, ok, err := q.tryPop(); ok || err != nil {
 			return v, err
 		}
 		if err := q.self.wait(ctx, &q.consumers); err != nil {
@@ -145,27 +146,27 @@ func (q *lockedQueue) pop(ctx context.Context) (uint64, error) {
 	}
 }
 
-func (q *lockedQueue) wait(ctx context.Context, line *waitLine) error {
-	return q.sleep(ctx, line, line.join())
+func (q *lockedQueue) wait(ctx context.Context, list *waitList) error {
+	return q.sleep(ctx, list, list.join())
 }
 
-func (q *lockedQueue) sleep(ctx context.Context, line *waitLine, bell chan struct{}) error {
+func (q *lockedQueue) sleep(ctx context.Context, list *waitList, wake chan struct{}) error {
 	q.mu.Unlock()
 	select {
-	case <-bell:
+	case <-wake:
 		q.mu.Lock()
 		return nil
 	case <-ctx.Done():
 		q.mu.Lock()
-		q.self.giveUp(line, bell)
+		q.self.giveUp(list, wake)
 		return ctx.Err()
 	}
 }
 
-// giveUp hands on a signal that came too late for its waiter.
-func (q *lockedQueue) giveUp(line *waitLine, bell chan struct{}) {
-	if !line.leave(bell) {
-		line.signal()
+// giveUp takes a cancelled waiter off the list, and passes on a signal that it has had meanwhile.
+func (q *lockedQueue) giveUp(list *waitList, wake chan struct{}) {
+	if !list.leave(wake) {
+		list.signal()
 	}
 }
 
@@ -183,8 +184,8 @@ func (q *lockedQueue) lock() func() {
 // describe offers the Try calls, and the blocking ones if there is a Close to go with them.
 func (q *lockedQueue) describe(p props.QueuePromises) props.Queue {
 	d := props.Queue{
-		TryPush: func(v uint64) (bool, error) { defer q.lock()(); return q.offer(v) },
-		TryPop:  func() (uint64, bool, error) { defer q.lock()(); return q.self.poll() },
+		TryPush: func(v uint64) (bool, error) { defer q.lock()(); return q.tryPush(v) },
+		TryPop:  func() (uint64, bool, error) { defer q.lock()(); return q.self.tryPop() },
 		Len:     func() int { defer q.lock()(); return q.self.length() },
 	}
 	if p.CloseDrains {

@@ -13,7 +13,7 @@ var (
 	tryQueue      = props.QueuePromises{}
 	growingQueue  = props.QueuePromises{Unbounded: true}
 	closingQueue  = props.QueuePromises{CloseDrains: true}
-	mailbox       = props.QueuePromises{Concurrent: true, MaxCapacity: 1}
+	oneSlotQueue  = props.QueuePromises{Concurrent: true, MaxCapacity: 1}
 	blockingQueue = props.QueuePromises{CloseDrains: true, Concurrent: true, AtomicClose: true}
 )
 
@@ -49,20 +49,20 @@ func init() {
 		lockedWith[closedBeforeItems](closingQueue).defect("queue-close-drops", 3, "Pop looks at the closed flag before the items", props.RuleClosed),
 		takesItem,
 	)
-	register(lockedWith[soundLockedQueue](mailbox).base("queue of one slot"),
-		lockedWith[popsInTwoHalves](mailbox).racy("queue-full-and-empty", "a pop lets go of the lock half way, and the slot is then empty to pops and full to pushes", props.RuleLinearizable),
+	register(lockedWith[soundLockedQueue](oneSlotQueue).base("queue of one slot"),
+		lockedWith[popsInTwoHalves](oneSlotQueue).racy("queue-full-and-empty", "a pop lets go of the lock half way, and the slot is then empty to pops and full to pushes", props.RuleLinearizable),
 	)
 	register(lockedWith[soundLockedQueue](blockingQueue).base("blocking queue"),
 		lockedWith[noRecheck](blockingQueue).defect("queue-push-no-recheck", 4, "Push does not check again for room after it wakes", props.RuleOverfull, props.RuleOrder, props.RulePhantom, props.RuleLinearizable),
 		lockedWith[closeForgetsProducers](blockingQueue).defect("queue-close-loses-wakeup", 3, "Close wakes the consumers and not the producers", props.RuleWakeup),
 		lockedWith[closeSignals](blockingQueue).defect("queue-close-signals", 3, "Close signals where it should broadcast", props.RuleWakeup),
 		lockedWith[signalsFirstItem](blockingQueue).defect("queue-signals-on-edge", 4, "only the push that ends the emptiness signals, and it wakes just one", props.RuleWakeup),
-		lockedWith[pollIsSilent](blockingQueue).defect("queue-try-pop-silent", 3, "TryPop makes room and wakes nobody", props.RuleWakeup),
-		lockedWith[swallowsSignal](blockingQueue).defect("queue-cancel-swallows-wakeup", 4, "a waiter that is cancelled and signalled at once keeps the signal", props.RuleWakeup),
-		lockedWith[deafAsleep](blockingQueue).defect("queue-ignores-cancel", 2, "a waiter looks at its context only before it sleeps", props.RuleCancel),
+		lockedWith[tryPopWakesNobody](blockingQueue).defect("queue-try-pop-silent", 3, "TryPop makes room and wakes nobody", props.RuleWakeup),
+		lockedWith[cancelKeepsSignal](blockingQueue).defect("queue-cancel-swallows-wakeup", 4, "a waiter that is cancelled and signalled at once keeps the signal", props.RuleWakeup),
+		lockedWith[ignoresCancelAsleep](blockingQueue).defect("queue-ignores-cancel", 2, "a waiter looks at its context only before it sleeps", props.RuleCancel),
 		lockedWith[wokenMeansClosed](blockingQueue).defect("queue-woken-means-closed", 3, "a Pop that wakes and finds no item takes the queue for closed", props.RuleError),
 		lockedWith[joinsLate](blockingQueue).racy("queue-sleeps-after-unlock", "a waiter lets go of the lock before it joins the line", props.RuleWakeup),
-		lockedWith[outrunsClose](blockingQueue).racy("queue-push-outruns-close", "Push lets go of the lock after it has seen that the queue is open", props.RuleClosed),
+		lockedWith[pushUnlocksAfterClosedCheck](blockingQueue).racy("queue-push-outruns-close", "Push lets go of the lock after it has seen that the queue is open", props.RuleClosed),
 		lockedWith[asksContextUnlocked](blockingQueue).racy("queue-cancel-unheard", "a waiter looks at its context outside the lock, and misses the broadcast for its end", props.RuleCancel),
 	)
 }
@@ -146,26 +146,26 @@ func (q signalsFirstItem) put(v uint64) {
 	}
 }
 
-type pollIsSilent struct{ *lockedQueue }
+type tryPopWakesNobody struct{ *lockedQueue }
 
-func (q pollIsSilent) poll() (uint64, bool, error) {
+func (q tryPopWakesNobody) tryPop() (uint64, bool, error) {
 	if q.empty() {
-		return q.lockedQueue.poll()
+		return q.lockedQueue.tryPop()
 	}
 	return q.remove(), true, nil
 }
 
-type swallowsSignal struct{ *lockedQueue }
+type cancelKeepsSignal struct{ *lockedQueue }
 
-func (q swallowsSignal) giveUp(line *waitLine, bell chan struct{}) { line.leave(bell) }
+func (q cancelKeepsSignal) giveUp(list *waitList, wake chan struct{}) { list.leave(wake) }
 
-type deafAsleep struct{ *lockedQueue }
+type ignoresCancelAsleep struct{ *lockedQueue }
 
-func (q deafAsleep) wait(ctx context.Context, line *waitLine) error {
+func (q ignoresCancelAsleep) wait(ctx context.Context, list *waitList) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return q.lockedQueue.wait(context.Background(), line)
+	return q.lockedQueue.wait(context.Background(), list)
 }
 
 type wokenMeansClosed struct{ *lockedQueue }
@@ -184,17 +184,17 @@ func (q wokenMeansClosed) pop(ctx context.Context) (uint64, error) {
 
 type joinsLate struct{ *lockedQueue }
 
-func (q joinsLate) wait(ctx context.Context, line *waitLine) error {
+func (q joinsLate) wait(ctx context.Context, list *waitList) error {
 	q.mu.Unlock()
-	bell := make(chan struct{}) // outside the lock, to hold it for less time
+	wake := make(chan struct{}) // outside the lock, to hold it for less time
 	q.mu.Lock()
-	*line = append(*line, bell)
-	return q.sleep(ctx, line, bell)
+	*list = append(*list, wake)
+	return q.sleep(ctx, list, wake)
 }
 
-type outrunsClose struct{ *lockedQueue }
+type pushUnlocksAfterClosedCheck struct{ *lockedQueue }
 
-func (q outrunsClose) push(ctx context.Context, v uint64) error {
+func (q pushUnlocksAfterClosedCheck) push(ctx context.Context, v uint64) error {
 	if q.closed {
 		return allocators.ErrClosed
 	}
@@ -213,20 +213,20 @@ func (q outrunsClose) push(ctx context.Context, v uint64) error {
 type asksContextUnlocked struct{ *lockedQueue }
 
 // wait is written as for a sync.Cond, which cannot select on a context.
-func (q asksContextUnlocked) wait(ctx context.Context, line *waitLine) error {
-	defer context.AfterFunc(ctx, func() { defer q.lock()(); line.broadcast() })()
+func (q asksContextUnlocked) wait(ctx context.Context, list *waitList) error {
+	defer context.AfterFunc(ctx, func() { defer q.lock()(); list.broadcast() })()
 	count, closed := q.count, q.closed
 	q.mu.Unlock()
 	err := ctx.Err()
 	if q.mu.Lock(); err != nil || q.count != count || q.closed != closed {
 		return err
 	}
-	return q.lockedQueue.wait(context.Background(), line)
+	return q.lockedQueue.wait(context.Background(), list)
 }
 
 type popsInTwoHalves struct{ *lockedQueue }
 
-func (q popsInTwoHalves) poll() (uint64, bool, error) {
+func (q popsInTwoHalves) tryPop() (uint64, bool, error) {
 	v := q.items[q.head]
 	if q.empty() || v == 0 {
 		return 0, false, nil

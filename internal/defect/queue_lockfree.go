@@ -17,6 +17,7 @@ type stampedRing struct {
 
 type stampedCell struct{ stamp, value atomic.Uint64 }
 
+// stampedMethods are those that a defect can replace.
 type stampedMethods interface {
 	vacant(position uint64) uint64
 	filled(position uint64) uint64
@@ -50,12 +51,12 @@ func (r *stampedRing) consume(c *stampedCell, position uint64) uint64 {
 // isFull tells a cell that is full from one whose pop has been claimed, and will soon be through.
 func (r *stampedRing) isFull(position uint64) bool { return r.head.Load()+r.size() == position }
 
-// mostTurns ends the retries of a ring that a defect has wedged. A sound one may give up only if
-// it promises SpuriousFail, and otherwise it goes on for as long as another call is under way.
-const mostTurns = 64
+// mostRetries ends the calls of a ring that a defect has left stuck. A concurrent ring may give up only
+// if it promises SpuriousFail. Otherwise it retries for as long as another call is under way.
+const mostRetries = 64
 
-func (r *stampedRing) push(v uint64, patient bool) bool {
-	for turn := 0; patient || turn < mostTurns; turn++ {
+func (r *stampedRing) push(v uint64, neverGivesUp bool) bool {
+	for try := 0; neverGivesUp || try < mostRetries; try++ {
 		position := r.tail.Load()
 		c := &r.cells[position%r.size()]
 		switch {
@@ -73,8 +74,8 @@ func (r *stampedRing) push(v uint64, patient bool) bool {
 	return false
 }
 
-func (r *stampedRing) pop(patient bool) (uint64, bool) {
-	for turn := 0; patient || turn < mostTurns; turn++ {
+func (r *stampedRing) pop(neverGivesUp bool) (uint64, bool) {
+	for try := 0; neverGivesUp || try < mostRetries; try++ {
 		position := r.head.Load()
 		c := &r.cells[position%r.size()]
 		switch {
@@ -96,7 +97,7 @@ func stampedWith[D interface {
 	~struct{ *stampedRing }
 	stampedMethods
 }](p props.QueuePromises) Queue {
-	patient := p.Concurrent && !p.SpuriousFail
+	neverGivesUp := p.Concurrent && !p.SpuriousFail
 	return Queue{p, func(capacity int) (props.Queue, error) {
 		r := &stampedRing{cells: make([]stampedCell, capacity)}
 		r.self = D{r}
@@ -104,8 +105,8 @@ func stampedWith[D interface {
 			r.cells[i].stamp.Store(r.self.vacant(uint64(i)))
 		}
 		return props.Queue{
-			TryPush: func(v uint64) (bool, error) { return r.push(v, patient), nil },
-			TryPop:  func() (uint64, bool, error) { v, ok := r.pop(patient); return v, ok, nil },
+			TryPush: func(v uint64) (bool, error) { return r.push(v, neverGivesUp), nil },
+			TryPop:  func() (uint64, bool, error) { v, ok := r.pop(neverGivesUp); return v, ok, nil },
 		}, nil
 	}}
 }

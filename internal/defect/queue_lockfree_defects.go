@@ -10,18 +10,18 @@ type soundStampedRing struct{ *stampedRing }
 
 func init() {
 	var (
-		hasty    = props.QueuePromises{Concurrent: true, SpuriousFail: true, RealTime: true}
-		patient  = props.QueuePromises{Concurrent: true, RealTime: true}
-		anyWrong = []props.Rule{props.RulePhantom, props.RuleLost, props.RuleOrder, props.RuleFull, props.RuleOverfull, props.RuleLinearizable}
+		mayGiveUp    = props.QueuePromises{Concurrent: true, SpuriousFail: true, RealTime: true}
+		neverGivesUp = props.QueuePromises{Concurrent: true, RealTime: true}
+		anyWrong     = []props.Rule{props.RulePhantom, props.RuleLost, props.RuleOrder, props.RuleFull, props.RuleOverfull, props.RuleLinearizable}
 	)
-	register(stampedWith[soundStampedRing](hasty).base("lock-free ring that may give up"),
+	register(stampedWith[soundStampedRing](mayGiveUp).base("lock-free ring that may give up"),
 		stampedWith[stampsCollide](tryQueue).defect("queue-capacity-one", 2, "with one cell, the stamp for filled is that for vacant on the next lap", props.RuleOverfull),
-		stampedWith[claimNotAtomic](hasty).racy("queue-claim-races", "a position is claimed with a load and a store", anyWrong...),
-		stampedWith[stampsBeforeWriting](hasty).racy("queue-publishes-early", "a push stamps its cell before it writes the value", anyWrong...),
-		stampedWith[stampsBeforeReading](hasty).racy("queue-frees-cell-early", "a pop stamps its cell before it reads the value", anyWrong...),
+		stampedWith[claimNotAtomic](mayGiveUp).racy("queue-claim-races", "a position is claimed with a load and a store", anyWrong...),
+		stampedWith[stampsBeforeWriting](mayGiveUp).racy("queue-publishes-early", "a push stamps its cell before it writes the value", anyWrong...),
+		stampedWith[stampsBeforeReading](mayGiveUp).racy("queue-frees-cell-early", "a pop stamps its cell before it reads the value", anyWrong...),
 	)
-	register(stampedWith[soundStampedRing](patient).base("lock-free ring"),
-		stampedWith[busyMeansFull](patient).racy("queue-contended-looks-full", "a push that loses its cell to another says that the ring is full", props.RuleFull, props.RuleLinearizable),
+	register(stampedWith[soundStampedRing](neverGivesUp).base("lock-free ring"),
+		stampedWith[busyMeansFull](neverGivesUp).racy("queue-contended-looks-full", "a push that loses its cell to another says that the ring is full", props.RuleFull, props.RuleLinearizable),
 	)
 }
 

@@ -11,8 +11,8 @@ import (
 // A builtin is a queue.Queue as the machine calls it.
 type builtin struct {
 	*queue.Queue
-	setup Setup
-	lent  gpu.Ptr
+	setup    Setup
+	borrowed gpu.Ptr
 }
 
 // Builtin makes the queue of allocators/queue.
@@ -20,8 +20,8 @@ func Builtin(s Setup) (Queue, error) {
 	q, opts := &builtin{setup: s}, []queue.Option{queue.Release(s.Release)}
 	size, err := queue.Size(s.Capacity, s.Columns)
 	if err == nil && s.Borrow {
-		q.lent, err = s.Device.Alloc(size)
-		opts = append(opts, queue.Memory(q.lent, size))
+		q.borrowed, err = s.Device.Alloc(size)
+		opts = append(opts, queue.Memory(q.borrowed, size))
 	}
 	if err == nil {
 		q.Queue, err = queue.New(s.Device, s.Capacity, s.Columns, opts...)
@@ -64,8 +64,8 @@ func (q *builtin) Take(wait bool) (Lease, bool, error) {
 // Free frees lent memory the moment that the queue has finished with it.
 func (q *builtin) Free() error {
 	err := q.Queue.Free(context.Background())
-	if q.lent != 0 && (err == nil || errors.Is(err, gpu.ErrLost)) {
-		err, q.lent = errors.Join(err, q.setup.Device.Free(q.lent)), 0
+	if q.borrowed != 0 && (err == nil || errors.Is(err, gpu.ErrLost)) {
+		err, q.borrowed = errors.Join(err, q.setup.Device.Free(q.borrowed)), 0
 	}
 	return err
 }

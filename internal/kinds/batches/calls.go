@@ -20,9 +20,9 @@ func (m *batchMachine) push(wait bool) (machine.Outcome, *machine.Violation) {
 	b := m.hosts.prepare()
 	ok, err := m.queue.Push(wait, b.buffers)
 	if !ok {
-		m.hosts.keep(b)
+		m.hosts.takeBack(b)
 	}
-	switch faulted, v := m.faulted("Push", err, m.closed); {
+	switch faulted, v := m.judgeError("Push", err, m.closed); {
 	case v != nil || faulted || m.closed:
 		return machine.Refused, v
 	case ok && full:
@@ -35,7 +35,7 @@ func (m *batchMachine) push(wait bool) (machine.Outcome, *machine.Violation) {
 	_, _ = m.model.TryPush(b) // it is open, and has room
 	m.note("batch %d", b.number)
 	m.env.Count(counterPushed, 1)
-	m.env.Peak(counterLaps, m.pushed/m.capacity)
+	m.env.Peak(counterWraps, m.pushed/m.capacity)
 	if m.pushed++; m.model.Len() == m.model.Capacity {
 		m.env.Count(counterFull, 1)
 	}
@@ -44,8 +44,8 @@ func (m *batchMachine) push(wait bool) (machine.Outcome, *machine.Violation) {
 
 const misfitKinds = 4
 
-// misfit pushes a batch that has a column too few or too many, or a last one a byte short or long.
-func (m *batchMachine) misfit(kind uint64) *machine.Violation {
+// pushMisfit pushes a batch that has a column too few or too many, or a last one a byte short or long.
+func (m *batchMachine) pushMisfit(kind uint64) *machine.Violation {
 	b := m.hosts.prepare()
 	columns, last := slices.Clone(b.buffers), len(b.buffers)-1
 	switch kind % misfitKinds {
@@ -62,7 +62,7 @@ func (m *batchMachine) misfit(kind uint64) *machine.Violation {
 	if ok || !errors.Is(err, allocators.ErrSize) {
 		return batchdef.RuleBatch.Broke("TryPush of a batch of the wrong size returned %v and %v, and not ErrSize", ok, err)
 	}
-	m.hosts.keep(b)
+	m.hosts.takeBack(b)
 	return nil
 }
 
@@ -74,15 +74,15 @@ func (m *batchMachine) oldest() *batch {
 	return nil
 }
 
-// reach judges a consumer's call, and reports whether it has got to the oldest batch.
-func (m *batchMachine) reach(call string, ok bool, err error) (bool, *machine.Violation) {
+// judgeConsumerCall judges a Front, Pop or Take, and reports whether it succeeded, on the oldest batch.
+func (m *batchMachine) judgeConsumerCall(call string, ok bool, err error) (bool, *machine.Violation) {
 	b := m.oldest()
-	switch faulted, v := m.faulted(call, err, m.closed && b == nil); {
+	switch faulted, v := m.judgeError(call, err, m.closed && b == nil); {
 	case v != nil || faulted:
 		return false, v
 	case ok && b == nil:
 		return false, queuedef.RulePhantom.Broke("%s succeeded, and the queue is empty", call)
-	case !ok && b != nil && b.landed:
+	case !ok && b != nil && b.delivered:
 		return false, queuedef.RuleLost.Broke("Try%s said no, and batch %d has landed", call, b.number)
 	case ok:
 		m.note("batch %d", b.number)
@@ -93,10 +93,11 @@ func (m *batchMachine) reach(call string, ok bool, err error) (bool, *machine.Vi
 
 func (m *batchMachine) wouldWait(wait bool) bool { return wait && m.model.Len() == 0 && !m.closed }
 
-// give hands the oldest batch to a consumer. It keeps its first, since a slot waits for one stream.
-func (m *batchMachine) give(columns []gpu.Ptr, stream int) *machine.Violation {
+// startConsumer launches kernels on the oldest batch. A batch stays with the first stream that the host
+// does not wait for, since the reuse of its slot can be ordered after only one.
+func (m *batchMachine) startConsumer(columns []gpu.Ptr, stream int) *machine.Violation {
 	b := m.oldest()
-	if b.landed = true; b.stream == 0 {
+	if b.delivered = true; b.stream == 0 {
 		b.stream = stream
 	}
 	return m.consume(b, columns)
@@ -107,10 +108,10 @@ func (m *batchMachine) front(wait bool, stream int) (machine.Outcome, *machine.V
 		return machine.Skipped, nil
 	}
 	columns, ok, err := m.queue.Front(wait)
-	if ok, v := m.reach("Front", ok, err); !ok {
+	if ok, v := m.judgeConsumerCall("Front", ok, err); !ok {
 		return machine.Refused, v
 	}
-	return machine.Done, m.give(columns, stream)
+	return machine.Done, m.startConsumer(columns, stream)
 }
 
 func (m *batchMachine) pop(wait bool) (machine.Outcome, *machine.Violation) {
@@ -119,13 +120,13 @@ func (m *batchMachine) pop(wait bool) (machine.Outcome, *machine.Violation) {
 	}
 	var after gpu.Stream
 	if b := m.oldest(); b != nil {
-		after = m.after(b)
+		after = m.consumerStream(b)
 	}
 	ok, err := m.queue.Pop(wait, after)
-	if ok, v := m.reach("Pop", ok, err); !ok {
+	if ok, v := m.judgeConsumerCall("Pop", ok, err); !ok {
 		return machine.Refused, v
 	}
-	_, _, _ = m.model.TryPop() // reach has seen to it that there is one
+	_, _, _ = m.model.TryPop() // judgeConsumerCall has made sure that there is one
 	return machine.Done, nil
 }
 
@@ -134,10 +135,10 @@ func (m *batchMachine) take(wait bool, stream int, name script.Name) (machine.Ou
 		return machine.Skipped, nil
 	}
 	l, ok, err := m.queue.Take(wait)
-	if ok, v := m.reach("Take", ok, err); !ok {
+	if ok, v := m.judgeConsumerCall("Take", ok, err); !ok {
 		return machine.Refused, v
 	}
-	v := m.give(l.Columns, stream)
+	v := m.startConsumer(l.Columns, stream)
 	b, _, _ := m.model.TryPop()
 	m.leases = append(m.leases, lease{l, name, b})
 	m.model.Capacity--
@@ -151,10 +152,20 @@ func (m *batchMachine) endLease(name script.Name) (machine.Outcome, *machine.Vio
 		return machine.Skipped, nil
 	}
 	l := m.leases[i]
-	if faulted, v := m.faulted("Done", l.Done(m.after(l.batch)), false); v != nil || faulted && !m.lost() {
+	if faulted, v := m.judgeError("Done", l.Done(m.consumerStream(l.batch)), false); v != nil || faulted && !m.lost() {
 		return machine.Refused, v
 	}
 	m.leases = slices.Delete(m.leases, i, i+1)
 	m.model.Capacity++
 	return machine.Done, nil
+}
+
+func (m *batchMachine) close() *machine.Violation {
+	_, v := m.judgeError("Close", m.queue.Close(), false)
+	m.closed = true
+	m.model.Close()
+	for _, b := range m.model.Items() {
+		m.hosts.expectReleased(b, "Close")
+	}
+	return v
 }

@@ -3,13 +3,10 @@ package batches
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 
 	"github.com/allocheck/allocheck/gpu"
 	"github.com/allocheck/allocheck/gpu/gputest"
-	"github.com/allocheck/allocheck/gpu/mock"
 	"github.com/allocheck/allocheck/internal/kinds/batches/batchdef"
-	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
 	"github.com/allocheck/allocheck/internal/machine"
 )
 
@@ -24,13 +21,13 @@ const (
 type consumers struct {
 	kernel   gpu.Kernel
 	streams  [numStreams]gpu.Stream
-	pending  [numStreams][]expectation
-	onDevice gpu.Ptr // a sum for each expectation
+	pending  [numStreams][]pendingSum
+	onDevice gpu.Ptr // room for each pending sum
 	onHost   gpu.Pinned
 }
 
-// An expectation is a checksum that a kernel has been launched for.
-type expectation struct {
+// A pendingSum is a checksum that a kernel has been launched for, and that the host has yet to check.
+type pendingSum struct {
 	batch  *batch
 	column int
 }
@@ -52,21 +49,6 @@ func (c *consumers) open(d gpu.Device) (err error) {
 	return err
 }
 
-// insist makes a device call of the machine's own, which a fault meant for the queue may hit. It
-// reports false if the device is lost.
-func insist(call func() error) bool {
-	for {
-		switch err := call(); {
-		case err == nil:
-			return true
-		case errors.Is(err, mock.ErrInjected) && errors.Is(err, gpu.ErrLost):
-			return false
-		case !errors.Is(err, mock.ErrInjected):
-			panic(queuedef.RuleError.Broke("a consumer's call to the device failed: %v", err))
-		}
-	}
-}
-
 // consume launches the kernel on each column of a batch. The host waits for stream 0 at once.
 func (m *batchMachine) consume(b *batch, columns []gpu.Ptr) *machine.Violation {
 	c := &m.consumers
@@ -77,10 +59,10 @@ func (m *batchMachine) consume(b *batch, columns []gpu.Ptr) *machine.Violation {
 	}
 	for i, column := range columns {
 		sum := c.onDevice.Add((b.stream*sumsInFlight + len(c.pending[b.stream])) * sumSize)
-		insist(func() error {
+		retryPastFaults(func() error {
 			return c.streams[b.stream].Launch(c.kernel, gpu.Grid{}, uint64(column), uint64(m.sizes[i]), kernelRounds, uint64(sum))
 		})
-		c.pending[b.stream] = append(c.pending[b.stream], expectation{b, i})
+		c.pending[b.stream] = append(c.pending[b.stream], pendingSum{b, i})
 	}
 	if b.stream == 0 {
 		return m.verify(0)
@@ -88,8 +70,8 @@ func (m *batchMachine) consume(b *batch, columns []gpu.Ptr) *machine.Violation {
 	return nil
 }
 
-// after returns the stream that the reuse of a batch's slot must come after, if there is any.
-func (m *batchMachine) after(b *batch) gpu.Stream {
+// consumerStream returns the stream that the reuse of a batch's slot must come after, or nil.
+func (m *batchMachine) consumerStream(b *batch) gpu.Stream {
 	if b.stream == 0 {
 		return nil
 	}
@@ -103,8 +85,8 @@ func (m *batchMachine) verify(stream int) *machine.Violation {
 	pending, s, at := c.pending[stream], c.streams[stream], stream*sumsInFlight*sumSize
 	c.pending[stream] = pending[:0]
 	sums := c.onHost.Slice(at, at+len(pending)*sumSize)
-	if len(pending) == 0 || !insist(func() error { return s.CopyToHost(sums, c.onDevice.Add(at)) }) ||
-		!insist(func() error { return s.Synchronize(context.Background()) }) {
+	if len(pending) == 0 || !retryPastFaults(func() error { return s.CopyToHost(sums, c.onDevice.Add(at)) }) ||
+		!retryPastFaults(func() error { return s.Synchronize(context.Background()) }) {
 		return nil
 	}
 	m.env.Count(counterChecked, len(pending))

@@ -2,9 +2,9 @@
 // device slots, and from there to consumers' kernels.
 //
 // It makes one call at a time and none that would wait for another; package queues does the rest. It
-// behaves as badly as the contract lets it. A host buffer is overwritten the moment it is handed
-// back, and a consumer's kernel is left running while its batch is popped. So a missing wait is a
-// race that the mock device reports, and on any device a checksum that comes out wrong.
+// does everything as early as the contract allows: a host buffer is overwritten the moment it is handed
+// back, and a batch is popped while a consumer's kernel still runs on it. So a missing wait is a race
+// that the mock device reports, and on any device a checksum that comes out wrong.
 package batches
 
 import (
@@ -53,11 +53,11 @@ const mostCapacity = 8
 // The sizes of the columns, by variant. They lie on both sides of the device's alignment.
 var layouts = [...][]int{{8}, {8, 1}, {256, 257}, {3, 255, 512}, {1000}, {1, 1, 1, 1}}
 
-// The marks.
+// The counters.
 const (
 	counterPushed = iota
 	counterFull
-	counterLaps
+	counterWraps
 	counterChecked
 	counterUnderKernel
 	counterMostLeases
@@ -67,16 +67,16 @@ const (
 
 // Spec describes the target.
 func (t Target) Spec() (machine.Spec, error) {
-	marks := [numCounters]machine.Counter{
+	counters := [numCounters]machine.Counter{
 		counterPushed:      {Name: "batches pushed"},
 		counterFull:        {Name: "times full", Never: "a full queue"},
-		counterLaps:        {Name: "most times round", Peak: true, Never: "wrapping round"},
+		counterWraps:       {Name: "most times round", Peak: true, Never: "wrapping round"},
 		counterChecked:     {Name: "columns checked on the device", Never: "a consumer's kernel"},
 		counterUnderKernel: {Name: "slots freed under a kernel", Never: "ordering after a consumer's stream"},
 		counterMostLeases:  {Name: "most leases", Peak: true},
 		counterFaults:      {Name: "calls that met a device fault"},
 	}
-	spec := machine.Spec{Counters: marks[:]}
+	spec := machine.Spec{Counters: counters[:]}
 	spec.Params[script.Capacity] = script.Range{Min: 1, Max: mostCapacity, Step: 1}
 	spec.Params[script.Seed] = script.Range{Max: 1<<16 - 1, Step: 1}
 	spec.Params[script.Variant] = script.Range{Max: 2*uint64(len(layouts)) - 1, Step: 1}
@@ -97,7 +97,7 @@ func (t Target) Open(env *machine.Env, p script.Params) (machine.Machine, error)
 		m.queue, err = t.New(Setup{d, m.capacity, m.sizes, m.hosts.release, variant >= len(layouts)})
 	}
 	if err != nil {
-		m.dismantle()
+		m.releaseOwn()
 		return nil, errors.Join(err, d.Close())
 	}
 	return m, nil

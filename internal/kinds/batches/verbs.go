@@ -10,18 +10,13 @@ import (
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-type (
-	limits  = [script.MaxArgs]uint64
-	samples = [script.MaxArgs][]uint64
-)
-
 const (
 	latestFault = 6
 	mostElapsed = 8
 )
 
 var (
-	anyStream, twoStreams = limits{numStreams - 1}, samples{{0, 1}}
+	anyStream, twoStreams = machine.Limits{numStreams - 1}, machine.Samples{{0, 1}}
 
 	verbs = []machine.Verb{
 		{Op: queuedef.TryPush, Flow: machine.Fills, Weight: 100},
@@ -33,13 +28,13 @@ var (
 		{Op: batchdef.Take, Weight: 50, Max: anyStream, Small: twoStreams},
 		{Op: batchdef.TryTake, Weight: 20, Max: anyStream},
 		{Op: batchdef.EndLease, Weight: 90},
-		{Op: batchdef.Misfit, Weight: 6, Max: limits{misfitKinds - 1}},
+		{Op: batchdef.Misfit, Weight: 6, Max: machine.Limits{misfitKinds - 1}},
 		{Op: queuedef.Len, Weight: 15},
 		{Op: commondef.Close, Weight: 3},
 		{Op: batchdef.FreeQueue, Weight: 2},
 		// Only the mock has the rest.
-		{Op: devicedef.FailNext, Weight: 14, Max: limits{uint64(mock.NumCalls) - 1, latestFault, 1 << 10}},
-		{Op: batchdef.Elapse, Weight: 20, Max: limits{mostElapsed}},
+		{Op: devicedef.FailNext, Weight: 14, Max: machine.Limits{uint64(mock.NumCalls) - 1, latestFault, 1 << 10}},
+		{Op: batchdef.Elapse, Weight: 20, Max: machine.Limits{mostElapsed}},
 	}
 
 	// The device calls that a queue makes once it is open.
@@ -67,19 +62,22 @@ func (m *batchMachine) Pick(_ script.Op, c machine.Choice) script.Name {
 
 // Aim chooses an argument.
 func (m *batchMachine) Aim(s *script.Step, i int, c machine.Choice) uint64 {
-	switch {
-	case s.Op == batchdef.Misfit:
+	switch s.Op {
+	case batchdef.Misfit:
 		return c.N % misfitKinds
-	case s.Op == batchdef.Elapse:
+	case batchdef.Elapse:
 		return 1 + c.N%mostElapsed
-	case s.Op != devicedef.FailNext:
-		return c.N % numStreams
-	case i == 0:
-		return uint64(faultable[c.N%uint64(len(faultable))])
-	case i == 1:
-		return 1 + c.N%latestFault
-	case c.N%8 == 7: // most faults pass, since a sticky one is the end of the run
-		return 1
+	case devicedef.FailNext:
+		return aimFault(c)[i]
 	}
-	return 0
+	return c.N % numStreams
+}
+
+// aimFault returns what c means for each argument of a fault: the call, which of them, and stickiness.
+func aimFault(c machine.Choice) [3]uint64 {
+	var sticky uint64
+	if c.N%8 == 7 { // seldom, since a sticky fault is the end of the run
+		sticky = 1
+	}
+	return [...]uint64{uint64(faultable[c.N%uint64(len(faultable))]), 1 + c.N%latestFault, sticky}
 }
