@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"github.com/allocheck/allocheck/allocators/bump"
-	"github.com/allocheck/allocheck/internal/handle"
 	"github.com/allocheck/allocheck/internal/kinds/arenas"
 	"github.com/allocheck/allocheck/internal/kinds/lists"
 	"github.com/allocheck/allocheck/props"
@@ -11,11 +10,11 @@ import (
 func init() {
 	register(Entry{
 		Name: "bump", About: "the bump arena, over a buffer, with a limit and growing: typed blocks, marks, releases",
-		Target: props.Target(handle.Wrap(arenas.Bump())),
+		Target: wrap(arenas.Bump()),
 	})
 	register(Entry{
 		Name: "bump/slice", About: "the bump arena's Slice and Owned, against Go slices",
-		Target: props.Target(handle.Wrap(lists.Bump())),
+		Target: wrap(lists.Bump()),
 	})
 	register(Entry{
 		Name: "bump/heap", About: "the bump arena with a limit, through ForHeap: wide alignments, and recovery after Reset",

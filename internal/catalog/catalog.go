@@ -25,6 +25,9 @@ type Entry struct {
 // Unwrap returns the entry's target as the packages below props take it.
 func (e Entry) Unwrap() machine.Target { return handle.Target(e.Target).Unwrap() }
 
+// wrap is the reverse of Unwrap.
+func wrap(t machine.Target) props.Target { return props.Target(handle.Wrap(t)) }
+
 var production []Entry
 
 // register adds a production target. Files call it from init.

@@ -3,7 +3,6 @@ package catalog
 import (
 	"github.com/allocheck/allocheck/gpu"
 	"github.com/allocheck/allocheck/gpu/cuda"
-	"github.com/allocheck/allocheck/internal/handle"
 	"github.com/allocheck/allocheck/internal/kinds/pools"
 	"github.com/allocheck/allocheck/props"
 )
@@ -11,13 +10,13 @@ import (
 func init() {
 	register(Entry{
 		Name: "pool", About: "the stream-ordered pool of device memory, on three streams, with device faults",
-		Target: props.Target(handle.Wrap(pools.Builtin(nil))),
+		Target: wrap(pools.Builtin(nil)),
 		OnCUDA: func() (props.Target, error) {
-			d, err := cuda.Open(0)
+			d, err := cuda.Open(0) // only to report a missing device at once
 			if err != nil {
 				return props.Target{}, err
 			}
-			return props.Target(handle.Wrap(pools.Builtin(func() (gpu.Device, error) { return cuda.Open(0) }))), d.Close()
+			return wrap(pools.Builtin(func() (gpu.Device, error) { return cuda.Open(0) })), d.Close()
 		},
 	})
 }

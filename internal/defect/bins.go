@@ -134,7 +134,7 @@ func (*bins) choose(bin []extent, size uint64) (best extent, ok bool) {
 	return best, ok
 }
 
-// exhausted is the last resort, when no hole fits.
+// exhausted is called when no hole fits. It may make one, though the base does not.
 func (*bins) exhausted(uint64) (extent, bool) { return extent{}, false }
 
 func (*bins) align(start, align uint64) uint64 { return roundUp(binsBase+start, align) - binsBase }

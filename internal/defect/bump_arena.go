@@ -6,46 +6,47 @@ import (
 	"unsafe"
 
 	"github.com/allocheck/allocheck/allocators"
-	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/base/addr"
 	"github.com/allocheck/allocheck/internal/kinds/arenas"
-	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/props"
 )
 
-// bumper is an arena over one buffer, with marks and releases. Values with pointers come from the Go
+// A bumpArena is an arena over one buffer, with marks and releases. Values with pointers come from the Go
 // heap, and take as much off the end of the buffer.
-type bumper struct {
-	self   bumperMethods
+type bumpArena struct {
+	self   bumpArenaMethods
 	memory []byte
-	bumperMoment
-	marks    []*bumperMoment
+	arenaPosition
+	marks    []*arenaPosition
 	releases []func()
 	counts   allocators.Stats
 	closed   bool
 }
 
-type bumperMoment struct{ offset, typed, blocks, owed int }
+// An arenaPosition is what a mark saves.
+type arenaPosition struct {
+	offset, typed       int // bytes taken from the start of the buffer, and for values with pointers
+	blocks, numReleases int
+}
 
-type bumperMethods interface {
+type bumpArenaMethods interface {
 	sizeOf(count, unit int) (int, error)
 	advance(padding, size int) bool
 	newCells(count int) []arenas.Cell
 	runReleases(keep int)
-	forgetMarks(after bumperMoment)
-	empty()
+	forgetMarks(after arenaPosition)
+	freeAll()
 }
 
-func bumperTarget(replace func(*bumper) bumperMethods) props.Target {
+func bumpArenaTarget(replace func(*bumpArena) bumpArenaMethods) props.Target {
 	return wrapTarget(arenas.New(arenas.Buffered, func(b arenas.Bounds) (arenas.Arena, error) {
-		memory := b.Buffer[-addressOf(b.Buffer)%8:]
-		a := &bumper{memory: memory[:len(memory)&^7]}
+		memory := b.Buffer[-addr.Of(b.Buffer)%8:]
+		a := &bumpArena{memory: memory[:len(memory)&^7]}
 		clear(a.memory)
 		a.self = replace(a)
 		return a, nil
 	}))
 }
-
-func wrapTarget(t machine.Target) props.Target { return props.Target(handle.Wrap(t)) }
 
 // castBytes is sound for aligned bytes and a T without pointers.
 func castBytes[T any](b []byte) []T {
@@ -53,16 +54,16 @@ func castBytes[T any](b []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(v)))
 }
 
-func (a *bumper) room() int { return (len(a.memory)-a.typed)&^7 - a.offset }
+func (a *bumpArena) room() int { return (len(a.memory)-a.typed)&^7 - a.offset }
 
-func (a *bumper) sizeOf(count, unit int) (int, error) {
+func (a *bumpArena) sizeOf(count, unit int) (int, error) {
 	if count < 0 || count > math.MaxInt/unit {
 		return 0, allocators.ErrSize
 	}
 	return count * unit, nil
 }
 
-func (a *bumper) advance(padding, size int) bool {
+func (a *bumpArena) advance(padding, size int) bool {
 	if size > a.room()-padding {
 		return false
 	}
@@ -70,7 +71,8 @@ func (a *bumper) advance(padding, size int) bool {
 	return true
 }
 
-func (a *bumper) count(granted bool) error {
+// record counts a request in the statistics, and returns its error.
+func (a *bumpArena) record(granted bool) error {
 	if !granted {
 		a.counts.Refusals++
 		return allocators.ErrNoSpace
@@ -81,7 +83,7 @@ func (a *bumper) count(granted bool) error {
 	return nil
 }
 
-func (a *bumper) AllocAligned(size, align int) ([]byte, error) {
+func (a *bumpArena) AllocAligned(size, align int) ([]byte, error) {
 	switch {
 	case a.closed:
 		return nil, allocators.ErrClosed
@@ -90,19 +92,19 @@ func (a *bumper) AllocAligned(size, align int) ([]byte, error) {
 	case size == 0:
 		return nil, nil
 	}
-	padding := int(-(addressOf(a.memory) + uintptr(a.offset)) % uintptr(align))
+	padding := int(-(addr.Of(a.memory) + uint64(a.offset)) % uint64(align))
 	start := a.offset + padding
-	if err := a.count(a.self.advance(padding, size)); err != nil {
+	if err := a.record(a.self.advance(padding, size)); err != nil {
 		return nil, err
 	}
 	return a.memory[start:][:size:size], nil
 }
 
-func (a *bumper) Alloc(size int) ([]byte, error)       { return a.AllocAligned(size, 8) }
-func (a *bumper) Words(count int) ([]uint64, error)    { return bumperMake[uint64](a, count, 8) }
-func (a *bumper) Triples(count int) ([][3]byte, error) { return bumperMake[[3]byte](a, count, 3) }
+func (a *bumpArena) Alloc(size int) ([]byte, error)       { return a.AllocAligned(size, 8) }
+func (a *bumpArena) Words(count int) ([]uint64, error)    { return bumpArenaMake[uint64](a, count, 8) }
+func (a *bumpArena) Triples(count int) ([][3]byte, error) { return bumpArenaMake[[3]byte](a, count, 3) }
 
-func bumperMake[T any](a *bumper, count, unit int) ([]T, error) {
+func bumpArenaMake[T any](a *bumpArena, count, unit int) ([]T, error) {
 	size, err := a.self.sizeOf(count, unit)
 	if err != nil {
 		return nil, err
@@ -111,16 +113,16 @@ func bumperMake[T any](a *bumper, count, unit int) ([]T, error) {
 	return castBytes[T](b), err
 }
 
-// charge takes the room for a value with pointers.
-func (a *bumper) charge(size int) error {
+// takeTyped takes the room for a value with pointers.
+func (a *bumpArena) takeTyped(size int) error {
 	granted := size <= a.room()
 	if granted {
 		a.typed += roundUp(size, 8)
 	}
-	return a.count(granted)
+	return a.record(granted)
 }
 
-func (a *bumper) Cells(count int) ([]arenas.Cell, error) {
+func (a *bumpArena) Cells(count int) ([]arenas.Cell, error) {
 	const unit = int(unsafe.Sizeof(arenas.Cell{}))
 	size, err := a.self.sizeOf(count, unit)
 	if err != nil || size == 0 {
@@ -129,33 +131,33 @@ func (a *bumper) Cells(count int) ([]arenas.Cell, error) {
 	if size < 0 {
 		return nil, allocators.ErrSize
 	}
-	if err := a.charge(size); err != nil {
+	if err := a.takeTyped(size); err != nil {
 		return nil, err
 	}
 	return a.self.newCells(size / unit), nil
 }
 
-func (a *bumper) newCells(count int) []arenas.Cell { return make([]arenas.Cell, count) }
+func (a *bumpArena) newCells(count int) []arenas.Cell { return make([]arenas.Cell, count) }
 
-func (a *bumper) Node() (*arenas.Node, error) {
-	return new(arenas.Node), a.charge(int(unsafe.Sizeof(arenas.Node{})))
+func (a *bumpArena) Node() (*arenas.Node, error) {
+	return new(arenas.Node), a.takeTyped(int(unsafe.Sizeof(arenas.Node{})))
 }
 
-func (a *bumper) Defer(release func()) {
+func (a *bumpArena) Defer(release func()) {
 	a.releases = append(a.releases, release)
-	a.owed++
+	a.numReleases++
 }
 
 // runReleases defers them, oldest first, so that they run newest first whatever panics.
-func (a *bumper) runReleases(keep int) {
+func (a *bumpArena) runReleases(keep int) {
 	for _, release := range a.releases[keep:] {
 		defer release()
 	}
 	a.releases = a.releases[:keep]
 }
 
-func (a *bumper) Mark() func() error {
-	mark := new(a.bumperMoment)
+func (a *bumpArena) Mark() func() error {
+	mark := new(a.arenaPosition)
 	a.marks = append(a.marks, mark)
 	return func() error {
 		if !slices.Contains(a.marks, mark) {
@@ -163,45 +165,45 @@ func (a *bumper) Mark() func() error {
 		}
 		a.self.forgetMarks(*mark)
 		defer a.goBack(*mark)
-		a.self.runReleases(mark.owed)
+		a.self.runReleases(mark.numReleases)
 		return nil
 	}
 }
 
-func (a *bumper) forgetMarks(after bumperMoment) {
-	a.marks = slices.DeleteFunc(a.marks, func(m *bumperMoment) bool { return m.blocks > after.blocks || m.owed > after.owed })
+func (a *bumpArena) forgetMarks(after arenaPosition) {
+	a.marks = slices.DeleteFunc(a.marks, func(m *arenaPosition) bool { return m.blocks > after.blocks || m.numReleases > after.numReleases })
 }
 
-func (a *bumper) goBack(to bumperMoment) {
+func (a *bumpArena) goBack(to arenaPosition) {
 	clear(a.memory[to.offset:a.offset])
-	a.bumperMoment = to
+	a.arenaPosition = to
 }
 
-func (a *bumper) empty() { a.goBack(bumperMoment{}) }
+func (a *bumpArena) freeAll() { a.goBack(arenaPosition{}) }
 
-func (a *bumper) Reset() {
+func (a *bumpArena) Reset() {
 	a.marks = nil
-	defer a.self.empty()
+	defer a.self.freeAll()
 	a.self.runReleases(0)
 }
 
-func (a *bumper) Close() error {
+func (a *bumpArena) Close() error {
 	a.closed = true
 	a.Reset()
 	return nil
 }
 
 // Trim has nothing to give back.
-func (a *bumper) Trim() {}
+func (a *bumpArena) Trim() {}
 
-func (a *bumper) Validate() error {
+func (a *bumpArena) Validate() error {
 	if a.room() < 0 {
 		return allocators.ErrCorrupt
 	}
 	return nil
 }
 
-func (a *bumper) Stats() allocators.Stats {
+func (a *bumpArena) Stats() allocators.Stats {
 	s := a.counts
 	s.Capacity, s.Used, s.Free = uint64(len(a.memory)), uint64(a.offset+a.typed), uint64(a.room())
 	s.Blocks, s.Holes, s.LargestHole = a.blocks, min(a.room(), 1), s.Free

@@ -12,34 +12,26 @@ import (
 	"github.com/allocheck/allocheck/props"
 )
 
-// bumperWith returns the arena with the method that D replaces.
-func bumperWith[D interface {
-	~struct{ *bumper }
-	bumperMethods
+// bumpArenaWith returns the arena with the method that D replaces.
+func bumpArenaWith[D interface {
+	~struct{ *bumpArena }
+	bumpArenaMethods
 }]() props.Target {
-	return bumperTarget(func(a *bumper) bumperMethods { return D{a} })
-}
-
-// soleRule returns a defect that one rule catches.
-func soleRule(target props.Target, name string, shortest int, about string, rule machine.Rule) Defect {
-	return Defect{Name: name, About: about, Target: target, Rules: []props.Rule{props.Rule(rule)}, Shortest: shortest}
+	return bumpArenaTarget(func(a *bumpArena) bumpArenaMethods { return D{a} })
 }
 
 func init() {
-	register(Base{Name: "bump arena", Target: bumperTarget(func(a *bumper) bumperMethods { return a })},
-		soleRule(bumperWith[countOverflows](), "count-overflows", 1, "count * size overflows", blockdef.RuleBounds),
-		soleRule(bumperWith[refusalAdvances](), "refusal-advances", 1, "the offset advances on a refused request", arenadef.RuleConsumed),
-		soleRule(bumperWith[staleAfterReset](), "stale-after-reset", 3, "Reset moves the offset back, and leaves the bytes", blockdef.RuleZeroed),
-		soleRule(bumperWith[pointerHidden](), "pointer-hidden", 2, "values with pointers lie in a []byte, where the collector does not look", arenadef.RuleCollected),
-		soleRule(bumperWith[panicEndsReleases](), "panic-ends-releases", 3, "after a release that panics, the older ones never run", arenadef.RuleRelease),
-		Defect{
-			Name: "later-marks-kept", About: "a rewind keeps a later mark if only releases lie between the two",
-			Target: bumperWith[laterMarksKept](), Rules: []props.Rule{props.RuleBadFree, props.RulePanic}, Shortest: 5,
-		},
+	register(Base{Name: "bump arena", Target: bumpArenaTarget(func(a *bumpArena) bumpArenaMethods { return a })},
+		newDefect(bumpArenaWith[countOverflows](), "count-overflows", 1, "count * size overflows", blockdef.RuleBounds),
+		newDefect(bumpArenaWith[refusalAdvances](), "refusal-advances", 1, "the offset advances on a refused request", arenadef.RuleConsumed),
+		newDefect(bumpArenaWith[staleAfterReset](), "stale-after-reset", 3, "Reset moves the offset back, and leaves the bytes", blockdef.RuleZeroed),
+		newDefect(bumpArenaWith[pointerHidden](), "pointer-hidden", 2, "values with pointers lie in a []byte, where the collector does not look", arenadef.RuleCollected),
+		newDefect(bumpArenaWith[panicEndsReleases](), "panic-ends-releases", 3, "after a release that panics, the older ones never run", arenadef.RuleRelease),
+		newDefect(bumpArenaWith[laterMarksKept](), "later-marks-kept", 5, "a rewind keeps a later mark if only releases lie between the two", blockdef.RuleBadFree, machine.RulePanic),
 	)
 }
 
-type countOverflows struct{ *bumper }
+type countOverflows struct{ *bumpArena }
 
 func (countOverflows) sizeOf(count, unit int) (int, error) {
 	if count < 0 {
@@ -48,7 +40,7 @@ func (countOverflows) sizeOf(count, unit int) (int, error) {
 	return count * unit, nil
 }
 
-type refusalAdvances struct{ *bumper }
+type refusalAdvances struct{ *bumpArena }
 
 func (a refusalAdvances) advance(padding, size int) bool {
 	room := a.room()
@@ -56,17 +48,17 @@ func (a refusalAdvances) advance(padding, size int) bool {
 	return size <= room-padding
 }
 
-type staleAfterReset struct{ *bumper }
+type staleAfterReset struct{ *bumpArena }
 
-func (a staleAfterReset) empty() { a.bumperMoment = bumperMoment{} }
+func (a staleAfterReset) freeAll() { a.arenaPosition = arenaPosition{} }
 
-type pointerHidden struct{ *bumper }
+type pointerHidden struct{ *bumpArena }
 
 func (pointerHidden) newCells(count int) []arenas.Cell {
 	return castBytes[arenas.Cell](make([]byte, count*int(unsafe.Sizeof(arenas.Cell{}))))
 }
 
-type panicEndsReleases struct{ *bumper }
+type panicEndsReleases struct{ *bumpArena }
 
 func (a panicEndsReleases) runReleases(keep int) {
 	due := a.releases[keep:]
@@ -76,8 +68,8 @@ func (a panicEndsReleases) runReleases(keep int) {
 	}
 }
 
-type laterMarksKept struct{ *bumper }
+type laterMarksKept struct{ *bumpArena }
 
-func (a laterMarksKept) forgetMarks(after bumperMoment) {
-	a.marks = slices.DeleteFunc(a.marks, func(m *bumperMoment) bool { return m.blocks > after.blocks })
+func (a laterMarksKept) forgetMarks(after arenaPosition) {
+	a.marks = slices.DeleteFunc(a.marks, func(m *arenaPosition) bool { return m.blocks > after.blocks })
 }

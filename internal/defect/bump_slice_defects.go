@@ -18,8 +18,8 @@ func vectorsWith[D interface {
 
 func init() {
 	register(Base{Name: "arena slices", Target: vectorsTarget(func(a *vectors) vectorsMethods { return a })},
-		soleRule(vectorsWith[selfInsert](), "self-insert", 2, "a part of a slice is read for insertion after the tail has been shifted over it", commondef.RuleModel),
-		soleRule(vectorsWith[deleterSkipped](), "deleter-skipped", 2, "setting an owned copy again forgets the deleter that it had", arenadef.RuleRelease),
+		newDefect(vectorsWith[selfInsert](), "self-insert", 2, "a part of a slice is read for insertion after the tail has been shifted over it", commondef.RuleModel),
+		newDefect(vectorsWith[deleterSkipped](), "deleter-skipped", 2, "setting an owned copy again forgets the deleter that it had", arenadef.RuleRelease),
 	)
 }
 

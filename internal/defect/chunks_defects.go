@@ -11,13 +11,13 @@ func chunksWith[D interface {
 }
 
 func init() {
-	whole := func(c *chunks) chunksMethods { return c }
-	register(chunksAllocator(false, whole).base("growing chunks"),
+	unchanged := func(c *chunks) chunksMethods { return c }
+	register(chunksAllocator(false, unchanged).base("growing chunks"),
 		chunksWith[chunkDoubledOnce](false).defect("chunk-doubled-once", 1, "the chunk for a large request is doubled once, and not until it fits", props.RuleRefusal),
 		chunksWith[lengthTruncated](false).defect("length-truncated", 1, "a block's length passes through 16 bits", props.RuleShort),
 		chunksWith[lastChunkDirty](false).defect("later-chunk-dirty", 4, "Reset clears only as much of each chunk as the last one had in use", props.RuleZeroed),
 	)
-	register(chunksAllocator(true, whole).base("bounded chunks"),
+	register(chunksAllocator(true, unchanged).base("bounded chunks"),
 		chunksWith[laterChunksUnused](true).defect("later-chunks-unused", 3, "after Reset the chunks that were kept are never used", props.RuleRecovers),
 		chunksWith[limitCheckedFirst](true).defect("limit-overrun", 3, "the limit is checked before the new chunk is counted", props.RuleBounds),
 	)

@@ -1,13 +1,17 @@
 // Package defect holds known bugs, as proof that the harness finds them.
 //
 // Each is a mistake that a programmer would make: one method replaced in a small, complete base
-// that itself passes, corrupting real state. Each file registers the defects of one base.
+// that itself passes, corrupting real state. A base calls its own methods through a field called self, so
+// a type that embeds the base and replaces a method changes it everywhere. Each file NAME_defects.go
+// registers the defects of one base.
 package defect
 
 import (
 	"slices"
 	"strings"
 
+	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -24,6 +28,23 @@ type Defect struct {
 
 	Allocator *Allocator // the description behind Target, for a plain allocator
 	Queue     *Queue     // the same, for a plain queue
+}
+
+// newDefect returns a defect whose target is no plain allocator or queue.
+func newDefect(target props.Target, name string, shortest int, about string, rules ...machine.Rule) Defect {
+	d := Defect{Name: name, About: about, Target: target, Shortest: shortest}
+	for _, rule := range rules {
+		d.Rules = append(d.Rules, props.Rule(rule))
+	}
+	return d
+}
+
+func wrapTarget(t machine.Target) props.Target { return props.Target(handle.Wrap(t)) }
+
+// longer notes that it takes more steps to break one of a defect's rules.
+func (d Defect) longer(rule props.Rule, steps int) Defect {
+	d.Longer = map[props.Rule]int{rule: steps}
+	return d
 }
 
 // ShortestFor returns the steps in the shortest script known to break a rule.
@@ -44,9 +65,9 @@ var (
 )
 
 // register adds a base and its defects. Files call it from init.
-func register(base Base, made ...Defect) {
+func register(base Base, ofBase ...Defect) {
 	bases = append(bases, base)
-	defects = append(defects, made...)
+	defects = append(defects, ofBase...)
 }
 
 // All returns the defects, in order of name.

@@ -8,8 +8,8 @@ import (
 	"github.com/allocheck/allocheck/props"
 )
 
-// A chain is a first-fit allocator of offsets, with its holes in a linked list behind a lock. Lists
-// and locks are where a slip does not give a wrong answer, but none at all.
+// A chain is a first-fit allocator of offsets, with its holes in a linked list behind a lock. Mistakes
+// in lists and locks tend to hang or crash, where others give a wrong answer.
 type chain struct {
 	self     chainMethods
 	mu       sync.Mutex
@@ -27,7 +27,7 @@ type chainMethods interface {
 	alloc(size uint64) (uint64, error)
 	realloc(start, size uint64) (uint64, error)
 	before(start uint64) *chainHole
-	absorb(h *chainHole)
+	mergeFollowing(h *chainHole)
 	holes() []chainHole
 }
 
@@ -56,7 +56,7 @@ func (c *chain) realloc(start, size uint64) (uint64, error) {
 	defer c.mu.Unlock()
 	moved, err := c.take(size)
 	if err == nil {
-		c.give(start)
+		c.release(start)
 	}
 	return moved, err
 }
@@ -64,7 +64,7 @@ func (c *chain) realloc(start, size uint64) (uint64, error) {
 func (c *chain) free(start uint64) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.give(start)
+	c.release(start)
 	return nil
 }
 
@@ -82,12 +82,12 @@ func (c *chain) take(size uint64) (uint64, error) {
 	return 0, allocators.ErrNoSpace
 }
 
-func (c *chain) give(start uint64) {
+func (c *chain) release(start uint64) {
 	prev := c.self.before(start)
 	prev.next = &chainHole{start, c.sizes[start], prev.next}
 	delete(c.sizes, start)
-	if c.self.absorb(prev.next); prev != &c.head {
-		c.self.absorb(prev)
+	if c.self.mergeFollowing(prev.next); prev != &c.head {
+		c.self.mergeFollowing(prev)
 	}
 }
 
@@ -100,11 +100,11 @@ func (c *chain) before(start uint64) *chainHole {
 	return prev
 }
 
-// absorb merges a hole with those that follow it without a gap.
-func (c *chain) absorb(h *chainHole) {
+// mergeFollowing merges a hole with those that follow it without a gap.
+func (c *chain) mergeFollowing(h *chainHole) {
 	if next := h.next; next != nil && h.start+h.size == next.start {
 		h.size, h.next = h.size+next.size, next.next
-		c.self.absorb(h)
+		c.self.mergeFollowing(h)
 	}
 }
 

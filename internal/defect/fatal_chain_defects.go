@@ -17,7 +17,7 @@ func init() {
 		fatalChain[refusalKeepsLock]("refusal-keeps-lock", 2, "a refused request returns with the lock still held", props.RuleHang),
 		fatalChain[walkRestarts]("walk-never-ends", 5, "the search for a freed block's place never gets past the first hole", props.RuleHang),
 		fatalChain[unlocksTwice]("refused-realloc-unlocks-twice", 2, "a refused realloc unlocks, and so does its defer", props.RuleCrash),
-		fatalChain[absorbRecurses]("merge-recurses-for-ever", 2, "merging recurses before it has changed anything", props.RuleCrash),
+		fatalChain[mergeRecurses]("merge-recurses-for-ever", 2, "merging recurses before it has changed anything", props.RuleCrash),
 		fatalChain[listingRepeats]("listing-eats-memory", 3, "listing the holes adds the second one again and again", props.RuleCrash),
 	)
 }
@@ -54,15 +54,15 @@ func (c unlocksTwice) realloc(start, size uint64) (uint64, error) {
 		c.mu.Unlock()
 		return 0, err
 	}
-	c.give(start)
+	c.release(start)
 	return moved, nil
 }
 
-type absorbRecurses struct{ *chain }
+type mergeRecurses struct{ *chain }
 
-func (c absorbRecurses) absorb(h *chainHole) {
+func (c mergeRecurses) mergeFollowing(h *chainHole) {
 	if next := h.next; next != nil && h.start+h.size == next.start {
-		c.self.absorb(h)
+		c.self.mergeFollowing(h)
 		h.size, h.next = h.size+next.size, next.next
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/allocheck/allocheck/allocators"
+	"github.com/allocheck/allocheck/internal/base/addr"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -129,7 +130,7 @@ func (l *freeList) slice(start, size int) []byte {
 	return l.memory[start : start+size : start+roundUp(size, listGranule)]
 }
 
-func (l *freeList) startOf(b []byte) int { return int(addressOf(b) - addressOf(l.memory)) }
+func (l *freeList) startOf(b []byte) int { return int(addr.Of(b) - addr.Of(l.memory)) }
 
 func (l *freeList) lookup(b []byte) (span, bool) {
 	block, ok := l.blocks[l.startOf(b)]
@@ -206,7 +207,7 @@ func (l *freeList) reset() {
 	clear(l.blocks)
 }
 
-// validate checks only the counter, as many allocators' own checks do.
+// validate checks only the count of used bytes, as many allocators' own checks do.
 func (l *freeList) validate() error {
 	sum := 0
 	for _, block := range l.blocks {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/allocheck/allocheck/allocators"
+	"github.com/allocheck/allocheck/internal/base/addr"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -24,7 +25,7 @@ type slabs struct {
 
 	mu    sync.Mutex // guards the rest
 	heads [slabClasses]uint32
-	top   int // of the slabs in use
+	top   int // the end of the slabs in use
 }
 
 type slabsMethods interface {
@@ -58,7 +59,7 @@ func (s *slabs) alloc(size int) ([]byte, error) {
 }
 
 func (s *slabs) free(b []byte) error {
-	s.self.push(s.self.class(cap(b)), int(addressOf(b)-addressOf(s.memory)))
+	s.self.push(s.self.class(cap(b)), int(addr.Of(b)-addr.Of(s.memory)))
 	return nil
 }
 

@@ -16,56 +16,57 @@ type streamPool struct {
 	self           streamPoolMethods
 	device         gpu.Device
 	limit, segment uint64
-	segments       []stretch
-	holes          []stretch // in order of address
-	live           map[gpu.Ptr]*loan
+	segments       []poolRange
+	holes          []poolRange // in order of address
+	live           map[gpu.Ptr]*poolBlock
 	events         []gpu.Event // all that it has made
 	counts         allocators.Stats
 	closed         bool
 }
 
 type streamPoolMethods interface {
-	order(s gpu.Stream, hole stretch) error
+	orderAfterUses(s gpu.Stream, hole poolRange) error
 	merged(a, b lastUses) lastUses
-	mark(l *loan, s gpu.Stream)
+	addStream(b *poolBlock, s gpu.Stream)
 	record(s gpu.Stream) (int, error)
-	growth(size uint64) uint64
-	idle(hole stretch) bool
-	settle(ctx context.Context, hole stretch) error
-	giveBack(hole stretch) error
+	segmentSize(size uint64) uint64
+	isWholeSegment(hole poolRange) bool
+	awaitUses(ctx context.Context, hole poolRange) error
+	freeSegment(hole poolRange) error
 	closeEvents() error
 }
 
 // lastUses holds an index in events for each stream. A higher one is newer.
 type lastUses map[gpu.Stream]int
 
-type stretch struct {
+// A poolRange is a segment, a hole or a block.
+type poolRange struct {
 	base, ptr gpu.Ptr // of the segment, and its own
 	size      uint64
 	uses      lastUses
 }
 
-type loan struct {
-	stretch
-	streams []gpu.Stream
+type poolBlock struct {
+	poolRange
+	streams []gpu.Stream // that have used it
 }
 
-func (l *loan) Ptr() gpu.Ptr {
-	if l == nil {
+func (b *poolBlock) Ptr() gpu.Ptr {
+	if b == nil {
 		return 0
 	}
-	return l.ptr
+	return b.ptr
 }
 
-func (p *streamPool) Alloc(size int, s gpu.Stream) (*loan, error) {
+func (p *streamPool) Alloc(size int, s gpu.Stream) (*poolBlock, error) {
 	if p.closed {
 		return nil, allocators.ErrClosed
 	}
 	if size == 0 {
 		return nil, nil
 	}
-	need := (uint64(size) + gpu.Align - 1) &^ (gpu.Align - 1)
-	fits := func(h stretch) bool { return h.size >= need }
+	need := roundUp(uint64(size), gpu.Align)
+	fits := func(h poolRange) bool { return h.size >= need }
 	if !slices.ContainsFunc(p.holes, fits) {
 		if err := p.grow(need); err != nil {
 			return nil, err
@@ -73,22 +74,22 @@ func (p *streamPool) Alloc(size int, s gpu.Stream) (*loan, error) {
 	}
 	i := slices.IndexFunc(p.holes, fits)
 	hole := &p.holes[i]
-	if err := p.self.order(s, *hole); err != nil {
+	if err := p.self.orderAfterUses(s, *hole); err != nil {
 		return nil, err
 	}
-	l := &loan{stretch{base: hole.base, ptr: hole.ptr, size: need}, []gpu.Stream{s}}
+	b := &poolBlock{poolRange{base: hole.base, ptr: hole.ptr, size: need}, []gpu.Stream{s}}
 	if hole.ptr, hole.size = hole.ptr+gpu.Ptr(need), hole.size-need; hole.size == 0 {
 		p.holes = slices.Delete(p.holes, i, i+1)
 	}
-	p.live[l.ptr] = l
+	p.live[b.ptr] = b
 	p.counts.Allocs++
 	p.counts.Used += need
 	p.counts.Peak = max(p.counts.Peak, p.counts.Used)
-	return l, nil
+	return b, nil
 }
 
-// order puts s after the other streams that used a hole.
-func (p *streamPool) order(s gpu.Stream, hole stretch) error {
+// orderAfterUses puts s after the other streams that used a hole.
+func (p *streamPool) orderAfterUses(s gpu.Stream, hole poolRange) error {
 	for _, e := range slices.Sorted(maps.Values(hole.uses)) {
 		if own, ok := hole.uses[s]; ok && own == e {
 			continue
@@ -102,7 +103,7 @@ func (p *streamPool) order(s gpu.Stream, hole stretch) error {
 
 func (p *streamPool) grow(need uint64) error {
 	if need > p.limit-p.counts.Capacity {
-		if err := p.shrink(context.Background(), p.idle); err != nil {
+		if err := p.freeSegments(context.Background(), p.isWholeSegment); err != nil {
 			return err
 		}
 	}
@@ -110,54 +111,55 @@ func (p *streamPool) grow(need uint64) error {
 		p.counts.Refusals++
 		return allocators.ErrNoSpace
 	}
-	size := p.self.growth(need)
+	size := p.self.segmentSize(need)
 	base, err := p.device.Alloc(int(size))
 	if err != nil {
 		return err
 	}
 	p.counts.Capacity += size
-	p.segments = append(p.segments, stretch{base: base, size: size})
-	p.insert(stretch{base: base, ptr: base, size: size})
+	p.segments = append(p.segments, poolRange{base: base, size: size})
+	p.insert(poolRange{base: base, ptr: base, size: size})
 	return nil
 }
 
-func (p *streamPool) growth(need uint64) uint64 {
+func (p *streamPool) segmentSize(need uint64) uint64 {
 	return min(max(need, p.segment), p.limit-p.counts.Capacity)
 }
 
-func (p *streamPool) Use(l *loan, s gpu.Stream) error {
-	if l != nil {
-		p.self.mark(l, s)
+func (p *streamPool) Use(b *poolBlock, s gpu.Stream) error {
+	if b != nil {
+		p.self.addStream(b, s)
 	}
 	return nil
 }
 
-func (p *streamPool) mark(l *loan, s gpu.Stream) { l.streams = append(l.streams, s) }
+func (p *streamPool) addStream(b *poolBlock, s gpu.Stream) { b.streams = append(b.streams, s) }
 
-func (p *streamPool) Free(l *loan, s gpu.Stream) (err error) {
-	if l == nil {
+func (p *streamPool) Free(b *poolBlock, s gpu.Stream) (err error) {
+	if b == nil {
 		return nil
 	}
-	if p.live[l.ptr] != l {
+	if p.live[b.ptr] != b {
 		return allocators.ErrBadBlock
 	}
-	hole := l.stretch
-	hole.uses, l.streams = lastUses{}, append(l.streams, s)
-	for _, user := range l.streams {
-		if _, done := hole.uses[user]; done {
+	hole := b.poolRange
+	hole.uses, b.streams = lastUses{}, append(b.streams, s)
+	for _, stream := range b.streams {
+		if _, done := hole.uses[stream]; done {
 			continue
 		}
-		if hole.uses[user], err = p.self.record(user); err != nil {
+		if hole.uses[stream], err = p.self.record(stream); err != nil {
 			return err
 		}
 	}
-	delete(p.live, l.ptr)
+	delete(p.live, b.ptr)
 	p.counts.Frees++
-	p.counts.Used -= l.size
+	p.counts.Used -= b.size
 	p.insert(hole)
 	return nil
 }
 
+// record puts a new event on s, and returns its index.
 func (p *streamPool) record(s gpu.Stream) (int, error) {
 	e, err := p.device.NewEvent()
 	if err != nil {
@@ -167,7 +169,7 @@ func (p *streamPool) record(s gpu.Stream) (int, error) {
 	return len(p.events) - 1, s.Record(e)
 }
 
-func (p *streamPool) insert(hole stretch) {
+func (p *streamPool) insert(hole poolRange) {
 	i := 0
 	for i < len(p.holes) && p.holes[i].ptr < hole.ptr {
 		i++
@@ -193,32 +195,34 @@ func (p *streamPool) merged(a, b lastUses) lastUses {
 	return both
 }
 
-func (p *streamPool) Trim(ctx context.Context) error { return p.shrink(ctx, p.self.idle) }
+func (p *streamPool) Trim(ctx context.Context) error {
+	return p.freeSegments(ctx, p.self.isWholeSegment)
+}
 
-func (p *streamPool) shrink(ctx context.Context, idle func(stretch) bool) error {
+func (p *streamPool) freeSegments(ctx context.Context, unused func(poolRange) bool) error {
 	for i := len(p.holes) - 1; i >= 0; i-- {
 		hole := p.holes[i]
-		if !idle(hole) {
+		if !unused(hole) {
 			continue
 		}
-		if err := p.self.settle(ctx, hole); err != nil {
+		if err := p.self.awaitUses(ctx, hole); err != nil {
 			return err
 		}
 		p.holes = slices.Delete(p.holes, i, i+1)
 		p.counts.Capacity -= hole.size
-		if err := p.self.giveBack(hole); err != nil {
+		if err := p.self.freeSegment(hole); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// idle reports whether a hole is a whole segment.
-func (p *streamPool) idle(hole stretch) bool {
-	return slices.ContainsFunc(p.segments, func(s stretch) bool { return s.base == hole.base && s.size == hole.size })
+// isWholeSegment reports whether a hole's segment has no block.
+func (p *streamPool) isWholeSegment(hole poolRange) bool {
+	return slices.ContainsFunc(p.segments, func(s poolRange) bool { return s.base == hole.base && s.size == hole.size })
 }
 
-func (p *streamPool) settle(ctx context.Context, hole stretch) error {
+func (p *streamPool) awaitUses(ctx context.Context, hole poolRange) error {
 	for _, e := range slices.Sorted(maps.Values(hole.uses)) {
 		if err := p.events[e].Synchronize(ctx); err != nil {
 			return err
@@ -227,8 +231,8 @@ func (p *streamPool) settle(ctx context.Context, hole stretch) error {
 	return nil
 }
 
-func (p *streamPool) giveBack(hole stretch) error {
-	p.segments = slices.DeleteFunc(p.segments, func(s stretch) bool { return s.base == hole.base })
+func (p *streamPool) freeSegment(hole poolRange) error {
+	p.segments = slices.DeleteFunc(p.segments, func(s poolRange) bool { return s.base == hole.base })
 	return p.device.Free(hole.base)
 }
 

@@ -14,43 +14,43 @@ import (
 	"github.com/allocheck/allocheck/props"
 )
 
-// patcher is a zero-copy table that searches its tensors for each slot, and has pinned memory for
+// A slotTable is a zero-copy table that searches its tensors for each slot, and has pinned memory for
 // each task.
-type patcher struct {
-	self    patcherMethods
+type slotTable struct {
+	self    slotTableMethods
 	device  gpu.Device
 	stream  gpu.Stream
-	inputs  []*patcherTensor
-	outputs []*patcherTensor
-	tasks   []*patcherTask
+	inputs  []*tableTensor
+	outputs []*tableTensor
+	tasks   []*tableTask
 }
 
-type patcherMethods interface {
-	fits(t *patcherTensor, b zerocopy.Buffer) bool
-	selects(k *patcherTask, label string) bool
-	slotValue(t *patcherTensor, relative int) gpu.Ptr
-	changed(k *patcherTask, args []byte) bool
+type slotTableMethods interface {
+	fits(t *tableTensor, b zerocopy.Buffer) bool
+	selects(k *tableTask, label string) bool
+	slotValue(t *tableTensor, relative int) gpu.Ptr
+	changed(k *tableTask, args []byte) bool
 	awaitUploads(ctx context.Context) error
-	copiesIn(t *patcherTensor) bool
+	copiesIn(t *tableTensor) bool
 }
 
-type patcherTask struct {
+type tableTask struct {
 	zerocopy.Task
 	pinned gpu.Pinned
 }
 
-func patcherTarget(replace func(*patcher) patcherMethods) props.Target {
+func slotTableTarget(replace func(*slotTable) slotTableMethods) props.Target {
 	return wrapTarget(tables.New(func(d gpu.Device, s gpu.Stream, inputs, outputs []zerocopy.Tensor) (tables.Table, error) {
-		p := &patcher{device: d, stream: s}
+		p := &slotTable{device: d, stream: s}
 		p.self = replace(p)
 		return p, p.declare(inputs, outputs)
 	}))
 }
 
-func (p *patcher) Register(task zerocopy.Task) ([]bool, error) {
+func (p *slotTable) Register(task zerocopy.Task) ([]bool, error) {
 	matched := make([]bool, len(task.Slots))
 	for i, slot := range task.Slots {
-		t := p.owner(slot.Address)
+		t := p.tensorAt(slot.Address)
 		matched[i] = t != nil
 		clash := slices.ContainsFunc(task.Slots[:i], func(s zerocopy.Slot) bool { return max(s.Offset, slot.Offset)-min(s.Offset, slot.Offset) < 8 })
 		if clash || slot.Offset < 0 || slot.Offset > len(task.Args)-8 || task.Block.Add(len(task.Args)) < task.Block {
@@ -62,11 +62,11 @@ func (p *patcher) Register(task zerocopy.Task) ([]bool, error) {
 		return nil, err
 	}
 	task.Args, task.Slots = slices.Clone(task.Args), slices.Clone(task.Slots)
-	p.tasks = append(p.tasks, &patcherTask{task, pinned})
+	p.tasks = append(p.tasks, &tableTask{task, pinned})
 	return matched, nil
 }
 
-func (p *patcher) Bind(ctx context.Context, label string, inputs, outputs []zerocopy.Buffer) error {
+func (p *slotTable) Bind(ctx context.Context, label string, inputs, outputs []zerocopy.Buffer) error {
 	if err := errors.Join(p.check(p.inputs, inputs), p.check(p.outputs, outputs)); err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (p *patcher) Bind(ctx context.Context, label string, inputs, outputs []zero
 	}
 	for _, t := range p.inputs {
 		if p.self.copiesIn(t) {
-			if err := p.stream.Copy(t.place(), t.buffer, t.Size); err != nil {
+			if err := p.stream.Copy(t.location(), t.buffer, t.Size); err != nil {
 				return err
 			}
 		}
@@ -94,7 +94,7 @@ func (p *patcher) Bind(ctx context.Context, label string, inputs, outputs []zero
 	return nil
 }
 
-func (p *patcher) check(tensors []*patcherTensor, buffers []zerocopy.Buffer) error {
+func (p *slotTable) check(tensors []*tableTensor, buffers []zerocopy.Buffer) error {
 	if len(buffers) != len(tensors) {
 		return fmt.Errorf("%d buffers for %v", len(buffers), tensors)
 	}
@@ -106,10 +106,10 @@ func (p *patcher) check(tensors []*patcherTensor, buffers []zerocopy.Buffer) err
 	return nil
 }
 
-func (p *patcher) patch(k *patcherTask) error {
+func (p *slotTable) patch(k *tableTask) error {
 	args := slices.Clone(k.Args)
 	for _, slot := range k.Slots {
-		if t := p.owner(slot.Address); t != nil && t.home != nil {
+		if t := p.tensorAt(slot.Address); t != nil && t.backing != nil {
 			binary.LittleEndian.PutUint64(args[slot.Offset:], uint64(p.self.slotValue(t, int(slot.Address-t.Address))))
 		}
 	}
@@ -124,27 +124,27 @@ func (p *patcher) patch(k *patcherTask) error {
 	return err
 }
 
-func (p *patcher) fits(t *patcherTensor, b zerocopy.Buffer) bool { return b.Size >= t.Size }
-func (p *patcher) selects(k *patcherTask, label string) bool {
+func (p *slotTable) fits(t *tableTensor, b zerocopy.Buffer) bool { return b.Size >= t.Size }
+func (p *slotTable) selects(k *tableTask, label string) bool {
 	return k.Label == "" || k.Label == label
 }
-func (p *patcher) slotValue(t *patcherTensor, relative int) gpu.Ptr {
-	return t.place().Add(relative)
+func (p *slotTable) slotValue(t *tableTensor, relative int) gpu.Ptr {
+	return t.location().Add(relative)
 }
-func (p *patcher) changed(k *patcherTask, args []byte) bool { return !bytes.Equal(k.Args, args) }
-func (p *patcher) awaitUploads(ctx context.Context) error   { return p.stream.Synchronize(ctx) }
-func (p *patcher) copiesIn(t *patcherTensor) bool           { return t.place() != t.buffer }
+func (p *slotTable) changed(k *tableTask, args []byte) bool { return !bytes.Equal(k.Args, args) }
+func (p *slotTable) awaitUploads(ctx context.Context) error { return p.stream.Synchronize(ctx) }
+func (p *slotTable) copiesIn(t *tableTensor) bool           { return t.location() != t.buffer }
 
-func (p *patcher) Finish() (err error) {
+func (p *slotTable) Finish() (err error) {
 	for _, t := range p.outputs {
-		if t.place() != t.buffer {
-			err = errors.Join(err, p.stream.Copy(t.buffer, t.place(), t.Size))
+		if t.location() != t.buffer {
+			err = errors.Join(err, p.stream.Copy(t.buffer, t.location(), t.Size))
 		}
 	}
 	return err
 }
 
-func (p *patcher) Close(ctx context.Context) error {
+func (p *slotTable) Close(ctx context.Context) error {
 	err := p.stream.Synchronize(ctx)
 	for _, k := range p.tasks {
 		err = errors.Join(err, p.device.FreePinned(k.pinned))

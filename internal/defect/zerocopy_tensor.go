@@ -8,29 +8,30 @@ import (
 	"github.com/allocheck/allocheck/gpu"
 )
 
-type patcherTensor struct {
+type tableTensor struct {
 	zerocopy.Tensor
-	parts  []zerocopy.Part
-	home   *patcherTensor // whose buffer the tasks find it in; nil for its placeholder
-	buffer gpu.Ptr
+	parts   []zerocopy.Part
+	backing *tableTensor // whose buffer the tasks find it in; nil for its placeholder
+	buffer  gpu.Ptr
 }
 
-func (t *patcherTensor) String() string { return t.Name }
-func (t *patcherTensor) end() gpu.Ptr   { return t.Address.Add(t.Size) }
+func (t *tableTensor) String() string { return t.Name }
+func (t *tableTensor) end() gpu.Ptr   { return t.Address.Add(t.Size) }
 
-func (t *patcherTensor) place() gpu.Ptr {
-	if t.home == nil {
+// location returns where the tasks will look for t.
+func (t *tableTensor) location() gpu.Ptr {
+	if t.backing == nil {
 		return t.Address
 	}
-	return t.home.buffer + t.Address - t.home.Address
+	return t.backing.buffer + t.Address - t.backing.Address
 }
 
-func (p *patcher) tensors() []*patcherTensor { return slices.Concat(p.inputs, p.outputs) }
+func (p *slotTable) tensors() []*tableTensor { return slices.Concat(p.inputs, p.outputs) }
 
-func (p *patcher) declare(inputs, outputs []zerocopy.Tensor) error {
-	var all []*patcherTensor
+func (p *slotTable) declare(inputs, outputs []zerocopy.Tensor) error {
+	var all []*tableTensor
 	for _, d := range slices.Concat(inputs, outputs) {
-		t := &patcherTensor{Tensor: d}
+		t := &tableTensor{Tensor: d}
 		if len(d.BaseOffsets) != len(d.RelativeOffsets) || t.end() < t.Address {
 			return fmt.Errorf("%v makes no sense", t)
 		}
@@ -50,14 +51,14 @@ func (p *patcher) declare(inputs, outputs []zerocopy.Tensor) error {
 	}
 	p.inputs, p.outputs = all[:len(inputs)], all[len(inputs):]
 	for _, t := range all {
-		t.home = p.homeOf(t)
+		t.backing = p.backingOf(t)
 	}
 	return nil
 }
 
-// homeOf widens a range from t until no tensor crosses its ends, and looks for an output that is
+// backingOf widens a range from t until no tensor crosses its ends, and looks for an output that is
 // the whole of it.
-func (p *patcher) homeOf(t *patcherTensor) *patcherTensor {
+func (p *slotTable) backingOf(t *tableTensor) *tableTensor {
 	all, start, end := p.tensors(), t.Address, t.end()
 	var members int
 	for range all {
@@ -75,13 +76,13 @@ func (p *patcher) homeOf(t *patcherTensor) *patcherTensor {
 	if members == 1 {
 		return t
 	}
-	if i := slices.IndexFunc(p.outputs, func(u *patcherTensor) bool { return u.Address == start && u.end() == end }); i >= 0 {
+	if i := slices.IndexFunc(p.outputs, func(u *tableTensor) bool { return u.Address == start && u.end() == end }); i >= 0 {
 		return p.outputs[i]
 	}
 	return nil
 }
 
-func (p *patcher) owner(address gpu.Ptr) *patcherTensor {
+func (p *slotTable) tensorAt(address gpu.Ptr) *tableTensor {
 	for _, t := range p.tensors() {
 		if t.Address == address || slices.ContainsFunc(t.parts, func(part zerocopy.Part) bool { return part.Address == address }) {
 			return t
@@ -90,7 +91,7 @@ func (p *patcher) owner(address gpu.Ptr) *patcherTensor {
 	return nil
 }
 
-func (p *patcher) Parts() (inputs, outputs [][]zerocopy.Part) {
+func (p *slotTable) Parts() (inputs, outputs [][]zerocopy.Part) {
 	var all [][]zerocopy.Part
 	for _, t := range p.tensors() {
 		all = append(all, t.parts)

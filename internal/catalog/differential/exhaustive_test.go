@@ -83,7 +83,7 @@ type enumeration struct {
 	calls    int
 }
 
-// contents is what the blocks hold, each from a start of its own.
+// contents is what the blocks hold, each from an offset of its own.
 var contents = func() []byte {
 	b := make([]byte, page)
 	for i := range b {
@@ -114,7 +114,7 @@ func (e *enumeration) build() {
 	}
 }
 
-// judge follows a call, which it names by a word and two numbers.
+// judge checks the pair and the blocks after a call. The arguments name that call in a failure.
 func (e *enumeration) judge(call string, x, y int) {
 	e.calls++
 	err := errors.Join(e.Compare(), e.Validate())
@@ -156,9 +156,9 @@ func (e *enumeration) tryBlocks() {
 		e.build()
 		b := e.blocks[i]
 		e.blocks[i] = Block{}
-		for time := range 2 {
+		for nth := range 2 {
 			_ = e.Free(b) // judge reports an error
-			e.judge("free piece, time", i, time)
+			e.judge("free piece, time", i, nth)
 		}
 		if e.reallocs {
 			e.tryReallocs(i)

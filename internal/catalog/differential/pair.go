@@ -22,7 +22,7 @@ type Pair struct {
 	err     error
 }
 
-// A subject is an allocator, given one shape. The offsets of its blocks and holes are the model's.
+// A subject is an allocator behind the methods that a Pair calls. The offsets of its blocks and holes are the model's.
 type subject interface {
 	alloc(size, align int) (Block, error) // with an align of 0, by its plain Alloc
 	realloc(b Block, size int) (Block, error)
@@ -33,7 +33,7 @@ type subject interface {
 	Validate() error
 }
 
-// A reference is a model.
+// A reference is what a Pair needs of a model.
 type reference interface {
 	AllocAligned(size, align uint64) (uint64, error)
 	Realloc(offset, size uint64) (uint64, error)
@@ -47,28 +47,28 @@ type reference interface {
 func (p *Pair) Alloc(size, align int) (Block, error) {
 	b, err := p.subject.alloc(size, align)
 	if want, ok := p.answerWithoutModel(size); ok {
-		p.agree("alloc", b, err, want)
+		p.recordDifference("alloc", b, err, want)
 		return b, err
 	}
 	offset, wantErr := p.model.AllocAligned(uint64(size), uint64(max(align, 1)))
-	p.agree("alloc", b, err, answer{offset, size, wantErr})
+	p.recordDifference("alloc", b, err, answer{offset, size, wantErr})
 	return b, err
 }
 
 // Realloc gives a block a new size.
 func (p *Pair) Realloc(old Block, size int) (Block, error) {
 	b, err := p.subject.realloc(old, size)
-	want, settled := p.answerWithoutModel(size)
+	want, known := p.answerWithoutModel(size)
 	switch {
 	case size == 0 && len(old.Bytes) > 0:
 		want.err = p.model.Free(old.offset)
-	case settled:
+	case known:
 	case len(old.Bytes) == 0:
 		want.offset, want.err = p.model.AllocAligned(uint64(size), 1)
 	default:
 		want.offset, want.err = p.model.Realloc(old.offset, uint64(size))
 	}
-	p.agree("realloc", b, err, want)
+	p.recordDifference("realloc", b, err, want)
 	return b, err
 }
 
@@ -79,7 +79,7 @@ func (p *Pair) Free(b Block) error {
 	if len(b.Bytes) > 0 {
 		want.err = p.model.Free(b.offset)
 	}
-	p.agree("free", Block{}, err, want)
+	p.recordDifference("free", Block{}, err, want)
 	return err
 }
 
@@ -121,7 +121,7 @@ func (a answer) String() string {
 	return fmt.Sprintf("%d bytes at %d", a.size, a.offset)
 }
 
-// answerWithoutModel settles the sizes that a model knows nothing of.
+// answerWithoutModel gives the answer for the sizes that a model does not take: 0, and above maxSize.
 func (p *Pair) answerWithoutModel(size int) (want answer, ok bool) {
 	if size > p.maxSize {
 		return answer{err: allocators.ErrSize}, true
@@ -129,7 +129,7 @@ func (p *Pair) answerWithoutModel(size int) (want answer, ok bool) {
 	return answer{size: size}, size == 0
 }
 
-func (p *Pair) agree(call string, b Block, err error, want answer) {
+func (p *Pair) recordDifference(call string, b Block, err error, want answer) {
 	got := answer{b.offset, len(b.Bytes), err}
 	if p.err == nil && (!errors.Is(err, want.err) || err == nil && got != want) {
 		p.err = fmt.Errorf("%s answered %s with %v, and its model with %v", p.name, call, got, want)

@@ -28,8 +28,8 @@ func PagedSlice(size, skew int) []byte {
 	return memory[(uint64(skew)-addr.Of(memory))%page:][:size:size]
 }
 
-// A region is memory whose first byte has the offset base. Both are equal modulo page, so that an
-// aligned offset is an aligned address.
+// A region is memory whose first byte has the offset base. That offset and its address are equal modulo
+// page, so that an aligned offset is an aligned address.
 type region struct {
 	memory []byte
 	base   uint64

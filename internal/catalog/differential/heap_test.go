@@ -10,8 +10,8 @@ import (
 	"github.com/allocheck/allocheck/props"
 )
 
-// check runs the treap as the leader, and the others as followers. spoil may change best fit.
-func check(t *testing.T, spoil func(best *Pair)) *props.Failure {
+// check runs the treap as the leader, and the others as followers. change may alter best fit.
+func check(t *testing.T, change func(best *Pair)) *props.Failure {
 	t.Helper()
 	promises := props.Promises{Bounded: true, Granule: 16, MaxCapacity: 8192}
 	target := props.ForHeap(promises, func(capacity int) (props.Heap, error) {
@@ -19,7 +19,7 @@ func check(t *testing.T, spoil func(best *Pair)) *props.Failure {
 		worst, err2 := Treap(capacity, 16, model.WorstFit)
 		best, err3 := BestFit(capacity, 16)
 		arena, err4 := Bump(capacity)
-		spoil(best)
+		change(best)
 		return Heap(first, worst, best, arena), errors.Join(err1, err2, err3, err4)
 	})
 	r, err := props.Run(t.Context(), target, props.Seed(1), props.MaxOps(20_000), props.ShrinkBudget(0))
@@ -36,7 +36,7 @@ func TestAllAgree(t *testing.T) {
 }
 
 func TestEachKindOfDifferenceIsFound(t *testing.T) {
-	for message, spoil := range map[string]func(*Pair){
+	for message, change := range map[string]func(*Pair){
 		"bestfit answered": func(p *Pair) {
 			p.model.(alwaysMoves).reference.(*model.Allocator).Policy = model.FirstFit
 		},
@@ -45,7 +45,7 @@ func TestEachKindOfDifferenceIsFound(t *testing.T) {
 		"holds other bytes":          func(p *Pair) { p.subject = losesLastByte{p.subject} },
 	} {
 		t.Run(message, func(t *testing.T) {
-			if f := check(t, spoil); f == nil || f.Rule != "model" || !strings.Contains(f.Message, message) {
+			if f := check(t, change); f == nil || f.Rule != "model" || !strings.Contains(f.Message, message) {
 				t.Errorf("got %v", f)
 			}
 		})
