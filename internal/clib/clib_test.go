@@ -17,6 +17,7 @@ import (
 	"github.com/allocheck/allocheck/internal/kinds/blocks"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/kinds/malloc"
 	"github.com/allocheck/allocheck/internal/kinds/malloc/mallocdef"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
@@ -123,7 +124,7 @@ func TestAPlainBugIsNotBlamedOnThreads(t *testing.T) {
 	}
 }
 
-func TestAFloodReachesTheListsBehindACache(t *testing.T) {
+func TestABurstOfFreesReachesTheListsBehindACache(t *testing.T) {
 	// Past the eighth free in a row, a chunk of one class goes to the list of the next.
 	const misfiles = "void give(char *chunk, size_t class) { static size_t last, run; run = class == last ? run + 1 : 0; last = class;" +
 		"class += class == 9 && run >= 8; *(void **)chunk = chunks[class]; chunks[class] = chunk; }"
@@ -131,7 +132,7 @@ func TestAFloodReachesTheListsBehindACache(t *testing.T) {
 		target, c := open(t, Options{Path: build(t, include("heap.h")+source, "testdata/heap.c")}, search.Config{})
 		found := false
 		for seed := uint64(0); seed < 8 && !found; seed++ {
-			r, err := search.Replay(t.Context(), target, c, floodCaches(new(rng.New(seed, 0))), false)
+			r, err := search.Replay(t.Context(), target, c, malloc.CacheOverflowScript(new(rng.New(seed, 0))), false)
 			if err != nil || r.Tally.Skipped > 0 {
 				t.Fatal(r.Tally, err)
 			}
@@ -139,21 +140,6 @@ func TestAFloodReachesTheListsBehindACache(t *testing.T) {
 		}
 		if found != wrong {
 			t.Errorf("with %q, a failure was found: %v", source, found)
-		}
-	}
-}
-
-// aimsAtOp stands in for the machine for heaps, and answers with the op that it was asked about.
-type aimsAtOp struct{ machine.Machine }
-
-func (aimsAtOp) Aim(s *script.Step, _ int, _ machine.Choice) uint64 { return uint64(s.Op) }
-
-func TestAimingASizeLeavesTheStepWhatItIs(t *testing.T) {
-	m := &mallocMachine{Machine: aimsAtOp{}}
-	for _, op := range []script.Op{mallocdef.Calloc, blockdef.Aligned, mallocdef.PosixMemalign, mallocdef.ReallocNull} {
-		s := script.Step{Op: op}
-		if asked := script.Op(m.Aim(&s, 0, machine.Choice{Aim: machine.AimPlain})); asked != blockdef.Alloc || s.Op != op {
-			t.Errorf("%v was aimed as %v, and became %v", op, asked, s.Op)
 		}
 	}
 }
@@ -253,7 +239,7 @@ func TestALibraryThatCannotBeCheckedIsAnError(t *testing.T) {
 func TestMeasure(t *testing.T) {
 	const steps = "a = alloc 100; b = aligned 5000 64; c = alloc 0; realloc b 9000; free c; d = alloc 8000; free b; free a"
 	measure := func(source string, capacity uint64, more ...string) (m Measurement, placed []int) {
-		m, err := Measure(t.Context(), Options{Path: build(t, source, more...)}, Course{
+		m, err := Measure(t.Context(), Options{Path: build(t, source, more...)}, Workload{
 			Steps: slices.Values(parse(t, steps).Steps), Capacity: capacity, Timed: true,
 			Placed: func(step int, _ uint64) { placed = append(placed, step) },
 		})

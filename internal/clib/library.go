@@ -44,13 +44,13 @@ func load(path, prefix string) (*library, error) {
 		}
 	}
 	if l.malloc == 0 {
-		return nil, fmt.Errorf("%s does not itself define %smalloc%s", path, prefix, hint(path, prefix))
+		return nil, fmt.Errorf("%s does not itself define %smalloc%s", path, prefix, suggestion(path, prefix))
 	}
 	return l, nil
 }
 
-// hint looks among a library's symbols for what the user may have meant.
-func hint(path, prefix string) string {
+// suggestion looks among a library's symbols for what the user may have meant.
+func suggestion(path, prefix string) string {
 	var symbols []elf.Symbol
 	if file, err := elf.Open(path); err == nil {
 		defer file.Close()                 //nolint:errcheck // only read

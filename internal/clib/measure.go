@@ -20,7 +20,7 @@ import (
 	"github.com/allocheck/allocheck/internal/search"
 )
 
-// A Measurement is how a library fared on the steps of a trace, up to the first that it got wrong
+// A Measurement is what a library did with the steps of a trace, up to the first that it got wrong
 // or refused.
 type Measurement struct {
 	Violation *machine.Violation
@@ -33,24 +33,24 @@ type Measurement struct {
 	NsPerOp float64
 }
 
-// A record is one step in the spool, which is a file that the child maps and writes its answers in.
-// The first record is no step, and holds the fields marked so.
+// A record is one step in the step file, which the child maps and writes its answers in. The first
+// record is a header and no step: "header:" says what a field holds there.
 type record struct {
-	size    uint64 // first: NsPerOp, as bits
-	address uint64 // where the block went; first: the index of the step in hand
+	size    uint64 // header: NsPerOp, as bits
+	address uint64 // where the block went; header: the index of the step in progress
 	name    script.Name
-	op      script.Op // first: not 0 in a region
+	op      script.Op // header: not 0 in a region
 	align   uint8     // its logarithm
 	refused bool
 }
 
 const recordSize = int(unsafe.Sizeof(record{}))
 
-// bytes is sound because a record holds no pointers. Only this same program reads the spool.
+// bytes is sound because a record holds no pointers. Only this same program reads the step file.
 func (r *record) bytes() []byte { return (*[recordSize]byte)(unsafe.Pointer(r))[:] }
 
-// A Course is what a library is measured on.
-type Course struct {
+// A Workload is what a library is measured on.
+type Workload struct {
 	Steps    iter.Seq[script.Step] // those of a heap, under small names
 	Capacity uint64                // of the region, for a library that needs one
 	Timed    bool
@@ -58,24 +58,24 @@ type Course struct {
 	Placed func(step int, address uint64)
 }
 
-// Measure runs a course through a library: checked in one child, and timed in another.
-func Measure(ctx context.Context, o Options, c Course) (_ Measurement, err error) {
+// Measure runs a workload through a library: checked in one child, and timed in another.
+func Measure(ctx context.Context, o Options, w Workload) (_ Measurement, err error) {
 	file, err := os.CreateTemp("", "allocheck-steps-")
 	if err != nil {
 		return Measurement{}, err
 	}
 	defer func() { err = errors.Join(err, file.Close(), os.Remove(file.Name())) }()
-	if err := spool(file, c.Steps); err != nil {
+	if err := writeSteps(file, w.Steps); err != nil {
 		return Measurement{}, err
 	}
-	v, err := runMeter(ctx, order{Options: o, Spool: file.Name(), Capacity: c.Capacity}, c.Timed)
+	v, err := runMeter(ctx, childArgs{Options: o, StepFile: file.Name(), Capacity: w.Capacity}, w.Timed)
 	if err != nil {
 		return Measurement{}, err
 	}
-	return unspool(io.NewSectionReader(file, 0, math.MaxInt64), v, c.Placed)
+	return readResults(io.NewSectionReader(file, 0, math.MaxInt64), v, w.Placed)
 }
 
-func spool(file io.Writer, steps iter.Seq[script.Step]) error {
+func writeSteps(file io.Writer, steps iter.Seq[script.Step]) error {
 	w, r := bufio.NewWriter(file), new(record)
 	_, _ = w.Write(r.bytes()) // the writer keeps its error for Flush
 	for s := range steps {
@@ -87,7 +87,8 @@ func spool(file io.Writer, steps iter.Seq[script.Step]) error {
 	return w.Flush()
 }
 
-func runMeter(ctx context.Context, o order, timed bool) (*machine.Violation, error) {
+// runMeter makes the pass that checks, and then if asked the pass that times, each in a child of its own.
+func runMeter(ctx context.Context, o childArgs, timed bool) (*machine.Violation, error) {
 	command, err := o.command()
 	if err != nil {
 		return nil, err
@@ -115,14 +116,15 @@ func runMeter(ctx context.Context, o order, timed bool) (*machine.Violation, err
 	return r.Violation, errors.Join(err, context.Cause(ctx), x.Close())
 }
 
-func unspool(file io.Reader, v *machine.Violation, placed func(int, uint64)) (Measurement, error) {
-	var first, r record
+// readResults reads what the child wrote. v is the rule that it broke, if any.
+func readResults(file io.Reader, v *machine.Violation, placed func(int, uint64)) (Measurement, error) {
+	var header, r record
 	file = bufio.NewReader(file)
-	if _, err := io.ReadFull(file, first.bytes()); err != nil {
+	if _, err := io.ReadFull(file, header.bytes()); err != nil {
 		return Measurement{}, err
 	}
-	m := Measurement{Violation: v, Step: int(first.address), Refused: -1, NsPerOp: math.Float64frombits(first.size)}
-	pages := pageSet{}
+	m := Measurement{Violation: v, Step: int(header.address), Refused: -1, NsPerOp: math.Float64frombits(header.size)}
+	pages := PageSet{}
 	for i := 0; m.Refused < 0; i++ {
 		switch _, err := io.ReadFull(file, r.bytes()); {
 		case errors.Is(err, io.EOF), v != nil && i == m.Step:
@@ -132,10 +134,10 @@ func unspool(file io.Reader, v *machine.Violation, placed func(int, uint64)) (Me
 		case r.refused:
 			m.Refused = i
 		case r.op != blockdef.Free && r.size > 0:
-			if first.op != 0 {
+			if header.op != 0 {
 				m.HighWater = max(m.HighWater, r.address+r.size)
 			} else {
-				m.HighWater += pageSize * pages.add(r.address/pageSize, (r.address+r.size-1)/pageSize)
+				m.HighWater += pages.Add(r.address, r.size)
 			}
 			if placed != nil {
 				placed(i, r.address)
@@ -143,21 +145,4 @@ func unspool(file io.Reader, v *machine.Violation, placed func(int, uint64)) (Me
 		}
 	}
 	return m, nil
-}
-
-const pageSize = 4096
-
-// A pageSet has a bit for each page.
-type pageSet map[uint64]uint64
-
-// add puts in the pages from first to last, and returns how many were new.
-func (s pageSet) add(first, last uint64) (added uint64) {
-	for word := first / 64; word <= last/64; word++ {
-		low, high := max(first, word*64)%64, min(last, word*64+63)%64
-		if fresh := (math.MaxUint64 << low) & (math.MaxUint64 >> (63 - high)) &^ s[word]; fresh != 0 {
-			s[word] |= fresh
-			added += uint64(bits.OnesCount64(fresh))
-		}
-	}
-	return added
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/allocheck/allocheck/internal/kinds/blocks"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/kinds/malloc"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
@@ -22,25 +23,25 @@ const (
 	timePass  = "time"
 )
 
-// A meter is the child's side of Measure. It poses as a target, each of whose two actions is a pass
-// over the spool, and so has the runner's watchdog and the parent's autopsy.
+// A meter is the child's side of Measure. It is a target with two actions, each of which is a pass
+// over the step file, so that a hang or a crash is reported as for any target.
 type meter struct {
 	lib      *library
-	arena    *arena // nil for a malloc family
+	region   *regionMemory // nil for a malloc family
 	capacity int
-	first    *record
+	header   *record
 	steps    []record
 	env      *machine.Env
 }
 
-func openMeter(lib *library, o *order) (_ machine.Target, err error) {
+func openMeter(lib *library, o *childArgs) (_ machine.Target, err error) {
 	m := &meter{lib: lib, capacity: int(max(o.Capacity, 1))}
 	if lib.inRegion() {
-		if m.arena, err = newArena(lib, max(o.Capacity, 1), 1<<21); err != nil {
+		if m.region, err = newRegionMemory(lib, max(o.Capacity, 1), 1<<21); err != nil {
 			return nil, err
 		}
 	}
-	file, err := os.OpenFile(o.Spool, os.O_RDWR, 0)
+	file, err := os.OpenFile(o.StepFile, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -49,14 +50,14 @@ func openMeter(lib *library, o *order) (_ machine.Target, err error) {
 	if err != nil {
 		return nil, err
 	}
-	spool, err := mapFile(file, int(info.Size()))
+	mapped, err := mapFile(file, int(info.Size()))
 	if err != nil {
-		return nil, fmt.Errorf("cannot map %s: %w", o.Spool, err)
+		return nil, fmt.Errorf("cannot map %s: %w", o.StepFile, err)
 	}
 	// Sound because the mapping is page-aligned, and the parent filled it with records.
-	all := unsafe.Slice((*record)(unsafe.Pointer(&spool[0])), len(spool)/recordSize)
-	if m.first, m.steps = &all[0], all[1:]; lib.inRegion() {
-		m.first.op = blockdef.Alloc
+	all := unsafe.Slice((*record)(unsafe.Pointer(&mapped[0])), len(mapped)/recordSize)
+	if m.header, m.steps = &all[0], all[1:]; lib.inRegion() {
+		m.header.op = blockdef.Alloc
 	}
 	return m, nil
 }
@@ -79,8 +80,7 @@ func (*meter) NextTeardownStep() (script.Step, bool)        { return script.Step
 func (*meter) TeardownSteps() int                           { return 0 }
 func (*meter) Abort()                                       {}
 
-func (m *meter) Apply(next *script.Step) (machine.Outcome, *machine.Violation) {
-	s := *next
+func (m *meter) Apply(s *script.Step) (machine.Outcome, *machine.Violation) {
 	if s.Label == checkPass {
 		return machine.Done, m.check()
 	}
@@ -88,22 +88,22 @@ func (m *meter) Apply(next *script.Step) (machine.Outcome, *machine.Violation) {
 	return machine.Done, nil
 }
 
-func (m *meter) open() *plain {
-	if m.arena == nil {
-		return m.lib.plainMalloc()
+func (m *meter) open() *allocator {
+	if m.region == nil {
+		return m.lib.mallocAllocator()
 	}
-	_, p := m.arena.open(m.capacity)
-	return p
+	_, a := m.region.open(m.capacity)
+	return a
 }
 
 // check runs the steps under the rules of ranges, and notes where each block went.
 func (m *meter) check() *machine.Violation {
-	p := m.open()
-	ranges, offset := p.ranges(), uint64(0)
-	// Blocks are located as they are granted, and again in sweeps, so the calls themselves are watched.
+	a := m.open()
+	ranges, offset := a.ranges(), uint64(0)
+	// Blocks are located as they are granted, and again in audits, so each offset is taken from the call itself.
 	watch := func(b block, err error) (block, error) {
-		if offset = ranges.Offset(b); m.arena == nil && b.size > 0 {
-			if v := judgeAlignment("it", b.at, b.size); v != nil {
+		if offset = ranges.Offset(b); m.region == nil && b.size > 0 {
+			if v := malloc.JudgeAlignment("it", b.at, b.size); v != nil {
 				v.Advice = "" // a trace takes no promises
 				panic(v)
 			}
@@ -115,7 +115,7 @@ func (m *meter) check() *machine.Violation {
 	watched.AllocAligned = func(size, align uint64) (block, error) { return watch(ranges.AllocAligned(size, align)) }
 	watched.Realloc = func(b block, size uint64) (block, error) { return watch(ranges.Realloc(b, size)) }
 	watched.Free = func(b block) error {
-		p.release(b.at)
+		a.release(b.at)
 		return nil
 	}
 	promises := blocks.Promises{Bounded: true, MaxAlign: 1 << 21, MaxSize: math.MaxUint}
@@ -126,44 +126,44 @@ func (m *meter) check() *machine.Violation {
 	}
 	for i := range m.steps {
 		r := &m.steps[i]
-		m.first.address = uint64(i)
+		m.header.address = uint64(i)
 		m.env.Heartbeat()
-		outcome, v := apply(heap, p, r)
+		outcome, v := apply(heap, a, r)
 		if r.address, r.refused = offset, outcome != machine.Done && r.op != blockdef.Free && r.size > 0; v != nil {
 			return v
 		}
 		if r.refused {
-			return m.conclude(heap, p)
+			return m.finalCheck(heap, a)
 		}
 	}
-	m.first.address = uint64(len(m.steps))
-	return m.conclude(heap, p)
+	m.header.address = uint64(len(m.steps))
+	return m.finalCheck(heap, a)
 }
 
-// conclude looks for damage that no step has shown.
-func (m *meter) conclude(heap machine.Machine, p *plain) *machine.Violation {
-	if v := heap.Audit(); v != nil || m.arena == nil {
+// finalCheck looks for damage that no step has shown.
+func (m *meter) finalCheck(heap machine.Machine, a *allocator) *machine.Violation {
+	if v := heap.Audit(); v != nil || m.region == nil {
 		return v
 	}
-	m.arena.checkMargin(m.capacity)
-	if p.validate != nil {
-		if err := p.validate(); err != nil {
+	m.region.checkMargin(m.capacity)
+	if a.validate != nil {
+		if err := a.validate(); err != nil {
 			return commondef.RuleValidate.Broke("%v", err)
 		}
 	}
 	return nil
 }
 
-// apply makes a step, with the nearest that the library has.
-func apply(heap machine.Machine, p *plain, r *record) (machine.Outcome, *machine.Violation) {
+// apply makes a step, or the nearest to it that the library has.
+func apply(heap machine.Machine, a *allocator, r *record) (machine.Outcome, *machine.Violation) {
 	step := script.Step{Op: r.op, Name: r.name, Args: [script.MaxArgs]uint64{r.size, 1 << r.align}}
-	if r.op == blockdef.Realloc && p.realloc == nil {
+	if r.op == blockdef.Realloc && a.realloc == nil {
 		if _, v := heap.Apply(&script.Step{Op: blockdef.Free, Name: r.name}); v != nil {
 			return machine.Done, v
 		}
 		step.Op = blockdef.Alloc
 	}
-	if r.op == blockdef.Aligned && p.aligned == nil {
+	if r.op == blockdef.Aligned && a.aligned == nil {
 		step.Op = blockdef.Alloc
 	}
 	return heap.Apply(&step)
@@ -174,7 +174,7 @@ func apply(heap machine.Machine, p *plain, r *record) (machine.Outcome, *machine
 func (m *meter) time() {
 	const passes, enough = 5, 2 * time.Second
 	nothing := systemFunction("labs")
-	empty := (&library{malloc: nothing, alignedAlloc: nothing, realloc: nothing, free: nothing}).plainMalloc()
+	empty := (&library{malloc: nothing, alignedAlloc: nothing, realloc: nothing, free: nothing}).mallocAllocator()
 	var top script.Name
 	for i := range m.steps {
 		if top = max(top, m.steps[i].name); m.steps[i].refused {
@@ -192,26 +192,26 @@ func (m *meter) time() {
 		idle, _ := m.replay(empty, held)
 		best, overhead = min(best, took), min(overhead, idle)
 	}
-	m.first.size = math.Float64bits(float64(max(best-overhead, 0)) / float64(max(len(m.steps), 1)))
+	m.header.size = math.Float64bits(float64(max(best-overhead, 0)) / float64(max(len(m.steps), 1)))
 }
 
 // replay times the steps, and reports whether all were granted.
-func (m *meter) replay(p *plain, held []uintptr) (took time.Duration, whole bool) {
+func (m *meter) replay(a *allocator, held []uintptr) (took time.Duration, whole bool) {
 	whole = true
 	start := time.Now()
 	for i := range m.steps {
 		r, at := &m.steps[i], &held[m.steps[i].name]
 		switch size := uintptr(r.size); {
 		case r.op == blockdef.Free:
-			p.release(*at)
+			a.release(*at)
 			*at = 0
-		case r.op == blockdef.Realloc && p.realloc != nil:
-			*at = p.resize(*at, size)
-		case r.op == blockdef.Aligned && p.aligned != nil:
-			*at = p.aligned(size, 1<<r.align)
+		case r.op == blockdef.Realloc && a.realloc != nil:
+			*at = a.resize(*at, size)
+		case r.op == blockdef.Aligned && a.aligned != nil:
+			*at = a.aligned(size, 1<<r.align)
 		default:
-			p.release(*at)
-			*at = p.alloc(size)
+			a.release(*at)
+			*at = a.alloc(size)
 		}
 		if whole = whole && (*at != 0 || r.op == blockdef.Free || r.size == 0); i%1024 == 0 {
 			m.env.Heartbeat()
@@ -219,7 +219,7 @@ func (m *meter) replay(p *plain, held []uintptr) (took time.Duration, whole bool
 	}
 	took = time.Since(start)
 	for i, at := range held {
-		p.release(at)
+		a.release(at)
 		held[i] = 0
 	}
 	return took, whole

@@ -9,6 +9,7 @@ import (
 
 	"github.com/allocheck/allocheck/internal/kinds/blocks"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/malloc/cmem"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
@@ -16,19 +17,19 @@ import (
 const (
 	// junk is what a new region holds, and the bytes after it: an allocator may not count on zeroes.
 	junk = 0xa5
-	// margin is how many bytes after a region are watched. Before it lies a page that faults.
+	// margin is how many bytes after a region are checked for stray writes. The page before the region faults.
 	margin = 1 << 14
 	// Of a larger region, only this much at each end is made junk.
 	mostJunk = 1 << 20
 )
 
-// An arena is the memory in which one instance after another has its region.
-type arena struct {
+// A regionMemory is the memory in which one instance after another has its region.
+type regionMemory struct {
 	lib    *library
 	memory []byte
 }
 
-func newArena(lib *library, capacity, align uint64) (*arena, error) {
+func newRegionMemory(lib *library, capacity, align uint64) (*regionMemory, error) {
 	if capacity > math.MaxInt/4 || align > math.MaxInt/4 {
 		return nil, fmt.Errorf("a region of %d bytes, aligned to %d, does not fit in the address space", capacity, align)
 	}
@@ -36,7 +37,7 @@ func newArena(lib *library, capacity, align uint64) (*arena, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot map a region of %d bytes: %w", capacity, err)
 	}
-	return &arena{lib: lib, memory: memory}, nil
+	return &regionMemory{lib: lib, memory: memory}, nil
 }
 
 func fillWithJunk(b []byte) {
@@ -47,16 +48,16 @@ func fillWithJunk(b []byte) {
 }
 
 // open returns the allocator's handle, which is 0 if it cannot work in so small a region.
-func (a *arena) open(capacity int) (heap uintptr, p *plain) {
-	fillWithJunk(a.memory[:min(capacity, mostJunk)])
-	fillWithJunk(a.memory[max(capacity-mostJunk, min(capacity, mostJunk)) : capacity+margin])
-	heap = a.lib.region.open.call(addressOf(a.memory), uintptr(capacity))
-	a.checkMargin(capacity)
-	return heap, a.lib.plainRegion(heap, a.memory[:capacity])
+func (m *regionMemory) open(capacity int) (heap uintptr, a *allocator) {
+	fillWithJunk(m.memory[:min(capacity, mostJunk)])
+	fillWithJunk(m.memory[max(capacity-mostJunk, min(capacity, mostJunk)) : capacity+margin])
+	heap = m.lib.region.open.call(cmem.Address(m.memory), uintptr(capacity))
+	m.checkMargin(capacity)
+	return heap, m.lib.regionAllocator(heap, m.memory[:capacity])
 }
 
-func (a *arena) checkMargin(capacity int) {
-	if after := a.memory[capacity : capacity+margin]; bytes.Count(after, []byte{junk}) != margin {
+func (m *regionMemory) checkMargin(capacity int) {
+	if after := m.memory[capacity : capacity+margin]; bytes.Count(after, []byte{junk}) != margin {
 		at := 0
 		for at < margin-1 && after[at] == junk {
 			at++
@@ -70,10 +71,10 @@ func newRegionTarget(lib *library, o *Options) (machine.Target, error) {
 	if p.Bounded && p.MaxSize == 0 {
 		p.MaxSize = math.MaxUint
 	}
-	var a *arena
+	var m *regionMemory
 	target := blocks.ForRanges(p, func(capacity uint64) (blocks.Ranges[block], error) {
 		runtime.LockOSThread() // allocators keep caches by thread, and a script must meet the same one again
-		heap, r := a.ranges(int(capacity))
+		heap, r := m.ranges(int(capacity))
 		if heap == 0 && (p.Fit != blocks.NoFit || !p.Bounded) {
 			return r, errors.New("allocheck_open returned NULL, so --min-capacity is too low")
 		}
@@ -81,18 +82,18 @@ func newRegionTarget(lib *library, o *Options) (machine.Target, error) {
 	})
 	spec, err := target.Spec()
 	if err == nil {
-		a, err = newArena(lib, spec.Params[script.Capacity].Max, max(p.MaxAlign, p.Align))
+		m, err = newRegionMemory(lib, spec.Params[script.Capacity].Max, max(p.MaxAlign, p.Align))
 	}
 	return target, err
 }
 
 // ranges opens an instance with all the functions that the library has.
-func (a *arena) ranges(capacity int) (heap uintptr, r blocks.Ranges[block]) {
-	heap, p := a.open(capacity)
-	if r = p.ranges(); heap == 0 {
+func (m *regionMemory) ranges(capacity int) (heap uintptr, r blocks.Ranges[block]) {
+	heap, a := m.open(capacity)
+	if r = a.ranges(); heap == 0 {
 		return 0, r
 	}
-	f := &a.lib.region
+	f := &m.lib.region
 	if f.reset != 0 {
 		r.Reset = func() { f.reset.call(heap) }
 	}
@@ -100,7 +101,7 @@ func (a *arena) ranges(capacity int) (heap uintptr, r blocks.Ranges[block]) {
 		if f.close != 0 {
 			f.close.call(heap)
 		}
-		a.checkMargin(capacity)
+		m.checkMargin(capacity)
 		return nil
 	}
 	return heap, r

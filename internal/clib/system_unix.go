@@ -11,6 +11,8 @@ import (
 
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
+
+	"github.com/allocheck/allocheck/internal/kinds/malloc/cmem"
 )
 
 // openShared loads a library, and returns a way to find the functions that it defines itself. dlsym
@@ -83,7 +85,7 @@ func mapGuarded(size, align int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	start := page + int(-(addressOf(all)+uintptr(page))%uintptr(align))
+	start := page + int(-(cmem.Address(all)+uintptr(page))%uintptr(align))
 	memory := all[start : start+size : start+size]
 	return memory, unix.Mprotect(memory, unix.PROT_READ|unix.PROT_WRITE)
 }

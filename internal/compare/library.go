@@ -25,8 +25,7 @@ func openLibrary(ctx context.Context, o clib.Options) (*library, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec, err := subject.Target.Spec()
-	return &library{Options: o, inRegion: spec.Params[script.Capacity].Max != 0}, err
+	return &library{Options: o, inRegion: subject.InRegion()}, nil
 }
 
 // run checks and times the library in child processes.
@@ -79,8 +78,8 @@ func (l *library) attempt(ctx context.Context, w *workload, region uint64, full 
 			}
 		}
 	}
-	f := &follower{cursor: w.Cursor(), tally: newTally(&row, w.Maps && full), inRegion: l.inRegion}
-	m, err := clib.Measure(ctx, l.Options, clib.Course{Steps: steps, Capacity: region, Timed: full, Placed: f.placed})
+	f := &follower{cursor: w.Cursor(), tally: newTally(&row, w.Maps && full), inRegion: l.inRegion, pages: clib.PageSet{}}
+	m, err := clib.Measure(ctx, l.Options, clib.Workload{Steps: steps, Capacity: region, Timed: full, Placed: f.placed})
 	if err != nil {
 		if row.Interrupted = ctx.Err() != nil; !row.Interrupted {
 			row.NotRun = err
@@ -112,7 +111,7 @@ type follower struct {
 	cursor   *trace.Cursor
 	tally    *tally
 	inRegion bool
-	pages    pageCount
+	pages    clib.PageSet // repeats the library's high-water mark event by event, for the chart of a page
 }
 
 // reach enters the events that take no room, up to the one with this index, which it returns.
@@ -133,23 +132,7 @@ func (f *follower) placed(index int, address uint64) {
 		return
 	}
 	if f.tally.row.Map != nil {
-		f.tally.row.HighWater += f.pages.add(address, e.Size)
+		f.tally.row.HighWater += f.pages.Add(address, e.Size)
 	}
 	f.tally.place(&e, address, e.Size)
-}
-
-// A pageCount repeats the library's measure event by event, for the chart of a page.
-type pageCount struct{ seen map[uint64]struct{} }
-
-// add returns the size of the block's pages that have held no block before.
-func (p *pageCount) add(address, size uint64) uint64 {
-	const pageSize = 4096
-	if p.seen == nil {
-		p.seen = map[uint64]struct{}{}
-	}
-	before := len(p.seen)
-	for page := address / pageSize; page <= (address+size-1)/pageSize; page++ {
-		p.seen[page] = struct{}{}
-	}
-	return uint64(len(p.seen)-before) * pageSize
 }
