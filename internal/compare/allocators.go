@@ -19,8 +19,8 @@ type instance[H any] struct {
 	stats func() allocators.Stats
 }
 
-func (w *workload) contenders() []contender {
-	return []contender{w.treap("treap", blocks.FirstFit), w.treap("treap/worst-fit", blocks.WorstFit), w.bestfit()}
+func (w *workload) candidates() []candidate {
+	return []candidate{w.treap("treap", blocks.FirstFit), w.treap("treap/worst-fit", blocks.WorstFit), w.bestfit()}
 }
 
 func (w *workload) bestfit() *trial[bestfit.Block] {

@@ -10,7 +10,7 @@ import (
 	"github.com/allocheck/allocheck/internal/trace"
 )
 
-// check plays the events that were measured, and the one that stopped them, under the model.
+// check plays the events that were measured, and the one that stopped them, on the machine for ranges.
 func (t *trial[H]) check(ctx context.Context) {
 	capacity, granule := t.ownCapacity(), t.scale.ownGranule()
 	if t.row.NotRun != nil || t.row.Interrupted || t.tooSmall() {
@@ -18,7 +18,7 @@ func (t *trial[H]) check(ctx context.Context) {
 	}
 	source := &stepSource{cursor: t.Cursor(), scale: t.scale, progress: t.Progress, left: t.row.Played + 1}
 	if t.row.Failure != nil {
-		source.left = t.Len // the model can say where it went wrong
+		source.left = t.Len // the check can say where it went wrong
 	} else if !t.CheckAll {
 		source.left = min(source.left, CheckedEvents)
 	}

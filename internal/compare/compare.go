@@ -1,5 +1,5 @@
-// Package compare plays a trace through each allocator and policy. It checks every answer under
-// the allocator's model, and measures the memory and the time that the allocator needs.
+// Package compare plays a trace through each allocator and policy. It checks every answer against
+// the allocator's promises, and measures the memory and the time that the allocator needs.
 package compare
 
 import (
@@ -29,7 +29,7 @@ type Options struct {
 	Progress func(events int64) // gets the events played since its last call, from any goroutine
 }
 
-// CheckedEvents is how much of a trace is checked under the model by default. The check takes several
+// CheckedEvents is how much of a trace is checked against the promises by default. The check takes several
 // times as long as the allocator, so the rest is only measured, and then validated.
 const CheckedEvents = 1_000_000
 
@@ -61,7 +61,7 @@ type Row struct {
 	HighWater uint64  // the end of the highest block, with headers and rounding
 	NsPerOp   float64 // for an event, without the checks; 0 if it was not timed
 	Played    int     // events that were granted
-	Checked   int     // those of them that the model judged
+	Checked   int     // those of them that were checked
 
 	// At most one of these says why the trace was not played to its end.
 	Failure     *Failure
@@ -162,7 +162,7 @@ func Run(ctx context.Context, t *trace.Trace, o Options) ([]Table, error) {
 	tables := make([]Table, len(t.Devices))
 	for i, d := range t.Devices {
 		w := newWorkload(t.Format, d, o)
-		tables[i] = Table{Device: d, Granule: w.Granule, PeakRounded: w.survey.at(scale{granule: w.Granule, unit: 1}).peak, Rows: w.compare(ctx, w.contenders())}
+		tables[i] = Table{Device: d, Granule: w.Granule, PeakRounded: w.demands.at(scale{granule: w.Granule, unit: 1}).peak, Rows: w.compare(ctx, w.candidates())}
 		if lib != nil {
 			tables[i].Rows = append(tables[i].Rows, lib.run(ctx, w))
 		}
@@ -185,7 +185,7 @@ func usualGranule(f trace.Format, d *trace.Device) uint64 {
 type workload struct {
 	*trace.Device
 	Options
-	survey survey
+	demands demandCache
 }
 
 func newWorkload(f trace.Format, d *trace.Device, o Options) *workload {
@@ -196,24 +196,24 @@ func newWorkload(f trace.Format, d *trace.Device, o Options) *workload {
 		o.Progress = func(int64) {}
 	}
 	o.Granule = cmp.Or(o.Granule, usualGranule(f, d))
-	return &workload{Device: d, Options: o, survey: survey{device: d, known: map[scale]demand{}}}
+	return &workload{Device: d, Options: o, demands: demandCache{device: d, known: map[scale]demand{}}}
 }
 
-// A contender is an allocator and policy on its way to being a row.
-type contender interface {
-	// measure finds the memory that it needs, check plays the trace under the model, and time plays it against the clock.
-	measure(ctx context.Context)
-	check(ctx context.Context)
-	time(ctx context.Context)
+// A candidate is one allocator and policy, from which a row is made.
+type candidate interface {
+	measure(ctx context.Context) // finds the memory that it needs
+	check(ctx context.Context)   // plays the trace again, judging every answer
+	time(ctx context.Context)    // plays it again, timed
 	result() *Row
 }
 
-func (w *workload) compare(ctx context.Context, contenders []contender) []Row {
+// compare returns a row for each candidate. They are measured and checked at once, and timed one by one.
+func (w *workload) compare(ctx context.Context, candidates []candidate) []Row {
 	// Each check holds a few hundred bytes for a live block.
 	const mostBlocksAtOnce = 1 << 18
 	w.Begin(w.Name + ": checking")
 	var checks sync.WaitGroup
-	for _, c := range contenders {
+	for _, c := range candidates {
 		checks.Go(func() {
 			c.measure(ctx)
 			c.check(ctx)
@@ -223,8 +223,8 @@ func (w *workload) compare(ctx context.Context, contenders []contender) []Row {
 		}
 	}
 	checks.Wait()
-	rows := make([]Row, len(contenders))
-	for i, c := range contenders {
+	rows := make([]Row, len(candidates))
+	for i, c := range candidates {
 		w.Begin(w.Name + ": timing " + c.result().Name)
 		c.time(ctx) // alone, so that nothing else of ours disturbs it
 		rows[i] = *c.result()

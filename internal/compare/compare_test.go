@@ -63,8 +63,8 @@ func churn(seed, most uint64) string {
 	return text.String()
 }
 
-// modelMark returns the high-water mark of a reference allocator, or false if it refuses.
-func modelMark(d *trace.Device, a model.Allocator) (mark uint64, whole bool) {
+// modelHighWater returns the high-water mark of a reference allocator, or false if it refuses.
+func modelHighWater(d *trace.Device, a model.Allocator) (highWater uint64, whole bool) {
 	offsets := make([]uint64, d.Blocks)
 	for e := range d.Events() {
 		var err error
@@ -83,13 +83,13 @@ func modelMark(d *trace.Device, a model.Allocator) (mark uint64, whole bool) {
 			return 0, false
 		}
 		if e.Kind != trace.Free {
-			mark = max(mark, (offsets[e.Block]+e.Size+15)/16*16)
+			highWater = max(highWater, (offsets[e.Block]+e.Size+15)/16*16)
 		}
 	}
-	return mark, true
+	return highWater, true
 }
 
-func TestMarksAreThoseOfTheModels(t *testing.T) {
+func TestHighWaterIsThatOfTheModels(t *testing.T) {
 	for seed := range uint64(3) {
 		tr := read(t, churn(seed, 3000))
 		d, rows := tr.Devices[0], compared(t, tr, Options{Maps: seed == 0})
@@ -98,27 +98,27 @@ func TestMarksAreThoseOfTheModels(t *testing.T) {
 				t.Fatalf("seed %d: %+v", seed, r)
 			}
 		}
-		first, _ := modelMark(d, model.Allocator{Policy: model.FirstFit, Capacity: 1 << 30, Granule: 16, Overhead: treap.Overhead})
-		best, _ := modelMark(d, model.Allocator{Policy: model.BestFit, Capacity: 1 << 30, Granule: 16})
+		first, _ := modelHighWater(d, model.Allocator{Policy: model.FirstFit, Capacity: 1 << 30, Granule: 16, Overhead: treap.Overhead})
+		best, _ := modelHighWater(d, model.Allocator{Policy: model.BestFit, Capacity: 1 << 30, Granule: 16})
 		if rows[0].HighWater != first || rows[2].HighWater != best {
-			t.Errorf("seed %d: the marks are %d and %d, and the models' are %d and %d", seed, rows[0].HighWater, rows[2].HighWater, first, best)
+			t.Errorf("seed %d: the high-water marks are %d and %d, and the models' are %d and %d", seed, rows[0].HighWater, rows[2].HighWater, first, best)
 		}
 		worst := model.Allocator{Policy: model.WorstFit, Capacity: rows[1].HighWater, Granule: 16, Overhead: treap.Overhead}
-		if _, whole := modelMark(d, worst); !whole || worst.Capacity > 3*d.PeakLive {
-			t.Errorf("seed %d: worst fit's mark of %d, for a peak of %d, completes: %v", seed, worst.Capacity, d.PeakLive, whole)
+		if _, whole := modelHighWater(d, worst); !whole || worst.Capacity > 3*d.PeakLive {
+			t.Errorf("seed %d: worst fit's high-water mark of %d, for a peak of %d, completes: %v", seed, worst.Capacity, d.PeakLive, whole)
 		}
 	}
 }
 
-func TestAHugeTraceIsPlayedSmallAndTrue(t *testing.T) {
+func TestAHugeTraceScaledDownKeepsItsHighWater(t *testing.T) {
 	tr := read(t, churn(1, 40<<30))
 	d := tr.Devices[0]
 	w := newWorkload(trace.Script, d, Options{})
 	first := w.treap("treap", blocks.FirstFit)
 	first.measure(t.Context())
-	want, _ := modelMark(d, model.Allocator{Policy: model.FirstFit, Capacity: 1 << 50, Granule: 16, Overhead: treap.Overhead})
+	want, _ := modelHighWater(d, model.Allocator{Policy: model.FirstFit, Capacity: 1 << 50, Granule: 16, Overhead: treap.Overhead})
 	if got := first.row.HighWater; d.PeakLive < 500e9 || got < want || got > want+want/10_000 || first.ownCapacity() > 1<<30 {
-		t.Errorf("a peak of %d has the mark %d, and %d at full size, in %d real bytes", d.PeakLive, got, want, first.ownCapacity())
+		t.Errorf("a peak of %d has the high-water mark %d, and %d at full size, in %d real bytes", d.PeakLive, got, want, first.ownCapacity())
 	}
 }
 
@@ -127,8 +127,8 @@ func TestSmallBlocksLimitTheScale(t *testing.T) {
 	s := scale{granule: 16, overhead: treap.Overhead, unit: 1}
 	// At 2 a small block takes 48 bytes in place of 32, and at 4 it takes 80, which adds 4.7%.
 	w := newWorkload(trace.Script, d, Options{})
-	if got := w.survey.reduce(t.Context(), s, 1<<40); got.unit != 2 || w.survey.at(got).peak != 100*48+100016 {
-		t.Errorf("got %+v and %+v", got, w.survey.at(got))
+	if got := w.demands.scaleDown(t.Context(), s, 1<<40); got.unit != 2 || w.demands.at(got).peak != 100*48+100016 {
+		t.Errorf("got %+v and %+v", got, w.demands.at(got))
 	}
 }
 
@@ -149,7 +149,7 @@ func TestTheSearchForARegionPlaysALongTraceFewTimes(t *testing.T) {
 	const least = 2600
 	for _, c := range []struct {
 		events, failsAt, mostPlayed int
-		mark, mostFound             uint64
+		highWater, mostFound        uint64
 	}{
 		{1000, 999, 20_000, 0, least * 101 / 100},
 		{10e6, 200_000, 12e6, 0, least * 9 / 8},
@@ -160,7 +160,7 @@ func TestTheSearchForARegionPlaysALongTraceFewTimes(t *testing.T) {
 			if region < least {
 				return Row{Played: c.failsAt, Refusal: new(Refusal)}
 			}
-			return Row{Played: c.events, HighWater: c.mark}
+			return Row{Played: c.events, HighWater: c.highWater}
 		}}
 		if low, high, row := s.from(999); !row.Whole() || low >= least || high < least || high > c.mostFound || s.played > c.mostPlayed {
 			t.Errorf("%+v: between %d and %d, after %d events", c, low, high, s.played)
@@ -229,7 +229,7 @@ func TestABrokenAllocatorFailsItsRow(t *testing.T) {
 			return in, err
 		}
 		line := map[machine.Rule]int{blockdef.RuleOverlap: 4, blockdef.RuleFit: 7, machine.RulePanic: 5}[rule]
-		if f := w.compare(t.Context(), []contender{c})[0].Failure; f == nil || f.Rule != rule || f.Line != line {
+		if f := w.compare(t.Context(), []candidate{c})[0].Failure; f == nil || f.Rule != rule || f.Line != line {
 			t.Errorf("got %+v, want %s at step %d", f, rule, line)
 		}
 	}
@@ -264,7 +264,7 @@ func TestACAllocatorGetsARow(t *testing.T) {
 	}
 }
 
-func TestALibraryThatSpreadsIsMarkedByItsSmallestRegion(t *testing.T) {
+func TestTheHighWaterOfALibraryThatSpreadsIsItsSmallestRegion(t *testing.T) {
 	if _, err := exec.LookPath("cc"); runtime.GOOS != "linux" || err != nil && os.Getenv("ALLOCHECK_CI") == "" {
 		t.Skip("it needs Linux and a C compiler")
 	}
@@ -291,7 +291,7 @@ func TestRealTracesPass(t *testing.T) {
 	if folder == "" {
 		t.Skip("ALLOCHECK_TRACES does not name a folder of traces")
 	}
-	// The marks of an exact best fit over the rounded peak, as a separate program measured them.
+	// The high-water marks of an exact best fit over the rounded peak, as a separate program measured them.
 	for file, want := range map[string]string{"recorded/cc1.mtrace.gz": "1.011", "recorded/python3.mtrace.gz": "1.019"} {
 		tr, err := trace.ReadFile(t.Context(), filepath.Join(folder, file))
 		if err != nil {

@@ -49,22 +49,22 @@ func (l *library) run(ctx context.Context, w *workload) Row {
 		return l.attempt(ctx, w, w.Capacity, true)
 	}
 	// Enough for most allocators' own records, and for blocks that they round up a good deal.
-	region := 4*w.survey.at(scale{granule: 64, unit: 1}).peak + 1<<20
+	region := 4*w.demands.at(scale{granule: 64, unit: 1}).peak + 1<<20
 	if row = l.attempt(ctx, w, region, true); !row.lacksRoom() && (!row.Whole() || row.HighWater <= region/2) {
 		row.note("it got a region of %s bytes", report.Number(region))
 		return row
 	}
-	const odd = 15 // a region is a multiple of 16
+	const lowBits = 15 // a region is a multiple of 16
 	search := regionSearch{events: w.Len, step: 1 << 12, most: max(region, mostLibraryBytes), try: func(region uint64) Row {
-		return l.attempt(ctx, w, region&^odd, false)
+		return l.attempt(ctx, w, region&^lowBits, false)
 	}}
 	low := max(w.PeakLive, 1) - 1
 	if row.lacksRoom() {
 		low = region
 	}
 	low, region, _ = search.from(low)
-	row = l.attempt(ctx, w, region&^odd, true)
-	row.markLeast(region&^odd, low&^odd)
+	row = l.attempt(ctx, w, region&^lowBits, true)
+	row.setLeastRegion(region&^lowBits, low&^lowBits)
 	return row
 }
 
@@ -78,61 +78,61 @@ func (l *library) attempt(ctx context.Context, w *workload, region uint64, full 
 			}
 		}
 	}
-	f := &follower{cursor: w.Cursor(), tally: newTally(&row, w.Maps && full), inRegion: l.inRegion, pages: clib.PageSet{}}
-	m, err := clib.Measure(ctx, l.Options, clib.Workload{Steps: steps, Capacity: region, Timed: full, Placed: f.placed})
+	walker := &eventWalker{cursor: w.Cursor(), recorder: newRecorder(&row, w.Maps && full), inRegion: l.inRegion, pages: clib.PageSet{}}
+	m, err := clib.Measure(ctx, l.Options, clib.Workload{Steps: steps, Capacity: region, Timed: full, Placed: walker.placed})
 	if err != nil {
 		if row.Interrupted = ctx.Err() != nil; !row.Interrupted {
 			row.NotRun = err
 		}
 		return row
 	}
-	l.conclude(f, &m, w.Len, region)
+	l.finishRow(walker, &m, w.Len, region)
 	row.HighWater, row.Checked = m.HighWater, row.Played
 	return row
 }
 
-func (l *library) conclude(f *follower, m *clib.Measurement, events int, region uint64) {
-	switch row := f.tally.row; {
+func (l *library) finishRow(walker *eventWalker, m *clib.Measurement, events int, region uint64) {
+	switch row := walker.recorder.row; {
 	case m.Violation != nil:
-		row.Failure = &Failure{Violation: *m.Violation, Line: f.reach(m.Step).Line} // 0 past the last event
+		row.Failure = &Failure{Violation: *m.Violation, Line: walker.advanceTo(m.Step).Line} // 0 past the last event
 	case m.Refused >= 0:
-		e := f.reach(m.Refused)
+		e := walker.advanceTo(m.Refused)
 		if row.NsPerOp, row.Refusal = m.NsPerOp, (&Refusal{Event: e, Cause: Unknown}); l.inRegion {
-			row.Refusal = newRefusal(e, e.Size, region-min(region, f.tally.live-e.Was), 0)
+			row.Refusal = newRefusal(e, e.Size, region-min(region, walker.recorder.live-e.Was), 0)
 		}
 	default:
 		row.NsPerOp = m.NsPerOp
-		f.reach(events)
+		walker.advanceTo(events)
 	}
 }
 
-// A follower walks the events beside a library's account of where it put the blocks.
-type follower struct {
+// An eventWalker steps through the events as a library reports where it put the blocks.
+type eventWalker struct {
 	cursor   *trace.Cursor
-	tally    *tally
+	recorder *recorder
 	inRegion bool
 	pages    clib.PageSet // repeats the library's high-water mark event by event, for the chart of a page
 }
 
-// reach enters the events that take no room, up to the one with this index, which it returns.
-func (f *follower) reach(index int) trace.Event {
+// advanceTo enters the events that take no room, up to the one with this index, which it returns.
+func (walker *eventWalker) advanceTo(index int) trace.Event {
 	for {
 		var e trace.Event
-		if !f.cursor.Next(&e) || f.tally.row.Played >= index {
+		if !walker.cursor.Next(&e) || walker.recorder.row.Played >= index {
 			return e
 		}
-		f.tally.add(&e, 0, 0)
+		walker.recorder.add(&e, 0, 0)
 	}
 }
 
-func (f *follower) placed(index int, address uint64) {
-	e := f.reach(index)
-	if f.inRegion {
-		f.tally.add(&e, address, e.Size)
+func (walker *eventWalker) placed(index int, address uint64) {
+	e := walker.advanceTo(index)
+	if walker.inRegion {
+		walker.recorder.add(&e, address, e.Size)
 		return
 	}
-	if f.tally.row.Map != nil {
-		f.tally.row.HighWater += f.pages.Add(address, e.Size)
+	if walker.recorder.row.Map != nil {
+		walker.recorder.row.HighWater += walker.pages.Add(address, e.Size)
 	}
-	f.tally.place(&e, address, e.Size)
+	walker.recorder.place(&e, address, e.Size)
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/allocheck/allocheck/internal/trace"
 )
 
-// Events are unpacked this many at a time, off the clock.
+// Events are unpacked this many at a time, outside the timing.
 const batchEvents = 2048
 
 // A player makes a trace's calls on one instance, with no checks.
@@ -26,9 +26,9 @@ type player[H any] struct {
 
 	scale scale
 
-	events  []trace.Event // the batch in hand
-	granted []H           // for each of them
-	fetched byte          // keeps the reads of fetch from being compiled away
+	events     []trace.Event // the current batch
+	granted    []H           // for each of them
+	prefetched byte          // keeps the reads of prefetch from being compiled away
 }
 
 func (t *trial[H]) withPlayer(f func(*player[H])) (err error) {
@@ -37,7 +37,7 @@ func (t *trial[H]) withPlayer(f func(*player[H])) (err error) {
 		return err
 	}
 	n := min(batchEvents, t.Len)
-	p := &player[H]{in, make([]H, t.Blocks), t.scale, make([]trace.Event, n), make([]H, n), 0}
+	p := &player[H]{instance: in, held: make([]H, t.Blocks), scale: t.scale, events: make([]trace.Event, n), granted: make([]H, n)}
 	defer func() {
 		clear(p.held) // before the pages go, so that the collector never sees a dangling slice
 		clear(p.granted)
@@ -47,29 +47,28 @@ func (t *trial[H]) withPlayer(f func(*player[H])) (err error) {
 	return nil
 }
 
-// play makes up to most events, and returns the allocator's first error.
-// It shows each batch to next, and afterwards tells seen how many of p.events were granted, and
-// in what time.
-func (t *trial[H]) play(ctx context.Context, p *player[H], most int, next func([]trace.Event), seen func(made int, took time.Duration)) (err error) {
+// play makes up to most events, and returns the allocator's first error. It calls before with each
+// batch, and after with how many of p.events were granted, and in what time.
+func (t *trial[H]) play(ctx context.Context, p *player[H], most int, before func([]trace.Event), after func(made int, took time.Duration)) (err error) {
 	for cursor := t.Cursor(); most > 0 && err == nil && ctx.Err() == nil; {
 		events := p.events[:min(len(p.events), most)]
 		for i := range events {
 			cursor.Next(&events[i])
 		}
-		next(events)
+		before(events)
 		var made int
 		start := time.Now()
 		made, err = p.apply(events)
-		seen(made, time.Since(start))
+		after(made, time.Since(start))
 		most -= made
 		t.Progress(int64(made))
 	}
 	return err
 }
 
-// fetch brings into the cache the blocks that a batch will give back. These reads overlap, where the
+// prefetch brings into the cache the blocks that a batch will give back. These reads overlap, where the
 // allocator would wait for each in turn, so it is only for a pass that is not timed.
-func (p *player[H]) fetch(events []trace.Event) {
+func (p *player[H]) prefetch(events []trace.Event) {
 	n := 0
 	for i := range events {
 		if p.granted[n] = p.held[events[i].Block]; events[i].Was > 0 {
@@ -81,7 +80,7 @@ func (p *player[H]) fetch(events []trace.Event) {
 	}
 	for _, h := range p.granted[:n] {
 		if b := p.Bytes(h); len(b) > 0 {
-			p.fetched += b[0]
+			p.prefetched += b[0]
 		}
 	}
 }
@@ -114,17 +113,18 @@ func (p *player[H]) apply(events []trace.Event) (made int, err error) {
 // tooSmall reports whether no allocator can even be made in the region.
 func (t *trial[H]) tooSmall() bool { return t.ownCapacity() <= t.scale.overhead }
 
-// attempt plays the trace in the region, up to the first refusal: the program would not have gone on as it did.
+// attempt plays the trace in the region, up to the first refusal: after that the program would not have
+// gone on as it did.
 func (t *trial[H]) attempt(ctx context.Context, mapped bool) Row {
 	row := Row{Name: t.row.Name, Notes: t.row.Notes}
-	tally := newTally(&row, mapped)
+	rec := newRecorder(&row, mapped)
 	if t.tooSmall() {
-		t.refuseAll(tally)
+		t.refuseAll(rec)
 		return row
 	}
 	var v *machine.Violation
 	run.Catch(&v, false, func() {
-		row.NotRun = t.withPlayer(func(p *player[H]) { v = t.follow(ctx, p, tally) })
+		row.NotRun = t.withPlayer(func(p *player[H]) { v = t.playAndRecord(ctx, p, rec) })
 	})
 	if v != nil {
 		row.Failure = &Failure{Violation: *v}
@@ -133,30 +133,30 @@ func (t *trial[H]) attempt(ctx context.Context, mapped bool) Row {
 	return row
 }
 
-// follow enters what the allocator does in the tally.
-func (t *trial[H]) follow(ctx context.Context, p *player[H], tally *tally) *machine.Violation {
-	stopper := 0
-	err := t.play(ctx, p, t.Len, p.fetch, func(made int, _ time.Duration) {
+// playAndRecord plays the trace, and enters what the allocator does in the row.
+func (t *trial[H]) playAndRecord(ctx context.Context, p *player[H], rec *recorder) *machine.Violation {
+	stoppedAt := 0
+	err := t.play(ctx, p, t.Len, p.prefetch, func(made int, _ time.Duration) {
 		for i := range made {
 			e, start := &p.events[i], uint64(0)
 			if e.Size > 0 {
 				start = (p.Offset(p.granted[i]) - p.Base - t.scale.overhead) * t.scale.unit
 			}
-			tally.add(e, start, t.scale.room(e.Size))
+			rec.add(e, start, t.scale.room(e.Size))
 		}
-		stopper = made
+		stoppedAt = made
 	})
 	if errors.Is(err, allocators.ErrNoSpace) || errors.Is(err, allocators.ErrSize) {
-		e, stats := p.events[stopper], p.stats()
+		e, stats := p.events[stoppedAt], p.stats()
 		free := stats.Free * t.scale.unit
 		if p.Realloc != nil {
 			free += t.scale.room(e.Was) // Realloc may use the block's own room
 		}
-		tally.row.Refusal = newRefusal(e, t.scale.room(e.Size), free, stats.LargestHole*t.scale.unit)
+		rec.row.Refusal = newRefusal(e, t.scale.room(e.Size), free, stats.LargestHole*t.scale.unit)
 	} else if err != nil {
 		return blockdef.RuleFree.Broke("a live block was rejected: %v", err)
 	}
-	if ctx.Err() != nil && tally.row.Played < t.Len {
+	if ctx.Err() != nil && rec.row.Played < t.Len {
 		return nil
 	}
 	if err := p.Validate(); err != nil {
@@ -165,13 +165,13 @@ func (t *trial[H]) follow(ctx context.Context, p *player[H], tally *tally) *mach
 	return nil
 }
 
-func (t *trial[H]) refuseAll(tally *tally) {
+func (t *trial[H]) refuseAll(rec *recorder) {
 	for e := range t.Events() {
 		if e.Size > 0 {
-			tally.row.Refusal = newRefusal(e, t.scale.room(e.Size), t.region, t.region)
+			rec.row.Refusal = newRefusal(e, t.scale.room(e.Size), t.region, t.region)
 			return
 		}
-		tally.add(&e, 0, 0)
+		rec.add(&e, 0, 0)
 	}
 }
 

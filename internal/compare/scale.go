@@ -13,7 +13,7 @@ import (
 // a trace that is larger than memory: each of its own bytes stands for unit bytes of the trace.
 //
 // Where a block goes depends only on the room that each block takes. So the layout is the true one,
-// but that a room is rounded up to a whole unit, and is never less than a header and one byte, in units.
+// except that a room is rounded up to a whole unit, and is never less than a header and one byte, in units.
 type scale struct {
 	granule, overhead uint64
 	unit              uint64 // a power of two
@@ -52,17 +52,18 @@ type demand struct {
 	align uint64 // the largest
 }
 
-// A survey is the demand of one device's events at each scale that has been asked for. Contenders share it.
-type survey struct {
+// A demandCache holds the demand of one device's events at each scale that has been asked for.
+// Candidates share it.
+type demandCache struct {
 	device *trace.Device
 	mu     sync.Mutex
 	known  map[scale]demand
 }
 
-func (v *survey) at(s scale) demand {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if all, ok := v.known[s]; ok {
+func (d *demandCache) at(s scale) demand {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if all, ok := d.known[s]; ok {
 		return all
 	}
 	var (
@@ -70,25 +71,25 @@ func (v *survey) at(s scale) demand {
 		live uint64
 		e    trace.Event
 	)
-	for c := v.device.Cursor(); c.Next(&e); {
+	for c := d.device.Cursor(); c.Next(&e); {
 		room := s.room(e.Size)
 		live = sat.Add(live-min(live, s.room(e.Was)), room)
 		all = demand{max(all.peak, live), sat.Add(all.total, sat.Add(room, e.Align)), max(all.align, e.Align)}
 	}
-	v.known[s] = all
+	d.known[s] = all
 	return all
 }
 
-// reduce returns the scale at which a region of this size takes little real memory, or else the
+// scaleDown returns the scale at which a region of this size takes little real memory, or else the
 // nearest to it that keeps the trace's shape. full is the scale of 1 to 1.
-func (v *survey) reduce(ctx context.Context, full scale, region uint64) scale {
+func (d *demandCache) scaleDown(ctx context.Context, full scale, region uint64) scale {
 	const (
 		realBytes = 128 << 20
 		mostAdded = 50 // one part in this many, to the peak
 	)
-	s, peak := full, v.at(full).peak
+	s, peak := full, d.at(full).peak
 	for s.unit = 1 << bits.Len64((max(region, 1)-1)/realBytes); s.unit > 1 && ctx.Err() == nil; s.unit /= 2 {
-		if small := v.at(s).peak; small-min(small, peak) <= peak/mostAdded {
+		if small := d.at(s).peak; small-min(small, peak) <= peak/mostAdded {
 			return s
 		}
 	}

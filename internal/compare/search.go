@@ -16,7 +16,7 @@ type regionSearch struct {
 	played int
 }
 
-// searchEvents is how many events a search plays before it makes haste.
+// searchEvents is how many events a search plays before it gives up precision for speed.
 const searchEvents = 4_000_000
 
 // from searches above a region that is too small. It returns the last region that it found to be
@@ -36,8 +36,8 @@ func (s *regionSearch) from(low uint64) (_, high uint64, row Row) {
 		low = next
 	}
 	// A trace that stayed well below the top of its region is likely to complete without the rest.
-	if mark := row.HighWater; row.Whole() && low < mark && mark < high-high/precision && tooSmall(mark) {
-		low = mark
+	if highWater := row.HighWater; row.Whole() && low < highWater && highWater < high-high/precision && tooSmall(highWater) {
+		low = highWater
 	}
 	for row.Whole() && s.played < searchEvents && high-low > max(high/precision, 1) {
 		if middle := low + (high-low)/2; tooSmall(middle) {
@@ -64,8 +64,9 @@ func (s *regionSearch) above(low uint64) uint64 {
 
 func (r *Row) lacksRoom() bool { return r.Refusal != nil && r.Failure == nil }
 
-// markLeast makes a region the mark of a whole row: in one that ended at its highest block, the allocator might refuse.
-func (r *Row) markLeast(region, tooSmall uint64) {
+// setLeastRegion gives a whole row the size of its region as its high-water mark, since the allocator
+// might refuse in a region that ended at its highest block.
+func (r *Row) setLeastRegion(region, tooSmall uint64) {
 	if r.Whole() {
 		r.HighWater = region
 		r.note("it spreads over any region, so its mark is the smallest that a search found to complete; %s bytes did not", report.Number(tooSmall))

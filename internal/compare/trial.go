@@ -8,7 +8,7 @@ import (
 	"github.com/allocheck/allocheck/internal/report"
 )
 
-// A trial is the contender for an allocator of one region. H is what it needs to free a block.
+// A trial is the candidate for an allocator of one region. H is what it needs to free a block.
 type trial[H any] struct {
 	*workload
 	row      Row
@@ -23,9 +23,9 @@ type trial[H any] struct {
 
 func (t *trial[H]) result() *Row { return &t.row }
 
-// ample is a region in which the hole at the top is always the largest, so that a larger one would
-// change nothing.
-func (t *trial[H]) ample() uint64 {
+// largestUsefulRegion returns a region in which the hole at the top is always the largest, so that a
+// larger one would change nothing.
+func (t *trial[H]) largestUsefulRegion() uint64 {
 	return max(sat.Add(t.demand.total, t.demand.total), t.scale.room(1))
 }
 
@@ -38,50 +38,53 @@ func (t *trial[H]) measure(ctx context.Context) {
 	if t.row.Interrupted = ctx.Err() != nil; t.row.Interrupted {
 		return
 	}
-	t.demand = t.survey.at(t.scale)
+	t.demand = t.demands.at(t.scale)
 	if t.inMemory {
-		t.reduce(ctx)
+		t.scaleDown(ctx)
 	}
 	switch {
 	case t.Capacity != 0:
-		t.region = min(t.Capacity, t.ample())
+		t.region = min(t.Capacity, t.largestUsefulRegion())
 	case t.fit == blocks.WorstFit && t.demand.peak > 0:
 		t.findLeastRegion(ctx)
 		return
 	case t.inMemory:
-		t.region = t.roomy(t.demand.peak)
+		t.region = t.enlarged(t.demand.peak)
 	default:
-		t.region = t.ample()
+		t.region = t.largestUsefulRegion()
 	}
-	for t.row = t.attempt(ctx, t.Maps); t.Capacity == 0 && t.row.lacksRoom() && t.region < t.ample(); t.row = t.attempt(ctx, t.Maps) {
-		t.region = t.roomy(t.region)
+	t.row = t.attempt(ctx, t.Maps)
+	for t.Capacity == 0 && t.row.lacksRoom() && t.region < t.largestUsefulRegion() {
+		t.region = t.enlarged(t.region)
+		t.row = t.attempt(ctx, t.Maps)
 	}
 }
 
-// roomy returns a region that is well above size, and no more than ample.
-func (t *trial[H]) roomy(size uint64) uint64 {
-	return min(max(sat.Mul(size, 4), t.scale.room(1)), t.ample())
+// enlarged returns a region that is well above size, and no more than largestUsefulRegion.
+func (t *trial[H]) enlarged(size uint64) uint64 {
+	return min(max(sat.Mul(size, 4), t.scale.room(1)), t.largestUsefulRegion())
 }
 
-func (t *trial[H]) reduce(ctx context.Context) {
-	// First fit keeps to the low end of its region, and worst fit wanders over all of it.
+// scaleDown chooses the scale, from how much of its region the allocator is likely to write to.
+func (t *trial[H]) scaleDown(ctx context.Context) {
+	// First fit keeps to the low end of its region, and worst fit spreads over all of it.
 	touched := t.demand.peak
 	if t.fit == blocks.WorstFit {
-		touched = t.roomy(touched)
+		touched = t.enlarged(touched)
 	}
 	if t.Capacity != 0 && (t.fit == blocks.WorstFit || t.Capacity < touched) {
-		touched = min(t.Capacity, t.ample())
+		touched = min(t.Capacity, t.largestUsefulRegion())
 	}
 	full := t.demand
-	t.scale = t.survey.reduce(ctx, t.scale, touched)
-	if t.demand = t.survey.at(t.scale); t.scale.unit > 1 {
+	t.scale = t.demands.scaleDown(ctx, t.scale, touched)
+	if t.demand = t.demands.at(t.scale); t.scale.unit > 1 {
 		t.row.note("played at a scale of 1 to %s to spare real memory, which adds %.2f%% to the room that the live blocks take",
 			report.Number(t.scale.unit), 100*(float64(t.demand.peak)/float64(full.peak)-1))
 	}
 }
 
 func (t *trial[H]) findLeastRegion(ctx context.Context) {
-	search := regionSearch{events: t.Len, step: max(t.scale.granule, t.scale.unit), most: t.ample(), try: func(region uint64) Row {
+	search := regionSearch{events: t.Len, step: max(t.scale.granule, t.scale.unit), most: t.largestUsefulRegion(), try: func(region uint64) Row {
 		t.region = region
 		return t.attempt(ctx, false)
 	}}
@@ -89,5 +92,5 @@ func (t *trial[H]) findLeastRegion(ctx context.Context) {
 	if low, t.region, t.row = search.from(t.demand.peak - 1); t.Maps {
 		t.row = t.attempt(ctx, true)
 	}
-	t.row.markLeast(t.ownCapacity()*t.scale.unit, low)
+	t.row.setLeastRegion(t.ownCapacity()*t.scale.unit, low)
 }

@@ -4,102 +4,37 @@ import (
 	"math"
 
 	"github.com/allocheck/allocheck/internal/base/sat"
-	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-// hints is what the machine remembers only to aim the next step. Its slots may have died or been
+// hints is what the machine remembers only to aim the next step. Its slots may have been freed or
 // reused since. Where addresses do not repeat from run to run, neighbours are those in age.
 type hints struct {
 	recent        [8]uint64 // sizes lately granted or freed
-	remembered    uint64
+	numRemembered uint64
 	refused       uint64 // the last size refused since memory came back, or 0
 	touched       slot
 	before, after slot // the neighbours of the block last freed
-	wound         int  // how much of the opening NextTeardownStep has asked for
 }
 
 func (h *hints) remember(size uint64) {
-	h.remembered++
-	h.recent[h.remembered%uint64(len(h.recent))] = size
+	h.numRemembered++
+	h.recent[h.numRemembered%uint64(len(h.recent))] = size
 }
 
-func (h *hints) recall(back uint64) uint64 {
-	return h.recent[(h.remembered-back%max(min(h.remembered, uint64(len(h.recent))), 1))%uint64(len(h.recent))]
+// recentSize returns the size remembered so many before the last, modulo how many are held.
+func (h *hints) recentSize(back uint64) uint64 {
+	return h.recent[(h.numRemembered-back%max(min(h.numRemembered, uint64(len(h.recent))), 1))%uint64(len(h.recent))]
 }
-
-func (m *blockMachine) isLive(s slot) bool {
-	return s > head && int(s) < len(m.blocks) && m.blocks[s].index >= 0
-}
-
-func (m *blockMachine) neighbours(s slot) (before, after slot) {
-	if m.mapped && m.blocks[s].length > 0 {
-		return m.layout.places[s].prev, m.layout.places[s].next
-	}
-	return m.blocks[s].older, m.blocks[s].newer
-}
-
-func (m *blockMachine) noteDeparture(s slot) {
-	m.hints.before, m.hints.after = m.neighbours(s)
-	m.hints.remember(m.blocks[s].size)
-}
-
-// Pick chooses a block.
-func (m *blockMachine) Pick(op script.Op, c machine.Choice) script.Name {
-	if op == blockdef.Refree {
-		if len(m.freed) == 0 {
-			return 0
-		}
-		return m.blocks[m.freed[len(m.freed)-1-int(c.N%uint64(len(m.freed)))]].name
-	}
-	if len(m.live) == 0 || m.closed {
-		return 0
-	}
-	switch m.p.FreeOrder {
-	case OldestFirst:
-		c.Aim = machine.PickOldest
-	case NewestFirst:
-		c.Aim = machine.PickNewest
-	}
-	return m.blocks[m.pick(c)].name
-}
-
-func (m *blockMachine) pick(c machine.Choice) slot {
-	s, otherwise := slot(0), m.oldest()
-	switch c.Aim {
-	case machine.PickOldest:
-	case machine.PickNewest:
-		s = m.newest()
-	case machine.PickAfter:
-		s = m.hints.after
-	case machine.PickBefore:
-		s, otherwise = m.hints.before, m.newest()
-	case machine.PickAlternate:
-		if m.isLive(m.hints.after) {
-			_, s = m.neighbours(m.hints.after)
-		}
-	case machine.PickSame:
-		s, otherwise = m.hints.touched, m.newest()
-	default:
-		s = m.anyLive(c.N)
-	}
-	if m.isLive(s) {
-		return s
-	}
-	return otherwise
-}
-
-// anyLive returns the nth live block, of which there is at least one.
-func (m *blockMachine) anyLive(n uint64) slot { return m.live[uint32(n)%uint32(len(m.live))] }
 
 // Aim chooses a number.
 func (m *blockMachine) Aim(s *script.Step, i int, c machine.Choice) uint64 {
 	switch {
 	case s.Op == commondef.Race:
-		return aimRace(i, c)
-	case i > 0:
+		return aimRace(s.Op.ArgKind(i), c)
+	case s.Op.ArgKind(i) == script.Align:
 		c.Aim = machine.AimPower
 		return max(c.Shaped(sat.Add(m.p.MaxAlign, m.p.MaxAlign-1)), 1)
 	}
@@ -111,7 +46,7 @@ func (m *blockMachine) Aim(s *script.Step, i int, c machine.Choice) uint64 {
 }
 
 func (m *blockMachine) aimSize(s *script.Step, c machine.Choice) uint64 {
-	most := m.ordinary()
+	most := m.largestOrdinarySize()
 	switch c.Aim {
 	case machine.AimShare:
 		return sat.Sub(c.Shaped(most), m.p.Overhead)
@@ -127,7 +62,7 @@ func (m *blockMachine) aimSize(s *script.Step, c machine.Choice) uint64 {
 	case machine.AimRest:
 		return m.rest()
 	case machine.AimRecent:
-		return m.hints.recall(c.N)
+		return m.hints.recentSize(c.N)
 	case machine.AimOwn:
 		return m.aimOwn(m.named(s.Name), c.N)
 	case machine.AimHalfRefused:
@@ -145,8 +80,8 @@ func (m *blockMachine) aimSize(s *script.Step, c machine.Choice) uint64 {
 // payload returns the largest size that fits in room.
 func (m *blockMachine) payload(room uint64) uint64 { return sat.Sub(room, m.p.Overhead) }
 
-// rest returns the size that would bring the live bytes to the capacity. Where the capacity is no
-// limit it may still be the size of a chunk, so that is the next multiple of it.
+// rest returns the size that would bring the live bytes to the capacity. Without Bounded the capacity
+// may still be the size of a chunk, so the aim is then the next multiple of it.
 func (m *blockMachine) rest() uint64 {
 	used := m.liveBytes + uint64(len(m.live))*m.p.Overhead
 	if !m.p.Bounded {
@@ -178,7 +113,7 @@ func (m *blockMachine) aimTop(n uint64) uint64 {
 // aimGap returns a size that just fits a hole. Without addresses it guesses from what was freed.
 func (m *blockMachine) aimGap(n uint64) uint64 {
 	if !m.mapped || len(m.live) == 0 {
-		return m.hints.recall(0) + n%2*(m.hints.recall(1)+m.p.Overhead)
+		return m.hints.recentSize(0) + n%2*(m.hints.recentSize(1)+m.p.Overhead)
 	}
 	s := m.hints.before
 	if n%2 == 0 || !m.isLive(s) {
@@ -194,13 +129,13 @@ func (m *blockMachine) aimGap(n uint64) uint64 {
 		}
 		s = max(next, head)
 	}
-	return m.hints.recall(n)
+	return m.hints.recentSize(n)
 }
 
 // aimOwn returns a size measured from a block: a multiple of it, or all that it could grow into.
 func (m *blockMachine) aimOwn(s slot, n uint64) uint64 {
 	if !m.isLive(s) {
-		return m.hints.recall(0) << (n % 2)
+		return m.hints.recentSize(0) << (n % 2)
 	}
 	b, p := &m.blocks[s], &m.layout.places[s]
 	switch n %= 8; {
@@ -215,7 +150,7 @@ func (m *blockMachine) aimOwn(s slot, n uint64) uint64 {
 	case n == 3:
 		return b.size + b.size/2
 	case !m.mapped || b.length == 0:
-		return b.size + m.p.Overhead + m.hints.recall(n)
+		return b.size + m.p.Overhead + m.hints.recentSize(n)
 	}
 	room := p.hi - p.lo
 	if n != 6 && (p.next != 0 || m.region) {

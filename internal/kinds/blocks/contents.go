@@ -9,51 +9,53 @@ import (
 
 // The rules on what blocks hold.
 
-// whole reports whether every byte of a block of this length is painted.
-func (m *blockMachine) whole(length uint64) bool {
+// checksEveryByte reports whether every byte of a block of this length is filled and checked.
+func (m *blockMachine) checksEveryByte(length uint64) bool {
 	return length <= shortBlock || m.env.Thorough && length <= mostMemory
 }
 
+// costToVerify returns the cost of checking a block, in bytes read.
 func (m *blockMachine) costToVerify(length uint64) uint64 {
 	const perBlock = 256
-	if m.whole(length) {
+	if m.checksEveryByte(length) {
 		return perBlock + length
 	}
 	return perBlock + shortBlock
 }
 
-// paint gives a block a pattern that it has not had before, so that stale bytes never pass.
-func (m *blockMachine) paint(s slot, b []byte) {
+// fillBlock gives a block a pattern that it has not had before, so that stale bytes never pass.
+func (m *blockMachine) fillBlock(s slot, b []byte) {
 	if len(b) == 0 {
 		return
 	}
-	m.salts++
-	m.blocks[s].salt = m.salts
-	if m.whole(uint64(len(b))) {
+	m.lastSalt++
+	m.blocks[s].salt = m.lastSalt
+	if m.checksEveryByte(uint64(len(b))) {
 		m.env.AddWork(uint64(len(b)))
-		m.beatIfLong(len(b))
-		fill(b, m.salts, 0, len(b))
+		m.heartbeatIfLong(len(b))
+		fill(b, m.lastSalt, 0, len(b))
 		return
 	}
 	m.env.AddWork(uint64(len(b)) / 8) // the target's page faults
 	for i := range numLines {
-		at := line(i, len(b), m.salts)
-		fill(b, m.salts, at, at+lineSize)
+		at := line(i, len(b), m.lastSalt)
+		fill(b, m.lastSalt, at, at+lineSize)
 	}
 }
 
-func (m *blockMachine) beatIfLong(length int) {
+func (m *blockMachine) heartbeatIfLong(length int) {
 	if length > 1<<16 {
 		m.env.Heartbeat()
 	}
 }
 
-// verify checks that b, which may be cut short, holds what was painted into the block as it was.
+// verify checks that b, which may be cut short, holds the pattern of the block as it was.
+// verb begins the message.
 func (m *blockMachine) verify(s slot, b []byte, was *block, verb string) *machine.Violation {
 	m.env.Count(counterContents, 1)
 	bad := -1
-	if m.whole(was.length) {
-		m.beatIfLong(len(b))
+	if m.checksEveryByte(was.length) {
+		m.heartbeatIfLong(len(b))
 		bad = mismatch(b, was.salt, 0, len(b))
 	} else {
 		for i := 0; i < numLines && bad < 0; i++ {
@@ -95,7 +97,7 @@ func (m *blockMachine) inspect(s slot) *machine.Violation {
 
 // Audit inspects every live block.
 func (m *blockMachine) Audit() *machine.Violation {
-	m.credit = 0
+	m.auditCredit = 0
 	for i, s := range m.live {
 		if v := m.inspect(s); v != nil {
 			return v
@@ -107,12 +109,12 @@ func (m *blockMachine) Audit() *machine.Violation {
 	return nil
 }
 
-// sweepIfDue audits as often as a fixed cost for each step pays for.
-func (m *blockMachine) sweepIfDue() *machine.Violation {
-	if m.credit += 64; m.env.Thorough {
-		m.credit += 448
+// auditIfDue audits often enough to add a small, fixed cost to each step on average.
+func (m *blockMachine) auditIfDue() *machine.Violation {
+	if m.auditCredit += 64; m.env.Thorough {
+		m.auditCredit += 448
 	}
-	if m.credit < m.sweepCost {
+	if m.auditCredit < m.auditCost {
 		return nil
 	}
 	return m.Audit()
@@ -125,7 +127,7 @@ func (m *blockMachine) checkZeroed(s slot, b []byte) *machine.Violation {
 	m.env.Count(counterZeroed, 1)
 	// A fast run reads both ends of a long block, where the patterns of earlier blocks begin and end.
 	const end = 8 * shortBlock
-	if m.whole(uint64(len(b))) || len(b) <= 2*end {
+	if m.checksEveryByte(uint64(len(b))) || len(b) <= 2*end {
 		return m.checkZeroes(s, b, 0)
 	}
 	if v := m.checkZeroes(s, b[:end], 0); v != nil {
@@ -139,5 +141,5 @@ func (m *blockMachine) checkZeroes(s slot, b []byte, from int) *machine.Violatio
 		return nil
 	}
 	bad := min(len(b)-len(bytes.TrimLeft(b[from:], "\x00")), len(b)-1)
-	return m.soft(blockdef.RuleZeroed.Broke("byte %d of the new block %s is %#02x", bad, m.describePlaced(s), b[bad]).Under(blockdef.PromiseZeroed).Blaming(m.blocks[s].name))
+	return m.env.UnlessIgnored(blockdef.RuleZeroed.Broke("byte %d of the new block %s is %#02x", bad, m.describePlaced(s), b[bad]).Under(blockdef.PromiseZeroed).Blaming(m.blocks[s].name))
 }

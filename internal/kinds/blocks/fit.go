@@ -9,22 +9,22 @@ import (
 )
 
 // The promise Fit. It rests on knowing exactly where the holes are. Where the promises leave that
-// open, the machine turns vague and judges nothing until the target is empty: a guess could be a
+// open, the machine sets holesUnknown and judges no fit until the target is empty: a guess could be a
 // false alarm.
 
 var fitNames = [...]string{AnyFit: "AnyFit", FirstFit: "FirstFit", BestFit: "BestFit", WorstFit: "WorstFit"}
 
-func (m *blockMachine) judgesFit() bool { return m.p.Fit != NoFit && !m.vague }
+func (m *blockMachine) judgesFit() bool { return m.p.Fit != NoFit && !m.holesUnknown }
 
-// misfit reports a broken Fit. The holes are in doubt after it, for a run that goes on.
-func (m *blockMachine) misfit(s slot, message string) *machine.Violation {
-	m.vague = true
+// fitViolation reports a broken Fit. If the rule is ignored the run goes on, with the holes unknown.
+func (m *blockMachine) fitViolation(s slot, message string) *machine.Violation {
+	m.holesUnknown = true
 	v := blockdef.RuleFit.Broke("%s", message).Under(blockdef.PromiseFit)
 	v.Advice += " Granule, Overhead and MinHole say what room a block takes."
 	if s != 0 {
 		v.Blaming(m.blocks[s].name)
 	}
-	return m.soft(v)
+	return m.env.UnlessIgnored(v)
 }
 
 func (m *blockMachine) describeHole(after slot) string {
@@ -37,21 +37,21 @@ func (m *blockMachine) judgeRefusal(size, align uint64, err error) *machine.Viol
 	if !m.judgesFit() {
 		return nil
 	}
-	padding := m.slack
+	padding := m.alignPadding
 	if align != 0 {
-		padding = max(align, m.slack)
+		padding = max(align, m.alignPadding)
 	}
 	need := sat.Add(m.p.need(size), padding)
 	if need > m.layout.widest() || need == 1<<64-1 && size != need {
 		return nil
 	}
-	return m.misfit(0, fmt.Sprintf("a request for %s was refused (%v), though it needs %d and %s is free",
+	return m.fitViolation(0, fmt.Sprintf("a request for %s was refused (%v), though it needs %d and %s is free",
 		bytesOf(size), err, need, m.describeHole(m.layout.first(need))))
 }
 
-// judgePlace returns the room that a block at start takes, and judges the choice of its hole, which
-// is the one after prev. from is as in admit.
-func (m *blockMachine) judgePlace(s, prev slot, start, align uint64, from *place) (room, *machine.Violation) {
+// judgeHole returns the room that a block at start takes, and judges the choice of its hole, which
+// is the one after prev. from is as in judgeAndPlace.
+func (m *blockMachine) judgeHole(s, prev slot, start, align uint64, from *place) (room, *machine.Violation) {
 	size := m.blocks[s].size
 	need := m.p.need(size)
 	taken := room{lo: sat.Sub(start, m.p.Overhead)}
@@ -60,7 +60,7 @@ func (m *blockMachine) judgePlace(s, prev slot, start, align uint64, from *place
 		return taken, nil
 	}
 	if size == 0 { // an empty block with capacity: nothing says what it takes
-		m.vague = true
+		m.holesUnknown = true
 		return taken, nil
 	}
 	m.env.Count(counterFit, 1)
@@ -69,16 +69,16 @@ func (m *blockMachine) judgePlace(s, prev slot, start, align uint64, from *place
 		taken.hi = hi // the region ends in part of a granule
 	}
 	if start < m.p.Overhead || taken.lo < lo || taken.hi > hi {
-		return taken, m.misfit(s, fmt.Sprintf("%s takes %s with its overhead and rounding, which runs out of %s",
+		return taken, m.fitViolation(s, fmt.Sprintf("%s takes %s with its overhead and rounding, which runs out of %s",
 			m.describe(s, start, start+size), m.span(taken.lo, taken.hi), m.describeHole(prev)))
 	}
 	if from == nil && align == 0 && m.p.Fit != AnyFit {
 		if fault := m.wrongChoice(prev, taken, need); fault != "" {
-			return taken, m.misfit(s, fmt.Sprintf("%s, which needs %d, %s (%s)", m.describe(s, start, start+size), need, fault, fitNames[m.p.Fit]))
+			return taken, m.fitViolation(s, fmt.Sprintf("%s, which needs %d, %s (%s)", m.describe(s, start, start+size), need, fault, fitNames[m.p.Fit]))
 		}
 	}
 	if m.p.MinHole > 1 {
-		taken = m.absorb(taken, lo, hi, from)
+		taken = m.absorbRemainder(taken, lo, hi, from)
 	}
 	return taken, nil
 }
@@ -86,21 +86,21 @@ func (m *blockMachine) judgePlace(s, prev slot, start, align uint64, from *place
 // wrongChoice says what is wrong with taking room from the hole after prev, or "".
 func (m *blockMachine) wrongChoice(prev slot, taken room, need uint64) string {
 	lo, hi := m.layout.holeAfter(prev)
-	sure, better := sat.Add(need, m.slack), slot(0)
+	surelyFits, better := sat.Add(need, m.alignPadding), slot(0)
 	switch m.p.Fit {
 	case FirstFit:
-		if first := m.layout.first(sure); first != 0 && m.layout.places[first].hi < lo {
+		if first := m.layout.first(surelyFits); first != 0 && m.layout.places[first].hi < lo {
 			better = first
 		}
 	case BestFit:
-		if hi-lo <= sure {
+		if hi-lo <= surelyFits {
 			break
 		}
-		if best := m.layout.tightest(sure); best != 0 && sat.Add(m.layout.gapAfter(best), m.slack) < hi-lo {
+		if best := m.layout.tightest(surelyFits); best != 0 && sat.Add(m.layout.gapAfter(best), m.alignPadding) < hi-lo {
 			better = best
 		}
 	case WorstFit:
-		if m.layout.widest() > sat.Add(hi-lo, sat.Add(m.slack, m.size%m.p.Granule)) {
+		if m.layout.widest() > sat.Add(hi-lo, sat.Add(m.alignPadding, m.size%m.p.Granule)) {
 			better = m.layout.first(m.layout.widest())
 		}
 	}
@@ -111,24 +111,24 @@ func (m *blockMachine) wrongChoice(prev slot, taken room, need uint64) string {
 	if better != 0 {
 		return fmt.Sprintf("went into %s, and not into %s", m.describeHole(prev), m.describeHole(better))
 	}
-	if taken.lo-lo > 2*m.slack && hi-taken.hi >= sat.Add(m.p.Granule, 2*m.slack) {
+	if taken.lo-lo > 2*m.alignPadding && hi-taken.hi >= sat.Add(m.p.Granule, 2*m.alignPadding) {
 		return fmt.Sprintf("lies at neither end of %s", m.describeHole(prev))
 	}
 	return ""
 }
 
-// absorb gives a block the remainder of its hole [lo, hi), if that is below MinHole.
-func (m *blockMachine) absorb(taken room, lo, hi uint64, from *place) room {
-	sliver := func(a, b uint64) bool { return a < b && b-a < m.p.MinHole }
+// absorbRemainder gives a block the remainder of its hole [lo, hi), if that is below MinHole.
+func (m *blockMachine) absorbRemainder(taken room, lo, hi uint64, from *place) room {
+	belowMinHole := func(a, b uint64) bool { return a < b && b-a < m.p.MinHole }
 	if from != nil && from.hi > 0 {
 		// The block's old room may have been merged with the hole before the split, or after it.
 		// Where it keeps its end, there may have been no split at all.
-		m.vague = sliver(taken.hi, from.lo) || sliver(from.hi, taken.lo) || sliver(taken.hi, from.hi) && from.hi != hi ||
-			(taken.hi <= from.lo && from.hi <= hi || taken.hi == from.hi) && sliver(taken.hi, hi)
+		m.holesUnknown = belowMinHole(taken.hi, from.lo) || belowMinHole(from.hi, taken.lo) || belowMinHole(taken.hi, from.hi) && from.hi != hi ||
+			(taken.hi <= from.lo && from.hi <= hi || taken.hi == from.hi) && belowMinHole(taken.hi, hi)
 	}
-	// A sliver in front may be padding, which is a hole, or a remainder, which is not.
-	m.vague = m.vague || sliver(lo, taken.lo) || m.slack > 0
-	if sliver(taken.hi, hi) {
+	// A small gap in front may be padding, which is a hole, or a remainder, which is not.
+	m.holesUnknown = m.holesUnknown || belowMinHole(lo, taken.lo) || m.alignPadding > 0
+	if belowMinHole(taken.hi, hi) {
 		taken.hi = hi
 	}
 	return taken

@@ -2,7 +2,7 @@ package blocks
 
 import "github.com/allocheck/allocheck/internal/base/sat"
 
-// A layout is the runner's index: the blocks that have an address, in order, and the holes between
+// A layout is the machine's index: the blocks that have an address, in order, and the holes between
 // them. Addresses count from the start of the region. Each hole is known by the block before it,
 // and the first by a sentinel that takes no room.
 //
@@ -10,19 +10,20 @@ import "github.com/allocheck/allocheck/internal/base/sat"
 // steps then move an edge of one hole, and leave the shape of the tree alone.
 type layout struct {
 	places    []place
-	byAddress tree // the open blocks; its values are the holes, if they are tracked
+	byAddress tree // the blocks with spaceAfter; its values are the holes, if they are tracked
 	bySize    tree // the holes that are not empty, if they are sorted
 	size      uint64
-	tracked   bool
-	sorted    bool
+	tracked   bool // the sizes of holes are kept, which needs addresses relative to the region
+	sorted    bool // bySize is kept, which only BestFit needs
 }
 
+// A place is where one block lies.
 type place struct {
 	start, end uint64 // the bytes that the caller may use
 	room
 	gap        uint64 // the size of the hole after it, if holes are tracked
 	prev, next slot
-	open       bool // there is a hole after it, or bytes that are nobody's
+	spaceAfter bool // there is a hole after it, or bytes that are nobody's
 }
 
 // A room is what a block takes, with its overhead and rounding.
@@ -49,7 +50,7 @@ func (l *layout) clear() {
 	l.byAddress.clear()
 	l.bySize.clear()
 	l.places[head] = place{}
-	l.measure(head)
+	l.updateHole(head)
 	l.byAddress.insert(head, 0)
 	l.byAddress.set(head, l.gapAfter(head))
 }
@@ -102,17 +103,17 @@ func (l *layout) add(s, prev slot, start, end uint64, r room) {
 	p, before := &l.places[s], &l.places[prev]
 	p.start, p.end, p.room, p.gap, p.prev, p.next = start, end, r, 0, prev, before.next
 	before.next, l.places[p.next].prev = s, s
-	l.measure(s)
-	l.measure(prev)
+	l.updateHole(s)
+	l.updateHole(prev)
 	switch t := &l.byAddress; {
-	case p.open && before.open:
+	case p.spaceAfter && before.spaceAfter:
 		t.insert(s, start)
 		t.set(s, p.gap)
 		t.set(prev, before.gap)
-	case p.open:
-		t.hand(prev, s, start)
+	case p.spaceAfter:
+		t.substitute(prev, s, start)
 		t.set(s, p.gap)
-	case before.open:
+	case before.spaceAfter:
 		t.set(prev, before.gap)
 	default:
 		t.remove(prev)
@@ -126,23 +127,23 @@ func (l *layout) remove(s slot) {
 	if l.sorted && p.gap > 0 {
 		l.bySize.remove(s)
 	}
-	wasOpen := before.open
-	l.measure(p.prev)
+	hadSpace := before.spaceAfter
+	l.updateHole(p.prev)
 	switch {
-	case wasOpen:
-	case p.open:
-		t.hand(s, p.prev, before.start)
+	case hadSpace:
+	case p.spaceAfter:
+		t.substitute(s, p.prev, before.start)
 	default:
 		t.insert(p.prev, before.start)
 	}
 	t.set(p.prev, before.gap)
-	if wasOpen && p.open {
+	if hadSpace && p.spaceAfter {
 		t.remove(s)
 	}
 }
 
-// measure brings a place, and the tree by size, up to date with what follows the block.
-func (l *layout) measure(s slot) {
+// updateHole brings a place, and the tree by size, up to date with what follows the block.
+func (l *layout) updateHole(s slot) {
 	p := &l.places[s]
 	old := p.gap
 	if l.tracked {
@@ -153,7 +154,7 @@ func (l *layout) measure(s slot) {
 	if p.next != 0 {
 		nextStart = l.places[p.next].start
 	}
-	p.open = p.gap > 0 || p.end < nextStart
+	p.spaceAfter = p.gap > 0 || p.end < nextStart
 	if !l.sorted || p.gap == old {
 		return
 	}

@@ -1,8 +1,12 @@
+// Package blocks is the machine for allocators: those that hand out memory (heaps) and those that
+// hand out offsets (ranges). It holds the rules that their promises turn on.
+//
+// A driver calls the target. The machine keeps each block in a numbered slot: a blockTable finds it by
+// name and by age, and a layout by address, with the holes between. Every block is filled with a
+// pattern that is checked when it is next used, and in audits of all the live blocks.
 package blocks
 
 import (
-	"fmt"
-
 	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/kinds/action"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
@@ -17,9 +21,9 @@ type blockMachine struct {
 	p      *Promises
 	verbs  []machine.Verb
 	small  smallValues
-	roster
+	blockTable
 	layout   layout
-	freed    []slot // since the last request, if they may be freed again
+	freed    []slot // the blocks freed since the last request, if RejectsBadFree lets them be freed again
 	recovery recovery
 	state
 }
@@ -27,21 +31,22 @@ type blockMachine struct {
 // state is the part of a machine that starts from nothing with each instance.
 type state struct {
 	instance
-	env      *machine.Env
-	capacity uint64 // the most that the live sizes may sum to, with Bounded
-	slack    uint64 // padding that any block may need for Align
+	env          *machine.Env
+	capacity     uint64 // the most that the live sizes may sum to, with Bounded
+	alignPadding uint64 // padding that any block may need for Align
 
-	liveBytes uint64 // the sum of the live sizes
-	leaked    uint64 // real memory that Realloc has left behind, where there is no Free
-	vague     bool   // the promises do not say where the holes are, so Fit waits until it is empty
-	unordered bool   // a race has made blocks whose order nobody knows, so none can be freed
-	salts     uint32
-	credit    uint64 // towards the next sweep
-	sweepCost uint64
-	hints     hints
-	winding   windStage
-	closed    bool
-	poisoned  bool // goroutines may still be inside the target
+	liveBytes     uint64 // the sum of the live sizes
+	leaked        uint64 // real memory that Realloc has left behind, where there is no Free
+	holesUnknown  bool   // the promises do not say where the holes are, so Fit waits until it is empty
+	unordered     bool   // a race has made blocks whose order nobody knows, so none can be freed
+	lastSalt      uint32 // of the block last filled
+	auditCredit   uint64 // grows with each step, and an audit is made when it reaches auditCost
+	auditCost     uint64 // of checking every live block, in bytes
+	hints         hints
+	teardown      teardownStage
+	teardownAsked int // how many of recovery.firstSizes teardown has asked for
+	closed        bool
+	workersStuck  bool // a race's goroutines may still be inside the target
 }
 
 func (m *blockMachine) begin(env *machine.Env, in instance, capacity uint64) {
@@ -50,9 +55,9 @@ func (m *blockMachine) begin(env *machine.Env, in instance, capacity uint64) {
 		m.capacity = in.size
 	}
 	if m.p.Granule%m.p.Align != 0 || (in.base+m.p.Overhead)%m.p.Align != 0 {
-		m.slack = m.p.Align - 1
+		m.alignPadding = m.p.Align - 1
 	}
-	m.clearRoster()
+	m.clearTable()
 	m.layout.begin(in.size, in.mapped, m.p.Fit == BestFit)
 	m.freed = m.freed[:0]
 	m.recovery.begin(m.p.Recovers)
@@ -88,27 +93,19 @@ func (m *blockMachine) Apply(s *script.Step) (outcome machine.Outcome, v *machin
 	case commondef.Validate:
 		outcome, v = m.validateAll()
 	case commondef.Action:
-		outcome, v = m.act(action.Find(m.extra, s.Label), s.Args[0])
+		outcome, v = m.runAction(action.Find(m.extra, s.Label), s.Args[0])
 	case commondef.Race:
 		outcome, v = m.race(s.Args[0], s.Args[1], s.Args[2])
 	case commondef.Close:
 		return m.closeAll()
 	}
 	if v == nil && outcome != machine.Skipped && m.contents {
-		v = m.sweepIfDue()
+		v = m.auditIfDue()
 	}
 	return outcome, v
 }
 
-// soft returns v, or nil if its rule is ignored. It is for rules after which the run can go on.
-func (m *blockMachine) soft(v *machine.Violation) *machine.Violation {
-	if m.env.Ignores(v.Rule) {
-		return nil
-	}
-	return v
-}
-
-// allows reports whether the promises and the limit on real memory admit a request.
+// allows reports whether the promises and the limit on real memory allow a request.
 func (m *blockMachine) allows(size uint64) bool {
 	switch {
 	case size == 0:
@@ -124,7 +121,7 @@ func (m *blockMachine) allows(size uint64) bool {
 }
 
 func (m *blockMachine) newSlot() slot {
-	s := m.take()
+	s := m.takeSlot()
 	if int(s) == len(m.blocks)-1 {
 		m.reserve(len(m.blocks))
 		m.layout.reserve(len(m.blocks))
@@ -134,7 +131,7 @@ func (m *blockMachine) newSlot() slot {
 
 func (m *blockMachine) dropSlot(s slot) {
 	m.forget(s)
-	m.giveBack(s)
+	m.releaseSlot(s)
 }
 
 // forgetFreed ends the time in which the freed blocks may be freed again.
@@ -147,48 +144,6 @@ func (m *blockMachine) forgetFreed() {
 
 // emptied is called when the last block has gone.
 func (m *blockMachine) emptied() {
-	m.vague, m.unordered = false, false
+	m.holesUnknown, m.unordered = false, false
 	m.env.Count(counterEmptied, 1)
-}
-
-// describe names a block and its bytes, as messages do.
-func (m *blockMachine) describe(s slot, start, end uint64) string {
-	name := m.blocks[s].name.String()
-	if m.blocks[s].name == 0 {
-		name = "a block of the race"
-	}
-	return name + " " + m.span(start, end)
-}
-
-func (m *blockMachine) describePlaced(s slot) string {
-	return m.describe(s, m.layout.places[s].start, m.layout.places[s].end)
-}
-
-func (m *blockMachine) span(start, end uint64) string {
-	return "[" + m.position(start) + ", " + m.position(end) + ")"
-}
-
-// position prints an address as the user thinks of it: a Heap's from the start of its Memory, and
-// a range's as Offset returned it.
-func (m *blockMachine) position(at uint64) string {
-	switch {
-	case !m.mapped:
-		return fmt.Sprintf("%#x", at)
-	case m.heap:
-		return fmt.Sprint(int64(at))
-	}
-	return fmt.Sprint(at + m.base)
-}
-
-func (m *blockMachine) note(text string) {
-	if m.env.Picture != nil {
-		m.env.Picture.Note(text)
-	}
-}
-
-func bytesOf(n uint64) string {
-	if n == 1 {
-		return "1 byte"
-	}
-	return fmt.Sprint(n, " bytes")
 }

@@ -6,27 +6,28 @@ import (
 	"github.com/allocheck/allocheck/internal/base/rng"
 )
 
-// Every block holds a stretch of one long, fixed pattern, from a start that its salt chooses. So a
+// Every block holds a part of one long, fixed pattern, from a start that its salt chooses. So a
 // byte differs by block and by position, and filling and checking run at the speed of copy. The
 // period is prime, so that no shift by a round number maps the pattern on to itself, and no byte is
 // 0 or 255, so that a stray write of either always shows.
 const (
-	period  = 16381
-	stretch = 4096 // the most that is copied at once
+	period     = 16381
+	mostCopied = 4096 // bytes at once
 )
 
 var pattern = func() []byte {
 	r := rng.New(0, 0)
-	p := make([]byte, period, period+stretch)
+	p := make([]byte, period, period+mostCopied)
 	for i := range p {
 		p[i] = byte(1 + r.Intn(254))
 	}
-	return append(p, p[:stretch]...)
+	return append(p, p[:mostCopied]...)
 }()
 
+// patternAt returns what a block should hold from at, up to end or for mostCopied bytes.
 func patternAt(salt uint32, at, end int) []byte {
 	from := int((uint64(salt)*6263 + uint64(at)) % period)
-	return pattern[from : from+min(end-at, stretch)]
+	return pattern[from : from+min(end-at, mostCopied)]
 }
 
 // fill writes the pattern to b[at:end].

@@ -1,5 +1,3 @@
-// Package blocks is the machine for allocators: those that hand out memory (heaps) and those that
-// hand out offsets (ranges). It holds the rules that their promises turn on.
 package blocks
 
 import (

@@ -53,7 +53,7 @@ type instance struct {
 
 	canAlign, canRealloc, canFree bool
 
-	heap       bool
+	heap       bool // it is a Heap, and not Ranges
 	contents   bool // the host can reach the blocks' bytes
 	mapped     bool // addresses are known relative to base, so that they repeat from run to run
 	region     bool // blocks must lie in [base, base+size)
@@ -64,10 +64,11 @@ type target struct {
 	promises  Promises
 	anyMemory bool // mostMemory does not apply
 	err       error
-	open      func(p *Promises, capacity uint64, old driver) (instance, error)
-	spare     sync.Pool // of *blockMachine, for their buffers
+	open      func(p *Promises, capacity uint64, old driver) (instance, error) // it may reuse old
+	spare     sync.Pool                                                        // of *blockMachine, for their buffers
 }
 
+// newTarget takes top as Promises.complete does.
 func newTarget(p Promises, top uint64, hasOpen bool) *target {
 	t := new(target)
 	if t.promises, t.err = p.complete(top); t.err != nil {

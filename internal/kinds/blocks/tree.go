@@ -5,14 +5,15 @@ package blocks
 type tree struct {
 	nodes []node
 	root  slot
-	dice  uint32
+	rand  uint32 // the state of the generator of priorities
 }
 
 type node struct {
-	key, value, most uint64
-	child            [2]slot
-	parent           slot
-	priority         uint32
+	key, value uint64
+	most       uint64 // the largest value in its subtree
+	child      [2]slot
+	parent     slot
+	priority   uint32
 }
 
 func (t *tree) clear() { t.root = 0 }
@@ -79,39 +80,39 @@ func (t *tree) insert(s slot, key uint64) {
 			side = 1
 		}
 	}
-	t.dice = t.dice*747796405 + 2891336453
+	t.rand = t.rand*747796405 + 2891336453
 	n := &t.nodes[s]
-	*n = node{key: key, parent: parent, priority: (t.dice ^ t.dice>>15) * 277803737}
+	*n = node{key: key, parent: parent, priority: (t.rand ^ t.rand>>15) * 277803737}
 	if parent == 0 {
 		t.root = s
 		return
 	}
 	t.nodes[parent].child[side] = s
 	for n.parent != 0 && t.nodes[n.parent].priority < n.priority {
-		t.raise(s)
+		t.rotateUp(s)
 	}
 }
 
-// hand puts heir in the place of old, with a key that keeps the order.
-func (t *tree) hand(old, heir slot, key uint64) {
+// substitute puts other in the place of old, with a key that keeps the order.
+func (t *tree) substitute(old, other slot, key uint64) {
 	nodes := t.nodes
-	o, n := &nodes[old], &nodes[heir]
+	o, n := &nodes[old], &nodes[other]
 	n.key, n.value, n.most, n.priority = key, o.value, o.most, o.priority
 	low, high := o.child[0], o.child[1]
 	n.child[0], n.child[1] = low, high
-	nodes[low].parent, nodes[high].parent = heir, heir // that of the nil node is never read
-	t.replace(o.parent, old, heir)
+	nodes[low].parent, nodes[high].parent = other, other // that of the nil node is never read
+	t.replace(o.parent, old, other)
 }
 
 func (t *tree) remove(s slot) {
 	t.set(s, 0)
 	n := &t.nodes[s]
 	for n.child[0] != 0 && n.child[1] != 0 {
-		heir := n.child[0]
-		if t.nodes[n.child[1]].priority > t.nodes[heir].priority {
-			heir = n.child[1]
+		child := n.child[0]
+		if t.nodes[n.child[1]].priority > t.nodes[child].priority {
+			child = n.child[1]
 		}
-		t.raise(heir)
+		t.rotateUp(child)
 	}
 	t.replace(n.parent, s, n.child[0]|n.child[1])
 }
@@ -133,8 +134,8 @@ func (t *tree) set(s slot, value uint64) {
 	}
 }
 
-// raise rotates a node above its parent.
-func (t *tree) raise(s slot) {
+// rotateUp rotates a node above its parent.
+func (t *tree) rotateUp(s slot) {
 	nodes := t.nodes
 	n := &nodes[s]
 	parent := n.parent
@@ -152,17 +153,17 @@ func (t *tree) raise(s slot) {
 	n.most, p.most = p.most, max(p.value, nodes[p.child[0]].most, nodes[p.child[1]].most)
 }
 
-// replace puts heir, which may be 0, where old hangs under parent.
-func (t *tree) replace(parent, old, heir slot) {
-	if heir != 0 {
-		t.nodes[heir].parent = parent
+// replace puts other, which may be 0, where old hangs under parent.
+func (t *tree) replace(parent, old, other slot) {
+	if other != 0 {
+		t.nodes[other].parent = parent
 	}
 	switch p := &t.nodes[parent]; {
 	case parent == 0:
-		t.root = heir
+		t.root = other
 	case p.child[0] == old:
-		p.child[0] = heir
+		p.child[0] = other
 	default:
-		p.child[1] = heir
+		p.child[1] = other
 	}
 }

@@ -7,12 +7,6 @@ import (
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
-	"github.com/allocheck/allocheck/internal/script"
-)
-
-type (
-	limits  = [script.MaxArgs]uint64
-	samples = [script.MaxArgs][]uint64
 )
 
 // smallValues is the storage for the values of an exhaustive check.
@@ -24,8 +18,8 @@ type smallValues struct {
 // Verbs lists the steps that this instance has.
 func (m *blockMachine) Verbs() []machine.Verb { return m.verbs }
 
-// ordinary returns the largest size that is worth asking for in the usual course.
-func (m *blockMachine) ordinary() uint64 {
+// largestOrdinarySize returns the largest size for everyday requests, as opposed to those at the limits.
+func (m *blockMachine) largestOrdinarySize() uint64 {
 	most := m.p.MaxSize
 	if m.p.Bounded {
 		most = min(most, m.capacity)
@@ -37,7 +31,7 @@ func (m *blockMachine) ordinary() uint64 {
 }
 
 func (m *blockMachine) listVerbs() {
-	most := m.ordinary()
+	most := m.largestOrdinarySize()
 	sizes, aligns := m.smallSizes(), m.smallAligns()
 	m.verbs = m.verbs[:0]
 	offer := func(has bool, v machine.Verb) {
@@ -45,19 +39,19 @@ func (m *blockMachine) listVerbs() {
 			m.verbs = append(m.verbs, v)
 		}
 	}
-	offer(true, machine.Verb{Op: blockdef.Alloc, Flow: machine.Fills, Weight: 100, Max: limits{most}, Small: samples{sizes}})
+	offer(true, machine.Verb{Op: blockdef.Alloc, Flow: machine.Fills, Weight: 100, Max: machine.Limits{most}, Small: machine.Samples{sizes}})
 	offer(m.canFree, machine.Verb{Op: blockdef.Free, Flow: machine.Drains, Weight: 100})
-	offer(m.canRealloc, machine.Verb{Op: blockdef.Realloc, Weight: 60, Max: limits{most}, Small: samples{sizes}})
+	offer(m.canRealloc, machine.Verb{Op: blockdef.Realloc, Weight: 60, Max: machine.Limits{most}, Small: machine.Samples{sizes}})
 	offer(m.canAlign, machine.Verb{
 		Op: blockdef.Aligned, Flow: machine.Fills, Weight: 40,
-		Max: limits{most, sat.Add(m.p.MaxAlign, m.p.MaxAlign-1)}, Small: samples{sizes[min(1, len(sizes)-1):min(3, len(sizes))], aligns},
+		Max: machine.Limits{most, sat.Add(m.p.MaxAlign, m.p.MaxAlign-1)}, Small: machine.Samples{sizes[min(1, len(sizes)-1):min(3, len(sizes))], aligns},
 	})
 	offer(m.reset != nil, machine.Verb{Op: blockdef.Reset, Flow: machine.Clears, Weight: 3})
 	offer(m.validate != nil, machine.Verb{Op: commondef.Validate, Weight: 4})
 	offer(m.p.RejectsBadFree && m.canFree, machine.Verb{Op: blockdef.Refree, Weight: 15})
-	offer(m.canRace(), machine.Verb{Op: commondef.Race, Weight: 15, Slow: true, Racy: true, Max: limits{mostRacers, ordinaryRounds, 1 << 20}})
+	offer(m.canRace(), machine.Verb{Op: commondef.Race, Weight: 15, Slow: true, Racy: true, Max: machine.Limits{mostWorkers, ordinaryRounds, 1 << 20}})
 	for _, a := range m.extra {
-		v := machine.Verb{Op: commondef.Action, Label: a.Name, Weight: 9, Max: limits{most}, Small: samples{sizes[:min(3, len(sizes))]}}
+		v := machine.Verb{Op: commondef.Action, Label: a.Name, Weight: 9, Max: machine.Limits{most}, Small: machine.Samples{sizes[:min(3, len(sizes))]}}
 		if a.Resets {
 			v.Flow, v.Weight = machine.Clears, 3
 		}

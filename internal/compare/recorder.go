@@ -6,30 +6,30 @@ import (
 	"github.com/allocheck/allocheck/internal/trace"
 )
 
-// A tally enters granted events in a row.
-type tally struct {
+// A recorder enters granted events in a row.
+type recorder struct {
 	row  *Row
 	live uint64
 }
 
-func newTally(row *Row, mapped bool) *tally {
+func newRecorder(row *Row, mapped bool) *recorder {
 	if mapped {
 		row.Map = new(page.Map)
 	}
-	return &tally{row: row}
+	return &recorder{row: row}
 }
 
 // add takes an event after which its block has this room, or none.
-func (t *tally) add(e *trace.Event, start, room uint64) {
-	t.row.HighWater = max(t.row.HighWater, sat.Add(start, room))
-	t.place(e, start, room)
+func (r *recorder) add(e *trace.Event, start, room uint64) {
+	r.row.HighWater = max(r.row.HighWater, sat.Add(start, room))
+	r.place(e, start, room)
 }
 
 // place is add for a caller who keeps the high-water mark.
-func (t *tally) place(e *trace.Event, start, room uint64) {
-	t.live += e.Size - e.Was
-	t.row.Played++
-	m := t.row.Map
+func (r *recorder) place(e *trace.Event, start, room uint64) {
+	r.live += e.Size - e.Was
+	r.row.Played++
+	m := r.row.Map
 	if m == nil {
 		return
 	}
@@ -38,5 +38,5 @@ func (t *tally) place(e *trace.Event, start, room uint64) {
 	} else {
 		m.Remove(uint64(e.Block))
 	}
-	m.EndEvent(t.live, t.row.HighWater)
+	m.EndEvent(r.live, r.row.HighWater)
 }

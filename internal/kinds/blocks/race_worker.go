@@ -18,43 +18,44 @@ type cell struct {
 	salt        uint32
 }
 
+// A roundStyle says what calls the workers make in a round.
 type roundStyle uint8
 
 const (
-	filling roundStyle = iota
-	emptying
-	mixing
-	churning // a few cells, so that the same memory goes round
+	filling  roundStyle = iota // an alloc for each empty cell
+	emptying                   // a free for each live cell
+	mixing                     // allocs, reallocs and frees on random cells
+	churning                   // as mixing, without reallocs and on a few cells, so that the same memory is reused
 )
 
-// A racer is one goroutine in one round.
-type racer struct {
+// A worker is one goroutine in one round.
+type worker struct {
 	*race
-	dice      rng.Rand
-	own       []cell
+	rand      rng.Rand
+	own       []cell // this round, only this worker uses them
 	calls     int
 	violation *machine.Violation
 }
 
-func (w *racer) run(style roundStyle) {
+func (w *worker) run(style roundStyle) {
 	calls, span := len(w.own), len(w.own)
 	if style >= mixing {
 		calls = callsPerRound
 	}
 	if style == churning {
-		span = min(span, 1+w.dice.Intn(3))
+		span = min(span, 1+w.rand.Intn(3))
 	}
-	w.gate.Wait()
+	w.barrier.Wait()
 	for i := 0; i < calls && w.violation == nil; i++ {
 		c := &w.own[i%span]
 		if style >= mixing {
-			c = &w.own[w.dice.Intn(span)]
+			c = &w.own[w.rand.Intn(span)]
 		}
 		switch {
 		case !c.live && style != emptying:
 			w.violation = w.allocCell(c)
 		case !c.live || style == filling:
-		case style == mixing && w.canRealloc && w.dice.OneIn(3):
+		case style == mixing && w.canRealloc && w.rand.OneIn(3):
 			w.violation = w.reallocCell(c)
 		default:
 			w.violation = w.freeCell(c)
@@ -65,31 +66,31 @@ func (w *racer) run(style roundStyle) {
 	}
 }
 
-func (w *racer) drawSize() uint64 {
+func (w *worker) drawSize() uint64 {
 	if w.uniform {
 		return w.largest
 	}
-	return 1 + w.dice.Below(w.largest)
+	return 1 + w.rand.Below(w.largest)
 }
 
-func (w *racer) allocCell(c *cell) *machine.Violation {
+func (w *worker) allocCell(c *cell) *machine.Violation {
 	size, align := w.drawSize(), uint64(0)
-	if w.canAlign && !w.uniform && w.dice.OneIn(4) {
-		align = min(1<<w.dice.Intn(9), w.p.MaxAlign)
+	if w.canAlign && !w.uniform && w.rand.OneIn(4) {
+		align = min(1<<w.rand.Intn(9), w.p.MaxAlign)
 	}
 	w.calls++
 	if err := w.driver.alloc(c.slot, size, align); err != nil {
 		return w.refusedCell(size, err)
 	}
 	*c = cell{slot: c.slot, live: true, fresh: true, size: size, align: align}
-	return w.touch(c, true)
+	return w.checkHeapBlock(c, true)
 }
 
-func (w *racer) reallocCell(c *cell) *machine.Violation {
-	if v := w.touch(c, false); v != nil {
+func (w *worker) reallocCell(c *cell) *machine.Violation {
+	if v := w.checkHeapBlock(c, false); v != nil {
 		return v
 	}
-	size := 1 + w.dice.Below(w.largest)
+	size := 1 + w.rand.Below(w.largest)
 	w.calls++
 	if err := w.driver.realloc(c.slot, size); err != nil {
 		return w.refusedCell(size, err)
@@ -98,11 +99,11 @@ func (w *racer) reallocCell(c *cell) *machine.Violation {
 	if !w.p.ReallocKeepsAlign {
 		c.align = 0
 	}
-	return w.touch(c, true)
+	return w.checkHeapBlock(c, true)
 }
 
-func (w *racer) freeCell(c *cell) *machine.Violation {
-	if v := w.touch(c, false); v != nil {
+func (w *worker) freeCell(c *cell) *machine.Violation {
+	if v := w.checkHeapBlock(c, false); v != nil {
 		return v
 	}
 	w.calls++
@@ -114,16 +115,16 @@ func (w *racer) freeCell(c *cell) *machine.Violation {
 	return nil
 }
 
-func (w *racer) refusedCell(size uint64, err error) *machine.Violation {
+func (w *worker) refusedCell(size uint64, err error) *machine.Violation {
 	if w.p.Bounded {
 		return nil
 	}
-	return w.soft(blockdef.RuleRefusal.Broke("in a race, a request for %d bytes was refused: %v", size, err))
+	return w.env.UnlessIgnored(blockdef.RuleRefusal.Broke("in a race, a request for %d bytes was refused: %v", size, err))
 }
 
-// touch checks a Heap's block, and paints it anew if asked. Offset and Bytes may not be called
+// checkHeapBlock checks a Heap's block, and fills it anew if asked. Offset and Bytes may not be called
 // beside other calls, so ranges wait for the end of the round.
-func (w *racer) touch(c *cell, repaint bool) *machine.Violation {
+func (w *worker) checkHeapBlock(c *cell, refill bool) *machine.Violation {
 	if !w.heap {
 		return nil
 	}
@@ -133,17 +134,17 @@ func (w *racer) touch(c *cell, repaint bool) *machine.Violation {
 		return blockdef.RuleShort.Broke("in a race, a block has %d bytes, where %d were asked for", len(bytes), c.size)
 	case start > w.size || c.size > w.size-start:
 		return blockdef.RuleBounds.Broke("in a race, the block %s does not lie inside Memory", w.span(start, start+c.size))
-	case !repaint:
+	case !refill:
 		return w.checkKept(c, bytes)
 	}
-	return w.handle(c, bytes, uint32(w.dice.Uint64()))
+	return w.checkAndFill(c, bytes, uint32(w.rand.Uint64()))
 }
 
-// handle checks what a cell's block should hold, and paints it with a new salt.
-func (r *race) handle(c *cell, bytes []byte, salt uint32) *machine.Violation {
+// checkAndFill checks what a cell's block should hold, and fills it with a new salt.
+func (r *race) checkAndFill(c *cell, bytes []byte, salt uint32) *machine.Violation {
 	bytes = bytes[:c.size]
 	if c.fresh && r.p.Zeroed && slices.Max(bytes) != 0 {
-		if v := r.soft(blockdef.RuleZeroed.Broke("in a race, a new block of %d bytes is not zero", c.size).Under(blockdef.PromiseZeroed)); v != nil {
+		if v := r.env.UnlessIgnored(blockdef.RuleZeroed.Broke("in a race, a new block of %d bytes is not zero", c.size).Under(blockdef.PromiseZeroed)); v != nil {
 			return v
 		}
 	}
