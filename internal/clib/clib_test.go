@@ -3,6 +3,7 @@
 package clib
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +21,7 @@ import (
 	"github.com/allocheck/allocheck/internal/kinds/malloc"
 	"github.com/allocheck/allocheck/internal/kinds/malloc/mallocdef"
 	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/search"
 )
@@ -59,7 +61,23 @@ func open(t *testing.T, o Options, c search.Config) (machine.Target, search.Conf
 		t.Fatal(err)
 	}
 	s.Isolate(t.Context(), &c)
+	spawn := c.Spawn
+	c.Spawn = func() (search.Executor, error) {
+		x, err := spawn()
+		return untimed{x}, err
+	}
 	return s.Target, c
+}
+
+// untimed takes the limits on time out of batches, so that a seed gives the same jobs on a busy machine.
+type untimed struct{ search.Executor }
+
+func (x untimed) Execute(ctx context.Context, job search.Job) (run.Result, error) {
+	if job.Batch != nil {
+		job.Batch = new(*job.Batch)
+		job.Batch.Pause, job.Batch.Stop = 0, 0
+	}
+	return x.Executor.Execute(ctx, job)
 }
 
 func replay(t *testing.T, o Options, c search.Config, steps string) search.Report {
@@ -118,6 +136,18 @@ func TestAPlainBugIsNotBlamedOnThreads(t *testing.T) {
 		"size_t n = malloc_usable_size(block); __builtin_memcpy(b, block, (n < size ? n : size) & ~7); free(block); return b; }"
 	o := Options{Path: build(t, include("heap.h")+dropsOddBytes, "testdata/heap.c")}
 	target, c := open(t, o, search.Config{Seed: 1, MaxOps: 200_000, ShrinkBudget: time.Nanosecond})
+	// The search begins with a race, which meets the bug.
+	sample := c.Sample
+	c.Sample = func(ctx context.Context, x search.Executor, b search.Batch, done *run.Tally) (run.Result, error) {
+		done.Offered[commondef.Race] = true
+		for !slices.ContainsFunc(chooseJob(b, true).Script.Steps, isRace) {
+			b.First++
+		}
+		if r, err := x.Execute(ctx, chooseJob(b, true)); err != nil || !failsInRace(&r) {
+			t.Errorf("the race gave %v, %v", r.Violation, err)
+		}
+		return sample(ctx, x, b, done)
+	}
 	r, err := search.Search(t.Context(), target, c)
 	if err != nil || r.Failure == nil || r.Failure.Rule != blockdef.RuleContent || strings.Contains(r.Failure.Script.String(), "race") {
 		t.Fatalf("got %+v, %v", r.Failure, err)
