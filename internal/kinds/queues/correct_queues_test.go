@@ -2,33 +2,20 @@ package queues_test
 
 import (
 	"context"
-	"errors"
 	"math/bits"
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"testing"
 	"time"
 
 	"github.com/allocheck/allocheck/props"
 )
 
-// Correct queues, written in the ways in which people write them. None may be accused.
-
-var errClosed = errors.New("closed")
-
-type specimen struct {
-	name     string
-	promises props.QueuePromises
-	open     func(capacity int) props.Queue
-}
-
-func (s specimen) target() props.Target {
-	return props.ForQueue(s.promises, func(capacity int) (props.Queue, error) { return s.open(capacity), nil })
-}
-
 func powerOfTwo(n int) int { return 1 << bits.Len(uint(n-1)) }
 
-var zoo = []specimen{
+// correctQueues are written in the ways in which people write queues. Each must pass every check.
+var correctQueues = []testQueue{
 	{"channel", props.QueuePromises{Concurrent: true, CloseDrains: true}, channel},
 	{"channel, only blocking", props.QueuePromises{Concurrent: true, CloseDrains: true}, func(n int) props.Queue {
 		q := channel(n)
@@ -181,10 +168,10 @@ func monitor(capacity int, cancels bool) props.Queue {
 		})
 		return v, ok, err
 	}
-	var once context.Context
+	var noWait context.Context
 	return props.Queue{
-		TryPush: func(v uint64) (bool, error) { return push(once, v) },
-		TryPop:  func() (uint64, bool, error) { return pop(once) },
+		TryPush: func(v uint64) (bool, error) { return push(noWait, v) },
+		TryPop:  func() (uint64, bool, error) { return pop(noWait) },
 		Push:    func(ctx context.Context, v uint64) error { _, err := push(ctx, v); return err },
 		Pop:     func(ctx context.Context) (uint64, error) { v, _, err := pop(ctx); return v, err },
 		Len:     func() int { return len(items) },
@@ -193,7 +180,8 @@ func monitor(capacity int, cancels bool) props.Queue {
 	}
 }
 
-// semaphores can be full and empty at once, while a call is between its two.
+// semaphores can be full and empty at once, while a call has taken from one semaphore and not yet given
+// to the other.
 func semaphores(capacity int) props.Queue {
 	var (
 		mu           sync.Mutex
@@ -335,5 +323,21 @@ func receiver(c <-chan uint64) func(context.Context) (uint64, error) {
 		case <-ctx.Done():
 			return 0, ctx.Err()
 		}
+	}
+}
+
+func TestCorrectQueuesPass(t *testing.T) {
+	for _, s := range correctQueues {
+		t.Run(s.name, func(t *testing.T) {
+			props.Check(t, s.target(), props.Seed(1), props.MaxOps(1500))
+			if r, err := props.Run(t.Context(), s.target(), props.Seed(2), props.MaxOps(1000)); err != nil || r.Failure != nil {
+				t.Fatal(r, err)
+			}
+			onBothClocks(t, func(t *testing.T, virtual bool) {
+				if f := play(t, s.target(), virtual, 0, "capacity 2; try-push; race 3 12 1; burst 4 3 2; close-race 3 8 3"); f != nil {
+					t.Fatal(f)
+				}
+			})
+		})
 	}
 }

@@ -40,13 +40,14 @@ var gaps = map[gap]machine.Rule{
 	closeTakesNoLock: queuedef.RuleWakeup, closeWakesFirst: queuedef.RuleWakeup, closeCountsEarly: queuedef.RuleWakeup,
 }
 
-// A yield in the gap makes it show on a busy machine too.
+// A yield in the gap makes it show on a busy computer too. Most gaps show with the first seed. The limit
+// is far above the hundred or so that one needs when load cuts every step down to one round.
 func TestAGapBesideCloseIsFound(t *testing.T) {
 	for g, want := range gaps {
 		t.Run(string(g), func(t *testing.T) {
 			var f *search.Failure
-			for seed := 0; f == nil && seed < 500; seed++ {
-				f = play(t, g.target(runtime.Gosched), true, 0, fmt.Sprint("capacity 1; close-race 2 64 ", seed)).Failure
+			for seed := 0; f == nil && seed < 2000; seed++ {
+				f = play(t, g.target(runtime.Gosched), true, 0, fmt.Sprint("capacity 1; close-race 2 64 ", seed))
 			}
 			if f == nil || f.Rule != want {
 				t.Errorf("want %s, got %v", want, f)
@@ -82,14 +83,14 @@ func TestNarrowGaps(t *testing.T) {
 
 func TestWithoutAGapNothingIsFound(t *testing.T) {
 	onBothClocks(t, func(t *testing.T, virtual bool) {
-		if f := play(t, noGap.target(runtime.Gosched), virtual, 0, "capacity 1; close-race 2 64 1").Failure; f != nil {
+		if f := play(t, noGap.target(runtime.Gosched), virtual, 0, "capacity 1; close-race 2 64 1"); f != nil {
 			t.Error(f)
 		}
 	})
 }
 
 // gapped is a queue under a mutex, which is right but for its gap.
-type gapped struct {
+type gapQueue struct {
 	gap      gap
 	widen    func() // called in the gap
 	capacity int
@@ -102,12 +103,12 @@ type gapped struct {
 
 func (g gap) target(widen func()) props.Target {
 	if g == noLockAtAll {
-		return changed(everything, func(q *props.Queue) { flagAfterEmpty(q, widen) })
+		return channelWith(channelPromises, func(q *props.Queue) { flagAfterEmpty(q, widen) })
 	}
 	p := props.QueuePromises{Concurrent: true, CloseDrains: true, NoCancel: true}
 	p.AtomicClose = g == pushLooksEarly || g == wokenPushGoesOn || g == noGap
-	return specimen{promises: p, open: func(capacity int) props.Queue {
-		q := &gapped{gap: g, widen: widen, capacity: capacity}
+	return testQueue{promises: p, open: func(capacity int) props.Queue {
+		q := &gapQueue{gap: g, widen: widen, capacity: capacity}
 		q.changed.L = &q.mu
 		return props.Queue{Push: q.push, Pop: q.pop, Close: q.close}
 	}}.target()
@@ -128,7 +129,7 @@ func flagAfterEmpty(q *props.Queue, widen func()) {
 	}
 }
 
-func (q *gapped) wait() {
+func (q *gapQueue) wait() {
 	if q.gap == closeTakesNoLock || q.gap == closeCountsEarly {
 		q.widen()
 	}
@@ -137,7 +138,7 @@ func (q *gapped) wait() {
 	q.waiters.Add(-1)
 }
 
-func (q *gapped) relock(at gap) {
+func (q *gapQueue) relock(at gap) {
 	if q.gap == at {
 		q.mu.Unlock()
 		q.widen()
@@ -146,7 +147,7 @@ func (q *gapped) relock(at gap) {
 }
 
 // lock takes the lock, and reports whether the queue is closed.
-func (q *gapped) lock(early gap) bool {
+func (q *gapQueue) lock(early gap) bool {
 	if q.gap == early {
 		defer q.mu.Lock()
 		defer q.widen()
@@ -156,7 +157,7 @@ func (q *gapped) lock(early gap) bool {
 	return q.closed.Load()
 }
 
-func (q *gapped) push(_ context.Context, v uint64) error {
+func (q *gapQueue) push(_ context.Context, v uint64) error {
 	closed := q.lock(pushLooksEarly)
 	defer q.mu.Unlock()
 	if len(q.items) == q.capacity {
@@ -176,7 +177,7 @@ func (q *gapped) push(_ context.Context, v uint64) error {
 	return nil
 }
 
-func (q *gapped) pop(context.Context) (v uint64, _ error) {
+func (q *gapQueue) pop(context.Context) (v uint64, _ error) {
 	closed := q.lock(popLooksEarly)
 	defer q.mu.Unlock()
 	q.relock(popLocksTwice)
@@ -193,8 +194,8 @@ func (q *gapped) pop(context.Context) (v uint64, _ error) {
 	return v, nil
 }
 
-func (q *gapped) close() error {
-	awaited := q.gap != closeCountsEarly || q.waiters.Load() > 0
+func (q *gapQueue) close() error {
+	wakes := q.gap != closeCountsEarly || q.waiters.Load() > 0
 	if q.gap != closeTakesNoLock {
 		q.mu.Lock()
 		defer q.mu.Unlock()
@@ -202,9 +203,9 @@ func (q *gapped) close() error {
 	if q.gap == closeWakesFirst {
 		q.changed.Broadcast()
 		q.relock(closeWakesFirst)
-		awaited = false
+		wakes = false
 	}
-	if q.closed.Store(true); awaited {
+	if q.closed.Store(true); wakes {
 		q.changed.Broadcast()
 	}
 	return nil

@@ -19,7 +19,7 @@ func TestLinearize(t *testing.T) {
 		history      []event
 		holds, limit int
 		want         porcupine.CheckResult
-		blamedEnd    int64
+		stuckAt      int64
 	}{
 		"pushes that overlap go either way":   {overlapping, 2, 100, porcupine.Ok, 0},
 		"pushes in turn keep their order":     {inTurn, 2, 100, porcupine.Illegal, 8},
@@ -29,7 +29,7 @@ func TestLinearize(t *testing.T) {
 		"a legal history that takes too long": {overlapping, 2, 3, porcupine.Unknown, 0},
 		"an illegal one that does":            {inTurn, 2, 2, porcupine.Unknown, 0},
 	} {
-		if got, stuck := linearize(c.history, c.holds, c.limit); got != c.want || c.blamedEnd >= 0 && stuck.end != c.blamedEnd {
+		if got, stuck := linearize(c.history, c.holds, c.limit); got != c.want || c.stuckAt >= 0 && stuck.end != c.stuckAt {
 			t.Errorf("%s: got %v, stuck at %+v", name, got, stuck)
 		}
 	}
