@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/allocheck/allocheck/internal/base/racebuild"
 	"github.com/allocheck/allocheck/internal/handle"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -40,14 +41,19 @@ var gaps = map[gap]machine.Rule{
 	closeTakesNoLock: queuedef.RuleWakeup, closeWakesFirst: queuedef.RuleWakeup, closeCountsEarly: queuedef.RuleWakeup,
 }
 
-// A yield in the gap makes it show on a busy computer too. Most gaps show with the first seed. The limit
-// is far above the hundred or so that one needs when load cuts every step down to one round.
+// A yield in the gap makes it show on a busy computer too. A step ends at its first failure, so the most
+// rounds cost nothing, and they give it a time limit that load seldom reaches. The first seed nearly
+// always finds the gap, and the others are there so that the test needs no luck.
 func TestAGapBesideCloseIsFound(t *testing.T) {
+	if racebuild.Enabled {
+		// The detector makes spinning for a second core very slow, and the yield needs none.
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	}
 	for g, want := range gaps {
 		t.Run(string(g), func(t *testing.T) {
 			var f *search.Failure
-			for seed := 0; f == nil && seed < 2000; seed++ {
-				f = play(t, g.target(runtime.Gosched), true, 0, fmt.Sprint("capacity 1; close-race 2 64 ", seed))
+			for seed := 0; f == nil && seed < 500; seed++ {
+				f = play(t, g.target(runtime.Gosched), true, 0, fmt.Sprint("capacity 1; close-race 2 4096 ", seed))
 			}
 			if f == nil || f.Rule != want {
 				t.Errorf("want %s, got %v", want, f)
