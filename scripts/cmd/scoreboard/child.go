@@ -6,8 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"reflect"
-	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -31,13 +29,13 @@ import (
 
 const (
 	tryVariable  = "ALLOCHECK_SCOREBOARD_TRY"
-	answerMark   = "scoreboard answer: "
+	resultPrefix = "scoreboard answer: "
 	isolatedKind = "scoreboard"
 	testName     = "gopter" // where gopterprop saves a script outside a test
 
-	// A hang, and a waiter that is never woken, are known only by waiting this long.
+	// A hang, or a waiter that is never woken, takes this long to detect, so it is short.
 	stepTimeout = 250 * time.Millisecond
-	// Nor is a step that eats memory known before it has eaten this much.
+	// A step that allocates without end is detected only at this size, so it is small.
 	memoryCap = 64 << 20
 )
 
@@ -48,8 +46,8 @@ func init() {
 	})
 }
 
-// An attempt is a try, as the child process that makes it sees it.
-type attempt struct {
+// A childTry is a try, as the child process that makes it sees it.
+type childTry struct {
 	request
 	start time.Duration
 
@@ -59,96 +57,96 @@ type attempt struct {
 
 // serveTry makes one try, prints its result and ends the process.
 func serveTry(text string) {
-	a := &attempt{start: cpuTime()}
-	check(json.Unmarshal([]byte(text), &a.request))
+	try := &childTry{start: cpuTime()}
+	exitOnError(json.Unmarshal([]byte(text), &try.request))
 	all := defect.All()
-	d := all[slices.IndexFunc(all, func(d defect.Defect) bool { return d.Name == a.Defect })]
-	target := &spy{Target: handle.Target(d.Target).Unwrap(), found: a.found}
-	go a.watch()
-	switch a.Engine {
+	d := all[slices.IndexFunc(all, func(d defect.Defect) bool { return d.Name == try.Defect })]
+	target := &findDetector{Target: handle.Target(d.Target).Unwrap(), found: try.found}
+	go try.exitAtLimit()
+	switch try.Engine {
 	case engineDefault:
-		a.search(target, d)
+		try.search(target, d)
 	case engineRapid:
 		runRapid(rapidprop.Property(props.Target(handle.Wrap(target)), props.StepTimeout(stepTimeout)), 0)
-		check(a.result.readSaved(report.TestDir(testName)))
+		exitOnError(try.result.readSaved(report.TestDir(testName)))
 	case engineGopter:
-		parameters := gopter.DefaultTestParametersWithSeed(int64(a.Seed))
+		parameters := gopter.DefaultTestParametersWithSeed(int64(try.Seed))
 		parameters.MaxShrinkCount = 0 // it would come before the find is timed
 		for property := gopterprop.Property(props.Target(handle.Wrap(target)), props.StepTimeout(stepTimeout)); property.Check(parameters).Passed(); {
 			continue
 		}
-		check(a.result.readSaved(report.TestDir(testName)))
+		exitOnError(try.result.readSaved(report.TestDir(testName)))
 	case enginePlain:
-		a.plain(plainTest(d))
+		try.plain(plainTest(d))
 	}
-	a.mu.Lock()
-	a.answer()
+	try.mu.Lock()
+	try.printResultAndExit()
 }
 
-func check(err error) {
+func exitOnError(err error) {
 	if err != nil {
 		fmt.Println(err)
 		os.Exit(2)
 	}
 }
 
-// answer ends the process. The caller holds a.mu.
-func (a *attempt) answer() {
-	text, err := json.Marshal(a.result)
-	check(err)
-	fmt.Println(answerMark + string(text))
+// printResultAndExit needs the caller to hold try.mu.
+func (try *childTry) printResultAndExit() {
+	text, err := json.Marshal(try.result)
+	exitOnError(err)
+	fmt.Println(resultPrefix + string(text))
 	os.Exit(0)
 }
 
-// found stops the clock.
-func (a *attempt) found() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if !a.result.Found {
-		a.result.Found, a.result.CPU = true, cpuTime()-a.start
+// found records the CPU time of the first find, and exits unless the try is to shrink it.
+func (try *childTry) found() {
+	try.mu.Lock()
+	defer try.mu.Unlock()
+	if !try.result.Found {
+		try.result.Found, try.result.CPU = true, cpuTime()-try.start
 	}
-	if !a.Shrink {
-		a.answer()
+	if !try.Shrink {
+		try.printResultAndExit()
 	}
 }
 
-// watch ends a try that has used its time and found nothing.
-func (a *attempt) watch() {
+// exitAtLimit ends a try that has used its time and found nothing.
+func (try *childTry) exitAtLimit() {
 	for range time.Tick(10 * time.Millisecond) {
-		a.mu.Lock()
-		if !a.result.Found && cpuTime()-a.start > a.Limit {
-			a.answer()
+		try.mu.Lock()
+		if !try.result.Found && cpuTime()-try.start > try.Limit {
+			try.printResultAndExit()
 		}
-		a.mu.Unlock()
+		try.mu.Unlock()
 	}
 }
 
-func (a *attempt) search(target machine.Target, d defect.Defect) {
+func (try *childTry) search(target machine.Target, d defect.Defect) {
 	ctx := context.Background()
-	c := search.Config{Seed: a.Seed, Budget: 10 * a.Limit, StepTimeout: stepTimeout}
+	c := search.Config{Seed: try.Seed, Budget: 10 * try.Limit, StepTimeout: stepTimeout}
 	if slices.Contains(d.Rules, props.RuleCrash) {
-		c.StepTimeout = run.DefaultStepTimeout // or the way to the crash would pass for a hang
+		c.StepTimeout = run.DefaultStepTimeout // or a slow step that ends in a crash would be taken for a hang
 	}
 	if d.Fatal {
-		c.Spawn = isolate.Command{Kind: isolatedKind, Argument: "defect/" + a.Defect, Memory: memoryCap}.Spawner(ctx, target, c)
+		c.Spawn = isolate.Command{Kind: isolatedKind, Argument: "defect/" + try.Defect, Memory: memoryCap}.Spawner(ctx, target, c)
 	}
 	r, err := search.Search(ctx, target, c)
-	check(err)
+	exitOnError(err)
 	if r.Failure != nil {
-		a.result.Steps, a.result.Rule = len(r.Failure.Script.Steps), props.Rule(r.Failure.Rule)
+		try.result.Steps, try.result.Rule = len(r.Failure.Script.Steps), props.Rule(r.Failure.Rule)
 	}
 }
 
 // plain counts the calls of the last case that fails, which is the one that rapid has shrunk.
-func (a *attempt) plain(test func(t *rapid.T, calls *int)) {
+func (try *childTry) plain(test func(t *rapid.T, calls *int)) {
 	runRapid(func(t *rapid.T) {
 		calls := 0
 		defer func() {
 			// rapid's own panic, of an unexported type, means that it has run out of draws.
 			if cause := recover(); cause != nil {
 				if fmt.Sprintf("%T", cause) != "rapid.invalidData" {
-					a.found()
-					a.result.Steps = calls
+					try.found()
+					try.result.Steps = calls
 				}
 				panic(cause)
 			}
@@ -157,32 +155,11 @@ func (a *attempt) plain(test func(t *rapid.T, calls *int)) {
 	}, search.DefaultShrinkBudget)
 }
 
-// A spy notices the moment at which an engine turns from searching to shrinking, without slowing
-// a single step.
-type spy struct {
-	machine.Target
-	found func()
-}
-
-func (s *spy) Spec() (machine.Spec, error) {
-	callers := make([]uintptr, 8)
-	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers)])
-	for more := true; more; {
-		var frame runtime.Frame
-		if frame, more = frames.Next(); frame.Function == concludeName {
-			s.found()
-		}
-	}
-	return s.Target.Spec()
-}
-
-var concludeName = runtime.FuncForPC(reflect.ValueOf(search.Reduce).Pointer()).Name()
-
 // runRapid runs a property until it fails.
 func runRapid(property func(*rapid.T), shrinkTime time.Duration) {
 	testing.Init() // rapid asks testing.Short
 	flag.Parse()
-	check(flag.Set("rapid.shrinktime", shrinkTime.String()))
+	exitOnError(flag.Set("rapid.shrinktime", shrinkTime.String()))
 	rapid.Check(silentTest{}, property)
 }
 

@@ -12,7 +12,7 @@ func cpuTime() time.Duration {
 	var total int64
 	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
 		var usage syscall.Rusage
-		check(syscall.Getrusage(who, &usage))
+		exitOnError(syscall.Getrusage(who, &usage))
 		total += usage.Utime.Nano() + usage.Stime.Nano()
 	}
 	return time.Duration(total)

@@ -78,10 +78,10 @@ func (m *allocatorTest) largestFree(t *rapid.T, size uint64) uint64 {
 }
 
 func (m *allocatorTest) actions() map[string]func(*rapid.T) {
-	actions := map[string]func(*rapid.T){"alloc": func(t *rapid.T) { m.take(t, m.alloc, 0) }}
+	actions := map[string]func(*rapid.T){"alloc": func(t *rapid.T) { m.allocate(t, m.alloc, 0) }}
 	if m.aligned != nil {
 		shifts := rapid.IntRange(0, bits.Len64(cmp.Or(m.promises.MaxAlign, 4096))-1)
-		actions["aligned"] = func(t *rapid.T) { m.take(t, m.aligned, 1<<shifts.Draw(t, "shift")) }
+		actions["aligned"] = func(t *rapid.T) { m.allocate(t, m.aligned, 1<<shifts.Draw(t, "shift")) }
 	}
 	if m.free != nil {
 		actions["free"] = func(t *rapid.T) { m.release(t, m.pick(t)) }
@@ -114,12 +114,12 @@ func (m *allocatorTest) pick(t *rapid.T) int {
 	return m.order(rapid.IntRange(0, len(m.live)-1).Draw(t, "block"))
 }
 
-// order returns i, unless the allocator insists on another block.
+// order returns i, unless FreeOrder requires another block.
 func (m *allocatorTest) order(i int) int {
 	return map[props.Order]int{props.AnyOrder: i, props.OldestFirst: 0, props.NewestFirst: len(m.live) - 1}[m.promises.FreeOrder]
 }
 
-func (m *allocatorTest) take(t *rapid.T, alloc func(size, align uint64) (block, error), align uint64) {
+func (m *allocatorTest) allocate(t *rapid.T, alloc func(size, align uint64) (block, error), align uint64) {
 	size := m.sizes.Draw(t, "size")
 	if m.promises.MaxBlocks > 0 && len(m.live) == m.promises.MaxBlocks {
 		return
@@ -133,7 +133,7 @@ func (m *allocatorTest) take(t *rapid.T, alloc func(size, align uint64) (block, 
 		t.Fatal("the block is not zeroed")
 	}
 	b.align = align
-	m.live = append(m.live, m.admit(t, b, -1))
+	m.live = append(m.live, m.checkAndFill(t, b, -1))
 }
 
 func (m *allocatorTest) resize(t *rapid.T) {
@@ -150,7 +150,7 @@ func (m *allocatorTest) resize(t *rapid.T) {
 	if m.promises.ReallocKeepsAlign {
 		b.align = old.align
 	}
-	m.live[i] = m.admit(t, b, i)
+	m.live[i] = m.checkAndFill(t, b, i)
 }
 
 func (m *allocatorTest) refused(t *rapid.T, err error) bool {
@@ -160,8 +160,8 @@ func (m *allocatorTest) refused(t *rapid.T, err error) bool {
 	return err != nil
 }
 
-// admit checks a new block against all live ones but the one that it replaces, and fills it.
-func (m *allocatorTest) admit(t *rapid.T, b block, replaces int) block {
+// checkAndFill checks a new block against all live ones but the one that it replaces, and fills it.
+func (m *allocatorTest) checkAndFill(t *rapid.T, b block, replaces int) block {
 	if b.start%max(b.align, m.promises.Align, 1) != 0 {
 		t.Fatal("the block is misaligned")
 	}

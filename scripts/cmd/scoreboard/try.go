@@ -18,8 +18,8 @@ import (
 	"github.com/allocheck/allocheck/props"
 )
 
-// namedEntry is the fuzz function that ALLOCHECK_TARGET aims.
-const namedEntry = "FuzzNamed"
+// fuzzFunction is the fuzz function whose target ALLOCHECK_TARGET names.
+const fuzzFunction = "FuzzNamed"
 
 // A request is one try, as a child process gets it.
 type request struct {
@@ -63,7 +63,7 @@ func (b *board) try(ctx context.Context, c *cell) error {
 	if r.Rule != "" && !slices.Contains(c.defect.Rules, r.Rule) {
 		fmt.Fprintf(os.Stderr, "%s caught %s by the rule %s, which is not among %v\n", c.engine, c.defect.Name, r.Rule, c.defect.Rules)
 	}
-	c.tries, c.spent = append(c.tries, r), c.spent+time.Since(start)
+	c.tries, c.elapsed = append(c.tries, r), c.elapsed+time.Since(start)
 	if err = errors.Join(err, os.RemoveAll(dir)); err != nil {
 		return fmt.Errorf("%s on %s, seed %d: %w", c.engine, c.defect.Name, req.Seed, err)
 	}
@@ -85,8 +85,8 @@ func tryChild(ctx context.Context, req request, dir string) (result, error) {
 		fmt.Sprint("RAPID_SEED=", req.Seed<<40), "RAPID_CHECKS=100000000", "RAPID_NOFAILFILE=true")
 	exit, err := fuzzers.Supervise(ctx, cmd, time.Minute+10*req.Limit, time.Second, nil)
 	var r result
-	if _, answer, ok := strings.Cut(exit.Log, answerMark); ok {
-		return r, json.NewDecoder(strings.NewReader(answer)).Decode(&r)
+	if _, line, ok := strings.Cut(exit.Log, resultPrefix); ok {
+		return r, json.NewDecoder(strings.NewReader(line)).Decode(&r)
 	}
 	if err == nil && !exit.Interrupted {
 		// The defect killed the process, as a race can. That is a find, but there is no script.
@@ -102,11 +102,11 @@ func tryChild(ctx context.Context, req request, dir string) (result, error) {
 // includes the start of the fuzzer and the shrinking.
 func tryFuzzer(ctx context.Context, program *fuzzers.Program, req request, dir string) (result, error) {
 	saved := func() bool {
-		paths, err := report.Saved(filepath.Join(dir, report.TestDir(namedEntry)))
+		paths, err := report.Saved(filepath.Join(dir, report.TestDir(fuzzFunction)))
 		return err != nil || len(paths) > 0
 	}
 	o, err := program.Fuzz(ctx, &fuzzers.Run{
-		Function: namedEntry, Dir: dir, Work: filepath.Join(dir, "work"), Limit: 2 * req.Limit, Procs: 1, Seed: uint32(req.Seed),
+		Function: fuzzFunction, Dir: dir, Work: filepath.Join(dir, "work"), Limit: 2 * req.Limit, Procs: 1, Seed: uint32(req.Seed),
 		Env: []string{"ALLOCHECK_TARGET=defect/" + req.Defect, "ALLOCHECK_SEEDS=off"}, Stop: saved,
 	})
 	if err != nil {
@@ -116,7 +116,7 @@ func tryFuzzer(ctx context.Context, program *fuzzers.Program, req request, dir s
 	if o.Failed && len(o.Crashers) == 0 && !saved() {
 		return r, errors.New(o.Log)
 	}
-	return r, r.readSaved(filepath.Join(dir, report.TestDir(namedEntry)))
+	return r, r.readSaved(filepath.Join(dir, report.TestDir(fuzzFunction)))
 }
 
 // readSaved takes the rule and the steps from the script saved in dir, if there is one.
