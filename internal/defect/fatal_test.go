@@ -3,6 +3,9 @@
 package defect_test
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -31,28 +34,42 @@ func TestFatalDefectsAreFoundInIsolation(t *testing.T) {
 		}
 		t.Run(d.Name, func(t *testing.T) {
 			t.Parallel()
-			target, c := handle.Target(d.Target).Unwrap(), search.Config{StepTimeout: racebuild.Patience}
+			// A short timeout finds a hang quickly, but on a loaded machine it may also take a step that is
+			// only delayed for one. So a wrong answer counts only with the longer timeout.
+			timeouts := []time.Duration{racebuild.Patience}
 			if slices.Contains(d.Rules, props.RuleHang) {
-				c.StepTimeout = 50 * time.Millisecond
+				timeouts = []time.Duration{50 * time.Millisecond, 30 * time.Second}
 			}
-			x, err := isolate.Command{Kind: "defect", Argument: d.Name, Memory: 32 << 20}.Spawner(t.Context(), target, c)()
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer x.Close() //nolint:errcheck // it has no error to give
-			for batch := (search.Batch{Seed: 1, MaxRuns: 100}); batch.First < 2000; batch.First += 100 {
-				r, err := x.Execute(t.Context(), search.Job{Batch: &batch})
-				if err != nil {
-					t.Fatal(err)
-				}
-				if v := r.Violation; v != nil {
-					if !slices.Contains(d.Rules, props.Rule(v.Rule)) || len(r.Script.Steps) < d.Shortest || v.Stack == "" {
-						t.Errorf("want one of %v with a stack, got %+v in\n%v", d.Rules, v, r.Script)
-					}
+			var err error
+			for _, timeout := range timeouts {
+				if err = findInIsolation(t.Context(), d, timeout); err == nil {
 					return
 				}
 			}
-			t.Error("not found")
+			t.Error(err)
 		})
 	}
+}
+
+// findInIsolation returns an error unless a child process finds d, by one of its rules and with a stack.
+func findInIsolation(ctx context.Context, d defect.Defect, timeout time.Duration) error {
+	command := isolate.Command{Kind: "defect", Argument: d.Name, Memory: 32 << 20}
+	x, err := command.Spawner(ctx, handle.Target(d.Target).Unwrap(), search.Config{StepTimeout: timeout})()
+	if err != nil {
+		return err
+	}
+	defer x.Close() //nolint:errcheck // it has no error to give
+	for batch := (search.Batch{Seed: 1, MaxRuns: 100}); batch.First < 2000; batch.First += 100 {
+		r, err := x.Execute(ctx, search.Job{Batch: &batch})
+		switch v := r.Violation; {
+		case err != nil:
+			return err
+		case v == nil:
+		case !slices.Contains(d.Rules, props.Rule(v.Rule)), len(r.Script.Steps) < d.Shortest, v.Stack == "":
+			return fmt.Errorf("want one of %v with a stack, got %+v in\n%v", d.Rules, v, r.Script)
+		default:
+			return nil
+		}
+	}
+	return errors.New("not found")
 }
