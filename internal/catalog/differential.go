@@ -20,7 +20,7 @@ func init() {
 	})
 }
 
-// differentialTarget makes the allocator that has the Fit of p the leader, which is the one that the harness sees.
+// differentialTarget makes the allocator that has the Fit of p the leader: the one that the harness sees.
 func differentialTarget(p props.Promises) props.Target {
 	p.Bounded, p.Recovers, p.Align = true, true, p.Granule
 	p.MinCapacity, p.MaxCapacity, p.MaxBlocks = 32, 1<<16, 256 // a model's every call walks all its blocks

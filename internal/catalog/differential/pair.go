@@ -22,7 +22,8 @@ type Pair struct {
 	err     error
 }
 
-// A subject is an allocator behind the methods that a Pair calls. The offsets of its blocks and holes are the model's.
+// A subject is an allocator behind the methods that a Pair calls. The offsets of its blocks and holes
+// are the model's.
 type subject interface {
 	alloc(size, align int) (Block, error) // with an align of 0, by its plain Alloc
 	realloc(b Block, size int) (Block, error)

@@ -33,7 +33,7 @@ type workload struct {
 	err      error
 }
 
-// A read is a kernel whose checksum has not been looked at.
+// A read is a kernel whose checksum has not been checked yet.
 type read struct {
 	name   script.Name
 	stream int

@@ -1,8 +1,6 @@
 package tables
 
-import (
-	"github.com/allocheck/allocheck/gpu"
-)
+import "github.com/allocheck/allocheck/gpu"
 
 // A recordingStream is the stream as the table gets it. It tells the machine of each upload and copy.
 type recordingStream struct {
