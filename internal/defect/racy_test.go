@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A race is hit by chance, on a loaded machine after up to some hundreds of thousands of steps. The
+	// A race is hit by chance, on a loaded machine sometimes only after a million steps or so. The
 	// search stops at the first hit, so a bound far above that costs nothing.
 	racyMaxOps = 200_000_000
 	// On a loaded machine two threads often share a core, and never collide. More of them seldom all do.
