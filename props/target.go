@@ -26,6 +26,9 @@ type Ranges[H any] = blocks.Ranges[H]
 
 // An Action is one more operation: trim, compact, flush a cache. It moves no block of a Heap, but
 // the offsets of Ranges are read again after it.
+//
+// Name labels it in scripts. Run gets an argument that is drawn like a size, and its error is a
+// failure. Resets says that every block or item is gone afterwards. See [action.Action].
 type Action = action.Action
 
 // ForHeap describes an allocator that hands out memory. open makes a fresh instance for each run.

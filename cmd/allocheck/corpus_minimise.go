@@ -23,8 +23,8 @@ func newMinimiseCommand() *cobra.Command {
 		Aliases: []string{"minimize"},
 		Short:   "Remove the scripts that reach nothing that the others do not",
 		Long: `Runs each script on its target, and keeps a few short ones that reach all that the whole lot
-reach: each pair of steps and outcomes, each order of size, each height of the target's marks. A
-program built with "go build -cover -covermode=atomic" goes by the blocks of code as well.
+reach: each pair of steps and outcomes, each order of size, each level of the target's counters.
+A program built with "go build -cover -covermode=atomic" goes by the blocks of code as well.
 
 Only scripts that a tool has named, by their digest, are removed. One that fails is kept, and the
 exit status is 1.`,

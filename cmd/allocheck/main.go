@@ -1,4 +1,4 @@
-// Command allocheck checks allocators and queues against reference models, replays saved scripts,
+// Command allocheck finds bugs in allocators and queues, replays saved scripts,
 // and compares allocators on the allocations of real programs. Run "allocheck help" for the rest.
 package main
 
@@ -54,8 +54,8 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "allocheck",
 		Short: "Find bugs in memory allocators and bounded queues",
-		Long: `allocheck checks allocators and queues against reference models, and shrinks any failure
-to a few readable steps.
+		Long: `allocheck judges every answer of an allocator or a queue by its promises, and shrinks any
+failure to a few readable steps.
 
 Exit status: 0 nothing found, 1 a failure found, 2 a wrong call, bad input or a missing device.`,
 		Version:       version(),

@@ -30,7 +30,7 @@ func newRunCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run [TARGET...]",
-		Short: "Check targets against their models (by default, every production one)",
+		Short: "Check targets against their promises (by default, every production one)",
 		Example: `  allocheck run
   allocheck run treap bestfit --budget 1m
   allocheck run defect/realloc-overlap --html failure.html

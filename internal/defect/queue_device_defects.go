@@ -4,45 +4,40 @@ import (
 	"slices"
 
 	"github.com/allocheck/allocheck/gpu"
-	"github.com/allocheck/allocheck/internal/handle"
 	"github.com/allocheck/allocheck/internal/kinds/batches"
 	"github.com/allocheck/allocheck/internal/kinds/batches/batchdef"
 	"github.com/allocheck/allocheck/internal/kinds/device"
 	"github.com/allocheck/allocheck/internal/kinds/device/devicedef"
-	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/props"
 )
 
-// feederWith returns the device queue with the method that D replaces.
+// deviceQueueWith returns the device queue with the method that D replaces.
 func deviceQueueWith[D interface {
 	~struct{ *deviceQueue }
 	deviceQueueMethods
 }]() props.Target {
-	return props.Target(handle.Wrap(batches.Target{
+	return wrapTarget(batches.Target{
 		Device: func(seed uint64) (gpu.Device, error) { return device.Mock(seed), nil },
 		New: func(s batches.Setup) (batches.Queue, error) {
 			q := &deviceQueue{Setup: s}
 			q.self = D{q}
 			return q.self, q.open()
 		},
-	}))
+	})
 }
 
 type soundDeviceQueue struct{ *deviceQueue }
 
 func init() {
-	newDefect := func(name string, target props.Target, shortest int, about string, rule machine.Rule) Defect {
-		return Defect{Name: name, About: about, Target: target, Shortest: shortest, Rules: []props.Rule{props.Rule(rule)}}
-	}
 	register(Base{Name: "device queue", Target: deviceQueueWith[soundDeviceQueue]()},
-		newDefect("queue-event-not-recorded", deviceQueueWith[copyNotRecorded](), 2, "Push never records the event that Front waits for", devicedef.RuleRace),
-		newDefect("queue-front-releases-twice", deviceQueueWith[frontAlwaysReleases](), 3, "a second Front releases the host buffers again", batchdef.RuleHostBuffer),
-		newDefect("queue-pop-keeps-buffers", deviceQueueWith[popNeverReleases](), 2, "a Pop without a Front never releases the host buffers", batchdef.RuleHostBuffer),
-		newDefect("queue-slot-reused-early", deviceQueueWith[slotNotOrdered](), 4, "a slot is reused while the consumer's kernel still reads it", devicedef.RuleRace),
-		newDefect("queue-failed-push-copies-on", deviceQueueWith[failedPushReturnsAtOnce](), 2, "a Push that fails half way returns while its first copies run", devicedef.RuleRace),
-		newDefect("queue-frees-under-kernel", deviceQueueWith[freesAtOnce](), 3, "Free waits for the copies, and not for the consumers", devicedef.RuleUseAfterFree),
-		newDefect("queue-copies-first-column", deviceQueueWith[firstColumnOnly](), 2, "Push copies only the first column", batchdef.RuleBatch),
-		newDefect("queue-short-column", deviceQueueWith[shortColumnFits](), 1, "Push takes a column that is shorter than declared", batchdef.RuleBatch),
+		newDefect(deviceQueueWith[copyNotRecorded](), "queue-event-not-recorded", 2, "Push never records the event that Front waits for", devicedef.RuleRace),
+		newDefect(deviceQueueWith[frontAlwaysReleases](), "queue-front-releases-twice", 3, "a second Front releases the host buffers again", batchdef.RuleHostBuffer),
+		newDefect(deviceQueueWith[popNeverReleases](), "queue-pop-keeps-buffers", 2, "a Pop without a Front never releases the host buffers", batchdef.RuleHostBuffer),
+		newDefect(deviceQueueWith[slotNotOrdered](), "queue-slot-reused-early", 4, "a slot is reused while the consumer's kernel still reads it", devicedef.RuleRace),
+		newDefect(deviceQueueWith[failedPushReturnsAtOnce](), "queue-failed-push-copies-on", 2, "a Push that fails half way returns while its first copies run", devicedef.RuleRace),
+		newDefect(deviceQueueWith[freesAtOnce](), "queue-frees-under-kernel", 3, "Free waits for the copies, and not for the consumers", devicedef.RuleUseAfterFree),
+		newDefect(deviceQueueWith[firstColumnOnly](), "queue-copies-first-column", 2, "Push copies only the first column", batchdef.RuleBatch),
+		newDefect(deviceQueueWith[shortColumnFits](), "queue-short-column", 1, "Push takes a column that is shorter than declared", batchdef.RuleBatch),
 	)
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
@@ -57,7 +58,7 @@ func (m *monitor) setCap(limit uint64) {
 func (m *monitor) tick() {
 	m.shared.heartbeats.Add(1)
 	now := memoryUsage().resident
-	gained := now - min(now, m.start.resident)
+	gained := sat.Sub(now, m.start.resident)
 	m.gained.Store(gained)
 	// The collector lets garbage grow as large as what the process began with.
 	if limit := m.limit.Load(); limit > 0 && gained > limit+m.start.resident {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/allocheck/allocheck/gpu"
 	"github.com/allocheck/allocheck/gpu/mock"
+	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/kinds/device/devicedef"
@@ -132,11 +133,11 @@ func nudged(size uint64, nudge uint8) uint64 {
 	case 1:
 		return min(size+1, math.MaxInt)
 	case 2:
-		return size - min(size, 1)
+		return sat.Sub(size, 1)
 	case 3:
 		return min(size+gpu.Align, math.MaxInt)
 	case 4:
-		return size - min(size, gpu.Align)
+		return sat.Sub(size, gpu.Align)
 	}
 	return size
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/allocheck/allocheck/allocators"
 	"github.com/allocheck/allocheck/gpu"
+	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/pools/pooldef"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -133,7 +134,7 @@ func (m *model) unusedBytes() (size uint64) {
 }
 
 // room returns the largest segment that the limit allows, once the unused ones have gone.
-func (m *model) room() uint64 { return m.limit - min(m.limit, m.counts.Capacity-m.unusedBytes()) }
+func (m *model) room() uint64 { return sat.Sub(m.limit, m.counts.Capacity-m.unusedBytes()) }
 
 func (m *model) stats() allocators.Stats {
 	s := m.counts

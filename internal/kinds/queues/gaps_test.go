@@ -95,7 +95,7 @@ func TestWithoutAGapNothingIsFound(t *testing.T) {
 	})
 }
 
-// gapped is a queue under a mutex, which is right but for its gap.
+// A gapQueue is a queue under a mutex, which is right but for its gap.
 type gapQueue struct {
 	gap      gap
 	widen    func() // called in the gap

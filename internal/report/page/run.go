@@ -33,7 +33,7 @@ type targetData struct {
 	Interrupted bool         `json:"interrupted"`
 	Enumerated  int          `json:"enumerated"`
 	Steps       []countData  `json:"steps"`
-	Counters    []countData  `json:"marks"`
+	Counters    []countData  `json:"counters"`
 	Unexercised []string     `json:"unexercised,omitempty"`
 	Failure     *failureData `json:"failure"`
 }

@@ -30,7 +30,7 @@ function passParts(target) {
     html("p", {}, verdict(target), ` No failure in ${plural(target.ops, "step")} over ${plural(target.runs, "run")}.`,
       target.enumerated > 0 && ` Every script of up to ${plural(target.enumerated, "step")} was run.`,
       target.dropped > 0 && ` An ignored rule cut ${plural(target.dropped, "run")} short.`),
-    html("div", { class: "reach" }, counts("Steps", target.steps), counts("Reached", target.marks),
+    html("div", { class: "reach" }, counts("Steps", target.steps), counts("Reached", target.counters),
       target.unexercised && html("div", {}, html("h3", {}, "Never exercised"), html("ul", {}, target.unexercised.map((text) => html("li", {}, text))))));
 }
 
