@@ -2,6 +2,7 @@ package examples_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/allocheck/allocheck/props"
 )
@@ -10,7 +11,7 @@ import (
 // A test of your own would call props.Check, and fail.
 func mustFind(t *testing.T, target props.Target, rule props.Rule, steps int) *props.Failure {
 	t.Helper()
-	report, err := props.Run(t.Context(), target, props.Seed(1), props.MaxOps(100_000))
+	report, err := props.Run(t.Context(), target, props.Seed(1), props.MaxOps(100_000), props.ShrinkBudget(5*time.Minute))
 	if err != nil {
 		t.Fatal(err)
 	}

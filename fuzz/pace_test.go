@@ -2,6 +2,7 @@ package fuzz
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
@@ -47,36 +48,38 @@ func paced(t *testing.T, target props.Target, data []byte) script.Script {
 	return r.Script
 }
 
+// Each of these inputs asks for 65,601 blocks.
 var (
-	crowdOf65601 = []byte{0xC0, 0xB8, 71, 0xAF}
-	lapsOf65601  = []byte{0xC0, 0xD0, 0xBA, 71, 0xAF}
+	manyLive      = []byte{0xC0, 0xB8, 71, 0xAF}
+	repeatedCycle = []byte{0xC0, 0xD0, 0xBA, 71, 0xAF}
 )
 
 func TestASlowTargetGetsLessOfAnInput(t *testing.T) {
-	for name, data := range map[string][]byte{"crowd": crowdOf65601, "laps": lapsOf65601} {
+	for name, data := range map[string][]byte{"many live": manyLive, "repeated cycle": repeatedCycle} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			h := counted{pause: time.Millisecond}
-			if paced(t, h.target(), data); h.made == 0 || h.made > 2001 || h.live != 0 {
-				t.Errorf("it was asked for %d blocks, and %d were left", h.made, h.live)
-			}
+			synctest.Test(t, func(t *testing.T) {
+				h := counted{pause: time.Millisecond}
+				if paced(t, h.target(), data); h.made == 0 || h.made > 2001 || h.live != 0 {
+					t.Errorf("it was asked for %d blocks, and %d were left", h.made, h.live)
+				}
+			})
 		})
 	}
 }
 
-func TestAFastTargetGetsALargerCrowd(t *testing.T) {
-	var h counted
-	for try := 0; try < 10 && h.most <= firstMaxLive; try++ { // a busy machine may make it look slow
-		paced(t, h.target(), crowdOf65601)
-	}
-	if h.most <= firstMaxLive || h.live != 0 {
-		t.Errorf("%d blocks were live at once, and %d were left", h.most, h.live)
-	}
+// On the virtual clock the target takes no time at all.
+func TestAFastTargetGetsAllOfAnInput(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var h counted
+		if paced(t, h.target(), manyLive); h.most != 65601 || h.live != 0 {
+			t.Errorf("%d blocks were live at once, and %d were left", h.most, h.live)
+		}
+	})
 }
 
 func TestWithoutAFuzzerAnInputRunsWhole(t *testing.T) {
 	var h counted
-	if Bytes(h.target(), crowdOf65601); h.made != 65601 || h.most != 65601 {
+	if Bytes(h.target(), manyLive); h.made != 65601 || h.most != 65601 {
 		t.Errorf("it was asked for %d blocks, %d at once", h.made, h.most)
 	}
 }

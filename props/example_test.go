@@ -18,7 +18,7 @@ func ExampleForHeap() {
 		}
 		return props.Heap{Alloc: h.Alloc, Realloc: h.Realloc, Free: h.Free, Validate: h.Validate}, nil
 	})
-	report, err := props.Run(context.Background(), target, props.MaxOps(10_000)) // in a test, props.Check(t, target)
+	report, err := props.Run(context.Background(), target, props.Seed(1), props.MaxOps(10_000)) // in a test, props.Check(t, target)
 	fmt.Println(report.Failure, err)
 	// Output: no failure <nil>
 }

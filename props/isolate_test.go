@@ -119,7 +119,7 @@ func TestAnEnumerationInAChildIsTheSame(t *testing.T) {
 		}
 		return
 	}
-	opts, wrong := []props.Option{props.Exhaustive(4)}, func() {}
+	opts, wrong := []props.Option{props.Exhaustive(4), props.ShrinkBudget(racebuild.Patience)}, func() {}
 	if strings.HasPrefix(role, "child") {
 		opts = append(opts, props.Isolate())
 	}

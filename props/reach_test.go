@@ -14,23 +14,23 @@ func TestGeneratorReachesTheDeepStates(t *testing.T) {
 		t.Skip("millions of steps on one goroutine, which the race detector only slows")
 	}
 	for seed := range uint64(3) {
-		sizes, mostFrees, longestHerd := map[uint64]bool{}, 0, 0
+		sizes, mostFrees, longestStreak := map[uint64]bool{}, 0, 0
 		target := props.ForRanges(props.Promises{}, func(uint64) (props.Ranges[uint64], error) {
 			var top, last uint64
-			frees, herd := 0, 0
+			frees, streak := 0, 0
 			return props.Ranges[uint64]{
 				Alloc: func(size uint64) (uint64, error) {
-					if herd++; size != last {
-						herd = 1
+					if streak++; size != last {
+						streak = 1
 					}
 					if size > 256 {
-						longestHerd = max(longestHerd, herd)
+						longestStreak = max(longestStreak, streak)
 					}
 					sizes[size], last, top = true, size, top+size
 					return top - size, nil
 				},
 				Free: func(uint64) error {
-					frees, herd = frees+1, 0
+					frees, streak = frees+1, 0
 					mostFrees = max(mostFrees, frees)
 					return nil
 				},
@@ -50,8 +50,8 @@ func TestGeneratorReachesTheDeepStates(t *testing.T) {
 				t.Errorf("seed %d never asked for %d bytes", seed, size)
 			}
 		}
-		if live := r.Reached["most live blocks"]; live <= 1<<16 || mostFrees <= 1<<16 || longestHerd < 128 {
-			t.Errorf("seed %d reached %d live blocks, %d frees in a run, and %d of one size in a row", seed, live, mostFrees, longestHerd)
+		if live := r.Reached["most live blocks"]; live <= 1<<16 || mostFrees <= 1<<16 || longestStreak < 128 {
+			t.Errorf("seed %d reached %d live blocks, %d frees in a run, and %d of one size in a row", seed, live, mostFrees, longestStreak)
 		}
 	}
 }

@@ -48,7 +48,7 @@ func TestRunChecksEveryProductionTarget(t *testing.T) {
 func TestAFailureIsSavedAndReplays(t *testing.T) {
 	dir := t.TempDir()
 	got := runCommand(t.Context(), "", "run", "defect/realloc-overlap", "bestfit",
-		"--seed", "1", "--max-ops", "50000", "--json", "--save", dir).targets(t, exitFound)
+		"--seed", "1", "--max-ops", "50000", "--parallel", "1", "--shrink-budget", "5m", "--json", "--save", dir).targets(t, exitFound)
 	f := got[0].Failure
 	if f == nil || f.Rule != "overlap" || f.Steps > 5 || got[1].Failure != nil || got[1].Ops < 50000 {
 		t.Fatalf("%+v", got)
