@@ -69,6 +69,9 @@ func TestIsolateSurvivesTheTarget(t *testing.T) {
 				props.Check(t, wrongAtThird(c.wrong), opts...)
 				return
 			}
+			if testing.Short() && c.name != "exit" {
+				t.Skip("each try at shrinking needs a new process, so -short has only one way to die")
+			}
 			if slow := c.name == "panic" || c.name == "hoard" || c.name == "stopped"; slow && os.Getenv("ALLOCHECK_CI") == "" {
 				t.Skip("it takes seconds, so it runs only with ALLOCHECK_CI=1")
 			}
@@ -141,7 +144,7 @@ func TestIsolatePointsOutStateThatSurvives(t *testing.T) {
 		if times++; times > 200 {
 			panic("worn out")
 		}
-	}), props.Isolate(), props.Seed(1), props.MaxOps(1e6))
+	}), props.Isolate(), props.Seed(1), props.MaxOps(1e6), props.ShrinkBudget(200*time.Millisecond)) // the verdict is the same however far it shrinks
 }
 
 func TestIsolateSearchesOnPastIgnoredCrashes(t *testing.T) {
