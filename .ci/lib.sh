@@ -1,32 +1,48 @@
 # shellcheck shell=bash
-# Installs what a check needs, unless it is there already. Source it from the repository's root.
+# What the checks share. Source it from the repository's root.
 
 TOOLS=$PWD/.tools
 export PATH=$TOOLS/conda/bin:$PATH
 
-# alone COMMAND... runs one installation at a time, whichever check asks for it.
+# long reports whether the checks are to run in their long form.
+long() { [[ -n ${ALLOCHECK_LONG-} ]]; }
+
+# amount SHORT LONG prints the one that suits the form.
+amount() { if long; then echo "$2"; else echo "$1"; fi; }
+
+# alone LOCK COMMAND... runs a command while no other check holds that lock.
 alone() (
 	mkdir -p "$TOOLS"
-	exec 9>"$TOOLS/lock"
+	exec 9>"$TOOLS/$1.lock"
 	flock 9
-	"$@"
+	"${@:2}"
 )
 
-# need_apt PACKAGE... installs Debian packages.
-need_apt() { alone install_apt "$@"; }
+# need_allocheck builds the command, unless it is up to date, and sets $ALLOCHECK to its path.
+need_allocheck() {
+	ALLOCHECK=$TOOLS/bin/allocheck
+	alone allocheck go build -o "$ALLOCHECK" ./cmd/allocheck
+}
 
-# need_conda PACKAGE[=VERSION]... installs conda-forge packages under $TOOLS/conda, whose bin is on PATH.
-need_conda() { alone install_conda "$@"; }
-
-install_apt() {
-	local package missing=() sudo=()
+# need_apt PACKAGE... installs those Debian packages that are missing.
+need_apt() {
+	local package missing=()
 	for package in "$@"; do
 		dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
 	done
-	((${#missing[@]})) || return 0
-	((EUID == 0)) || sudo=(sudo)
-	"${sudo[@]}" apt-get -qq update
-	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
+	((${#missing[@]} == 0)) || alone apt install_apt "${missing[@]}"
+}
+
+# need_conda PACKAGE[=VERSION]... installs conda-forge packages under $TOOLS/conda, whose bin is on PATH.
+need_conda() { alone conda install_conda "$@"; }
+
+# The lists of packages are fetched only if those at hand do not serve.
+install_apt() {
+	local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+	((EUID == 0)) || apt=(sudo "${apt[@]}")
+	"${apt[@]}" install -y --no-install-recommends "$@" >/dev/null 2>&1 && return
+	"${apt[@]}" update
+	"${apt[@]}" install -y --no-install-recommends "$@" >/dev/null
 }
 
 install_conda() {

@@ -3,6 +3,11 @@ name: push
 on:
   push:
   pull_request:
+  workflow_call: # from nightly.yml
+    inputs:
+      long:
+        description: Run the checks in their long form
+        type: boolean
 
 permissions:
   contents: read
@@ -15,7 +20,7 @@ jobs:
   check:
     runs-on: ubuntu-24.04
     container: debian:12 # .ci/run installs Debian's packages by name and version
-    timeout-minutes: 45
+    timeout-minutes: ${{ inputs.long && 120 || 30 }}
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates curl git
       - uses: actions/checkout@v5
@@ -26,4 +31,4 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - run: .ci/run
+      - run: .ci/run ${{ inputs.long && '--long' || '' }}
