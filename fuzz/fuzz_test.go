@@ -58,11 +58,11 @@ func TestRandomBytesFindADefect(t *testing.T) {
 	wantIn(t, text, `^allocheck: [a-z]+\n`, `realloc \w+ \d+ .*<- here`, "saved as testdata/allocheck/TestRandomBytesFindADefect/")
 }
 
-func TestOpeningsGoDeep(t *testing.T) {
+func TestTheStartersGoDeep(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, name := range []string{"past-512-blocks", "exact-fit-refused", "rounding-wraps"} {
 		wantIn(t, name+panicOf(func() {
-			for _, data := range wire.Openings() {
+			for _, data := range wire.Starters() {
 				fuzz.Bytes(lookup(t, "defect/"+name), data, props.ShrinkBudget(0))
 			}
 		}), "found by fuzzing")

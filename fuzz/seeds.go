@@ -53,7 +53,7 @@ func seedsFor(ctx context.Context, checker *bridge.Checker, name string) ([][]by
 	for _, s := range saved {
 		seeds = append(seeds, wire.Encode(s))
 	}
-	seeds = append(seeds, wire.Openings()...)
+	seeds = append(seeds, wire.Starters()...)
 	verbs := checker.Verbs(ctx, script.Params{script.Capacity: 1})
 	for _, s := range ours {
 		if suits(s, verbs) {

@@ -31,7 +31,7 @@ type quirky struct {
 	props.Promises
 	base, size uint64
 	blocks     []*quirkyBlock // in order
-	dice       *rand.Rand
+	random     *rand.Rand
 }
 
 type quirkyBlock struct{ extent }
@@ -55,7 +55,7 @@ func (q *quirky) choose(need uint64) (extent, bool) {
 		return extent{}, false
 	}
 	if q.Fit != props.FirstFit {
-		q.dice.Shuffle(len(holes), func(i, j int) { holes[i], holes[j] = holes[j], holes[i] })
+		q.random.Shuffle(len(holes), func(i, j int) { holes[i], holes[j] = holes[j], holes[i] })
 	}
 	bySize := func(a, b extent) int { return int(a.hi-a.lo) - int(b.hi-b.lo) }
 	switch q.Fit {
@@ -83,7 +83,7 @@ func (q *quirky) insert(b *quirkyBlock) {
 }
 
 func (q *quirky) alloc(size uint64) (*quirkyBlock, error) {
-	if size == 0 && q.dice.IntN(2) == 0 {
+	if size == 0 && q.random.IntN(2) == 0 {
 		return nil, nil
 	}
 	need := q.need(size)
@@ -91,7 +91,7 @@ func (q *quirky) alloc(size uint64) (*quirkyBlock, error) {
 	if size == 0 || size > q.size || !ok {
 		return nil, errFull
 	}
-	if q.dice.IntN(2) == 0 && hole.hi-hole.lo-need >= q.MinHole {
+	if q.random.IntN(2) == 0 && hole.hi-hole.lo-need >= q.MinHole {
 		hole.lo = hole.hi - need
 	}
 	return q.put(hole.lo, need, hole.hi), nil
@@ -116,7 +116,7 @@ func (q *quirky) realloc(b *quirkyBlock, size uint64) (*quirkyBlock, error) {
 	if b == nil {
 		return q.alloc(size)
 	}
-	switch q.dice.IntN(4) {
+	switch q.random.IntN(4) {
 	case 3: // stay, and never look at the hole after
 		if need := q.need(size); size > 0 && size <= q.size && need <= b.hi-b.lo {
 			if b.hi-b.lo-need >= q.MinHole {
@@ -160,7 +160,7 @@ func TestEveryLibertyOfFitPasses(t *testing.T) {
 			t.Run(fmt.Sprintf("fit %d granule %d min hole %d", fit, p.Granule, p.MinHole), func(t *testing.T) {
 				t.Parallel()
 				r := mustPass(t, props.ForRanges(p, func(capacity uint64) (props.Ranges[*quirkyBlock], error) {
-					q := &quirky{Promises: p, base: 1 << 40, size: capacity, dice: rand.New(rand.NewPCG(capacity, 1))}
+					q := &quirky{Promises: p, base: 1 << 40, size: capacity, random: rand.New(rand.NewPCG(capacity, 1))}
 					return props.Ranges[*quirkyBlock]{
 						Alloc: q.alloc, AllocAligned: q.aligned, Realloc: q.realloc, Free: q.free, Base: q.base,
 						Offset: func(b *quirkyBlock) uint64 { return q.base + b.lo + p.Overhead },

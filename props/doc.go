@@ -15,4 +15,9 @@
 //
 // The rules of an allocator work on an index of its live blocks and holes, which is itself tested
 // against package model. A queue is compared with its model directly.
+//
+// The structs of a description are aliases. The manual's docs/checking.md and docs/checking-queues.md
+// give each field's type and meaning, and so do the definitions:
+//
+//	go doc blocks.Heap    # or blocks.Ranges, blocks.Promises, queues.Queue, queues.Promises
 package props

@@ -164,7 +164,7 @@ func TestEmptyBlocksTakeNothing(t *testing.T) {
 	}
 }
 
-// The sizes crowd into a few classes, so that trees grow and ties are common.
+// The sizes fall into a few classes, so that trees grow and ties are common.
 func TestAgreesWithTheModel(t *testing.T) {
 	for _, c := range []struct {
 		least, spread uint64
@@ -172,16 +172,16 @@ func TestAgreesWithTheModel(t *testing.T) {
 	}{{1, 4, nil}, {1, 300, []Option{Locked()}}, {1 << 33, 8, nil}} {
 		capacity := 80 * (c.least + c.spread/2)
 		a, m := mustNew(t, capacity, append(c.opts, Base(5))...), model.Allocator{Policy: model.BestFit, Base: 5, Capacity: capacity}
-		dice := rand.New(rand.NewPCG(1, c.spread))
+		random := rand.New(rand.NewPCG(1, c.spread))
 		var live []Block
 		for step := range 6000 {
-			switch size, align := c.least+dice.Uint64N(c.spread), uint64(1)<<dice.IntN(6); {
+			switch size, align := c.least+random.Uint64N(c.spread), uint64(1)<<random.IntN(6); {
 			case step%2500 == 2499:
 				a.Reset()
 				m.Reset()
 				live = nil
-			case len(live) > 0 && dice.IntN(10) < 3+step/100%2*3:
-				i := dice.IntN(len(live))
+			case len(live) > 0 && random.IntN(10) < 3+step/100%2*3:
+				i := random.IntN(len(live))
 				if err := errors.Join(a.Free(live[i]), m.Free(live[i].Offset())); err != nil {
 					t.Fatal(err)
 				}

@@ -16,7 +16,7 @@ func TestTheFirstStampsOfAProcessAreNotZero(t *testing.T) {
 
 // Priorities have 32 bits, so among many holes some are equal.
 func TestValidateAcceptsEqualPriorities(t *testing.T) {
-	p := newPatient(t)
+	p := newFixture(t)
 	p.leaf.priority = p.holes[p.leaf.parent].priority
 	if err := p.Validate(); err != nil {
 		t.Error(err)

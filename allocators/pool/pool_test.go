@@ -413,16 +413,16 @@ func (quiet) Wait(gpu.Event) error   { return nil }
 func TestSteadyStateAllocatesNothing(t *testing.T) {
 	r := newRig(t, nil, SegmentSize(2*unit), Limit(4*unit))
 	var s, u gpu.Stream = quiet{id: 0}, quiet{id: 1}
-	lap := func() {
+	round := func() {
 		a, b, c := must(r.Alloc(1, s)), must(r.Alloc(1, u)), must(r.Alloc(2*unit, s))
 		_, err := r.Alloc(1, s)
 		if err == nil || r.Use(a, u) != nil || r.Free(a, s) != nil || r.Free(c, u) != nil || r.Free(b, u) != nil {
 			t.Fatal("a wrong answer")
 		}
 	}
-	lap()
-	lap()
+	round()
+	round()
 	events := r.mock.Calls(mock.CallNewEvent)
-	equal(t, "Go allocations", testing.AllocsPerRun(100, lap), 0)
+	equal(t, "Go allocations", testing.AllocsPerRun(100, round), 0)
 	equal(t, "events made", r.mock.Calls(mock.CallNewEvent), events)
 }

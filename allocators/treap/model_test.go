@@ -24,19 +24,19 @@ func TestAgreesWithTheModel(t *testing.T) {
 		const capacity = 5008
 		h := mustNew(t, capacity, c.opts...)
 		m := &model.Allocator{Policy: c.policy, Capacity: capacity, Granule: uint64(c.granule), Overhead: Overhead}
-		w := walk{t: t, h: h, m: m, dice: rand.New(rand.NewPCG(1, uint64(c.granule)))}
+		w := walk{t: t, h: h, m: m, random: rand.New(rand.NewPCG(1, uint64(c.granule)))}
 		for step := range 8000 {
 			switch {
 			case step%3000 == 2999:
 				h.Reset()
 				m.Reset()
 				w.live = nil
-			case len(w.live) == 0 || w.dice.IntN(10) < 3+step/200%2*3:
+			case len(w.live) == 0 || w.random.IntN(10) < 3+step/200%2*3:
 				w.alloc()
 			case step%3 == 0:
-				w.realloc(w.dice.IntN(len(w.live)))
+				w.realloc(w.random.IntN(len(w.live)))
 			default:
-				w.free(w.dice.IntN(len(w.live)))
+				w.free(w.random.IntN(len(w.live)))
 			}
 			if err := h.Validate(); err != nil || h.Stats() != m.Stats() || !slices.Equal(slices.Collect(h.Holes()), m.Holes()) {
 				t.Fatalf("step %d: %v\n got %+v\nwant %+v", step, err, h.Stats(), m.Stats())
@@ -46,11 +46,11 @@ func TestAgreesWithTheModel(t *testing.T) {
 }
 
 type walk struct {
-	t    *testing.T
-	h    *Heap
-	m    *model.Allocator
-	dice *rand.Rand
-	live [][]byte
+	t      *testing.T
+	h      *Heap
+	m      *model.Allocator
+	random *rand.Rand
+	live   [][]byte
 }
 
 func (w *walk) offset(b []byte) uint64 { return uint64(address(b) - address(w.h.Memory())) }
@@ -61,16 +61,16 @@ func (w *walk) granted(b []byte, err error, size int, offset uint64, want error)
 		w.t.Fatalf("got %d bytes at %d, %v, want %d at %d, %v", cap(b), w.offset(b), err, size, offset, want)
 	}
 	for i := range b {
-		b[i] = byte(w.dice.Uint32())
+		b[i] = byte(w.random.Uint32())
 	}
 	return err == nil
 }
 
 func (w *walk) alloc() {
-	size, align := 1+w.dice.IntN(100), 1
+	size, align := 1+w.random.IntN(100), 1
 	alloc := w.h.Alloc
-	if w.dice.IntN(3) == 0 {
-		align <<= w.dice.IntN(10)
+	if w.random.IntN(3) == 0 {
+		align <<= w.random.IntN(10)
 		alloc = func(size int) ([]byte, error) { return w.h.AllocAligned(size, align) }
 	}
 	offset, want := w.m.AllocAligned(uint64(size), uint64(align))
@@ -80,7 +80,7 @@ func (w *walk) alloc() {
 }
 
 func (w *walk) realloc(i int) {
-	size, old := 1+w.dice.IntN(200), bytes.Clone(w.live[i])
+	size, old := 1+w.random.IntN(200), bytes.Clone(w.live[i])
 	offset, want := w.m.Realloc(w.offset(w.live[i]), uint64(size))
 	b, err := w.h.Realloc(w.live[i], size)
 	if err == nil {

@@ -92,44 +92,44 @@ func TestAlignedSearchSkipsSmallHoles(t *testing.T) {
 	}
 }
 
-// A patient has 16 holes of 48 bytes, each followed by a block.
-type patient struct {
+// A fixture has 16 holes of 48 bytes, each followed by a block.
+type fixture struct {
 	*Heap
 	root, first, second, final *hole
 }
 
 func TestValidateFindsCorruption(t *testing.T) {
 	for name, c := range map[string]struct {
-		spoil func(p patient)
+		spoil func(p fixture)
 		want  string
 	}{
-		"parent":              {func(p patient) { p.first.parent = p.first }, "wrong parent"},
-		"side":                {func(p patient) { p.root.side = high }, "wrong parent"},
-		"priority":            {func(p patient) { p.root.priority = 0 }, "wrong parent"},
-		"largest too small":   {func(p patient) { p.holes.last.under[low]-- }, "is 48, but its parent says 47"},
-		"largest of nothing":  {func(p patient) { p.final.under[high] = 1 }, "is 0, but its parent says 1"},
-		"link back":           {func(p patient) { p.second.prev = p.final }, "differ at the hole at 96"},
-		"link on":             {func(p patient) { p.first.next = p.final }, "differ at the hole at 96"},
-		"last link on":        {func(p patient) { p.final.next = p.first }, "end at different holes"},
-		"last link back":      {func(p patient) { p.holes.last.prev = p.first }, "end at different holes"},
-		"holes touch":         {func(p patient) { p.second.offset = 48 }, "does not lie clear"},
-		"empty hole":          {func(p patient) { p.first.size = 0 }, "not whole granules"},
-		"part of a granule":   {func(p patient) { p.first.size-- }, "not whole granules"},
-		"past the region":     {func(p patient) { p.final.offset += 64 }, "not whole granules"},
-		"count of holes":      {func(p patient) { p.holes.count++ }, "16 holes, but the count says 17"},
-		"count of blocks":     {func(p patient) { p.allocs++ }, "16 blocks of 768 bytes, but the counts say 17 and 768"},
-		"count of bytes":      {func(p patient) { p.used++ }, "the counts say 16 and 769"},
-		"hole over a block":   {func(p patient) { p.second.offset -= 16 }, "header at 48"},
-		"room for no block":   {func(p patient) { p.second.offset -= 32 }, "header at 48"},
-		"block too long":      {func(p patient) { p.sign(48, 33) }, "header at 48"},
-		"header past the end": {func(p patient) { p.memory = p.memory[:len(p.memory)-40] }, "header at 1488"},
+		"parent":              {func(p fixture) { p.first.parent = p.first }, "wrong parent"},
+		"side":                {func(p fixture) { p.root.side = high }, "wrong parent"},
+		"priority":            {func(p fixture) { p.root.priority = 0 }, "wrong parent"},
+		"largest too small":   {func(p fixture) { p.holes.last.under[low]-- }, "is 48, but its parent says 47"},
+		"largest of nothing":  {func(p fixture) { p.final.under[high] = 1 }, "is 0, but its parent says 1"},
+		"link back":           {func(p fixture) { p.second.prev = p.final }, "differ at the hole at 96"},
+		"link on":             {func(p fixture) { p.first.next = p.final }, "differ at the hole at 96"},
+		"last link on":        {func(p fixture) { p.final.next = p.first }, "end at different holes"},
+		"last link back":      {func(p fixture) { p.holes.last.prev = p.first }, "end at different holes"},
+		"holes touch":         {func(p fixture) { p.second.offset = 48 }, "does not lie clear"},
+		"empty hole":          {func(p fixture) { p.first.size = 0 }, "not whole granules"},
+		"part of a granule":   {func(p fixture) { p.first.size-- }, "not whole granules"},
+		"past the region":     {func(p fixture) { p.final.offset += 64 }, "not whole granules"},
+		"count of holes":      {func(p fixture) { p.holes.count++ }, "16 holes, but the count says 17"},
+		"count of blocks":     {func(p fixture) { p.allocs++ }, "16 blocks of 768 bytes, but the counts say 17 and 768"},
+		"count of bytes":      {func(p fixture) { p.used++ }, "the counts say 16 and 769"},
+		"hole over a block":   {func(p fixture) { p.second.offset -= 16 }, "header at 48"},
+		"room for no block":   {func(p fixture) { p.second.offset -= 32 }, "header at 48"},
+		"block too long":      {func(p fixture) { p.sign(48, 33) }, "header at 48"},
+		"header past the end": {func(p fixture) { p.memory = p.memory[:len(p.memory)-40] }, "header at 1488"},
 	} {
 		h, _ := checkerboard(t, 32, 32)
 		if err := h.Validate(); err != nil {
 			t.Fatal(err)
 		}
 		first := h.holes.origin.next
-		c.spoil(patient{h, h.holes.last.child[low], first, first.next, h.holes.last.prev})
+		c.spoil(fixture{h, h.holes.last.child[low], first, first.next, h.holes.last.prev})
 		if err := h.Validate(); !errors.Is(err, allocators.ErrCorrupt) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}

@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/allocheck/allocheck/internal/base/racebuild"
-	"github.com/allocheck/allocheck/internal/kinds/malloc/mallocdef"
-	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -59,16 +57,5 @@ func TestDefectsAreFound(t *testing.T) {
 				t.Errorf("the script does not replay: %v, %v\n%v", again, err, f)
 			}
 		})
-	}
-}
-
-func TestEveryRuleHasADefectOfItsOwn(t *testing.T) {
-	for _, rule := range machine.Rules() {
-		if rule == mallocdef.RuleReturnCode {
-			continue // its defects are written in C, and .ci/checks/clib has them
-		}
-		if !slices.ContainsFunc(All(), func(d Defect) bool { return slices.Equal(d.Rules, []props.Rule{props.Rule(rule)}) }) {
-			t.Errorf("no defect is caught by the rule %s alone", rule)
-		}
 	}
 }

@@ -48,9 +48,9 @@ func TestCapacities(t *testing.T) {
 	}
 }
 
-func TestEveryLapHoldsExactlyTheCapacity(t *testing.T) {
+func TestEveryRoundHoldsExactlyTheCapacity(t *testing.T) {
 	r, pushed, popped := newRing[int](t, 3), 0, 0
-	for lap := range 7 {
+	for round := range 7 {
 		for ; pushed < popped+3; pushed++ {
 			if ok, err := r.TryPush(pushed); !ok || err != nil {
 				t.Fatalf("push %d: %v, %v", pushed, ok, err)
@@ -59,7 +59,7 @@ func TestEveryLapHoldsExactlyTheCapacity(t *testing.T) {
 		if ok, err := r.TryPush(-1); ok || err != nil || r.Len() != 3 {
 			t.Fatalf("when full: %v, %v, with Len %d", ok, err, r.Len())
 		}
-		for range 1 + lap%3 {
+		for range 1 + round%3 {
 			if v, ok, err := r.TryPop(); v != popped || !ok || err != nil {
 				t.Fatalf("pop %d: %d, %v, %v", popped, v, ok, err)
 			}

@@ -10,11 +10,11 @@ import (
 // The limits of a run, in the units of machine.Env.AddWork. They keep a run on a fast target short
 // without consulting a clock. A slow one needs a Pace as well.
 const (
-	drawnWork     = 4 << 20 // of moves that an engine made up, and of every iteration but the first
+	drawnWork     = 4 << 20 // of moves that an engine has drawn, and of every iteration but the first
 	heavyWork     = 128 << 20
 	workPerStep   = 1 << 10 // allowed on top of either
 	exactWork     = 1 << 29
-	mostSlowSteps = 3 // made-up steps that are Slow
+	mostSlowSteps = 3 // drawn steps that are Slow
 )
 
 // A Player is the machine.Source that plays loops.

@@ -44,8 +44,8 @@ func (m *batchMachine) push(wait bool) (machine.Outcome, *machine.Violation) {
 
 const misfitKinds = 4
 
-// pushMisfit pushes a batch that has a column too few or too many, or a last one a byte short or long.
-func (m *batchMachine) pushMisfit(kind uint64) *machine.Violation {
+// pushWrongSize pushes a batch that has a column too few or too many, or a last one a byte short or long.
+func (m *batchMachine) pushWrongSize(kind uint64) *machine.Violation {
 	b := m.hosts.prepare()
 	columns, last := slices.Clone(b.buffers), len(b.buffers)-1
 	switch kind % misfitKinds {

@@ -66,12 +66,12 @@ func (m *batchMachine) Apply(next *script.Step) (machine.Outcome, *machine.Viola
 	if m.lost() || m.closed && m.model.Len() == 0 {
 		m.uselessSteps++
 	}
-	return outcome, m.mostTelling(v)
+	return outcome, m.nearestToCause(v)
 }
 
-// mostTelling returns the violation that is nearest to the cause: the release callback's, then the
+// nearestToCause returns the violation that is nearest to the cause: the release callback's, then the
 // device's, and only then v, since wrong bytes follow from either.
-func (m *batchMachine) mostTelling(v *machine.Violation) *machine.Violation {
+func (m *batchMachine) nearestToCause(v *machine.Violation) *machine.Violation {
 	return cmp.Or(m.hosts.violation, device.Judge(m.env, m.device), v)
 }
 
@@ -80,7 +80,7 @@ func (m *batchMachine) step(s script.Step) (machine.Outcome, *machine.Violation)
 	case queuedef.TryPush, queuedef.Push:
 		return m.push(s.Op == queuedef.Push)
 	case batchdef.Misfit:
-		return machine.Done, m.pushMisfit(s.Args[0])
+		return machine.Done, m.pushWrongSize(s.Args[0])
 	case batchdef.TryFront, batchdef.Front:
 		return m.front(s.Op == batchdef.Front, int(s.Args[0]%numStreams))
 	case queuedef.TryPop, queuedef.Pop:

@@ -22,7 +22,7 @@ func (m *batchMachine) Audit() *machine.Violation {
 	for stream := range numStreams {
 		v = cmp.Or(v, m.verify(stream))
 	}
-	return m.mostTelling(v)
+	return m.nearestToCause(v)
 }
 
 // NextTeardownStep ends the leases, checks each batch that is left, and frees the queue.

@@ -66,7 +66,7 @@ func rawInputs(j job, files [][]byte) ([][]byte, error) {
 			inputs = append(inputs, wire.Encode(seed))
 		}
 	}
-	return append(inputs, wire.Openings()...), nil
+	return append(inputs, wire.Starters()...), nil
 }
 
 // copyCorpusOut adds to the corpus the inputs that an engine has found, and counts them.
