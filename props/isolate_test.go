@@ -135,6 +135,9 @@ func TestAnEnumerationInAChildIsTheSame(t *testing.T) {
 }
 
 func TestIsolatePointsOutStateThatSurvives(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the verdict needs all of the shrinking, which takes seconds")
+	}
 	if victimRole() == "" {
 		wantInOutput(t, runVictim(t, false, t.TempDir(), "any"), "panic: worn out", "survives between instances")
 		return
@@ -144,7 +147,7 @@ func TestIsolatePointsOutStateThatSurvives(t *testing.T) {
 		if times++; times > 200 {
 			panic("worn out")
 		}
-	}), props.Isolate(), props.Seed(1), props.MaxOps(1e6), props.ShrinkBudget(200*time.Millisecond)) // the verdict is the same however far it shrinks
+	}), props.Isolate(), props.Seed(1), props.MaxOps(1e6), props.ShrinkBudget(racebuild.Patience))
 }
 
 func TestIsolateSearchesOnPastIgnoredCrashes(t *testing.T) {
