@@ -86,13 +86,14 @@ func (l *lines) err() error {
 }
 
 // each calls read for the current line and every later one, but for the blank ones. A last line
-// that has no line end may be cut off, so a mistake in it is only a warning.
+// that has no line end may be cut off, so a mistake in it is only a warning. A cut cannot explain
+// a limit or an overflow, which are found only once part of the line has been taken in.
 func (l *lines) each(read func(text []byte) error) error {
 	for more := true; more; more = l.next() {
 		if len(l.text) == 0 {
 			continue
 		}
-		if err := read(l.text); err != nil && (l.ended || errors.Is(err, ErrLimit)) {
+		if err := read(l.text); err != nil && (l.ended || errors.Is(err, ErrLimit) || errors.Is(err, errLiveOverflow)) {
 			return err
 		} else if err != nil {
 			l.r.warnCutOff()
