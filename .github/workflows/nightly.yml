@@ -16,11 +16,6 @@ concurrency:
   group: nightly # two at once would each save a corpus without the other's finds
 
 jobs:
-  checks:
-    uses: ./.github/workflows/push.yml
-    with:
-      long: true
-
   shard:
     runs-on: ubuntu-24.04
     timeout-minutes: 300

@@ -3,7 +3,7 @@ name: push
 on:
   push:
   pull_request:
-  workflow_call: # from nightly.yml
+  workflow_call: # from nightly-checks.yml
     inputs:
       long:
         description: Run the checks in their long form
