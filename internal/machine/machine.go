@@ -40,8 +40,8 @@ type Counter struct {
 	Promise Promise // the one that Never speaks of, if any
 }
 
-// SpecOf returns a target's Spec, or says why the target cannot be checked.
-func SpecOf(t Target) (Spec, error) {
+// SpecOf returns a target's Spec, or says why the target cannot be checked with those rules ignored.
+func SpecOf(t Target, ignored []Rule) (Spec, error) {
 	if t == nil {
 		return Spec{}, errors.New("the Target is the zero value: make one with ForHeap, ForRanges or ForQueue")
 	}
@@ -52,7 +52,7 @@ func SpecOf(t Target) (Spec, error) {
 	if len(spec.Counters) == 0 || len(spec.Counters) > MaxCounters {
 		return Spec{}, fmt.Errorf("a target has 1 to %d counters, not %d", MaxCounters, len(spec.Counters))
 	}
-	return spec, nil
+	return spec, checkIgnored(ignored)
 }
 
 // A Machine is one instance of a target beside the model that judges it. One goroutine calls it at

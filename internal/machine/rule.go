@@ -45,8 +45,8 @@ var (
 // Rules returns every rule that this program links, in order of name.
 func Rules() []Rule { return slices.Sorted(maps.Keys(sampled)) }
 
-// CheckIgnored returns an error if one of the rules to ignore does not exist.
-func CheckIgnored(rules []Rule) error {
+// checkIgnored returns an error if one of the rules to ignore does not exist.
+func checkIgnored(rules []Rule) error {
 	for _, rule := range rules {
 		if _, ok := sampled[rule]; !ok {
 			return fmt.Errorf("there is no rule %q to ignore; the rules are %s", rule, strings.Trim(fmt.Sprint(Rules()), "[]"))

@@ -56,10 +56,7 @@ type Runner struct {
 
 // NewRunner checks a target's description and a configuration, and returns their runner.
 func NewRunner(t machine.Target, c Config) (*Runner, error) {
-	spec, err := machine.SpecOf(t)
-	if err == nil {
-		err = machine.CheckIgnored(c.Ignore)
-	}
+	spec, err := machine.SpecOf(t, c.Ignore)
 	if err != nil {
 		return nil, err
 	}

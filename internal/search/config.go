@@ -43,11 +43,7 @@ func (c *Config) Run() run.Config {
 
 // Prepare checks a target and a configuration before anything runs.
 func Prepare(t machine.Target, c Config) (machine.Spec, error) {
-	spec, err := machine.SpecOf(t)
-	if err != nil {
-		return machine.Spec{}, err
-	}
-	return spec, machine.CheckIgnored(c.Ignore)
+	return machine.SpecOf(t, c.Ignore)
 }
 
 func (c *Config) executor(t machine.Target) (Executor, error) {
