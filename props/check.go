@@ -1,11 +1,8 @@
 package props
 
 import (
-	"fmt"
-	"os"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/allocheck/allocheck/internal/handle"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -68,22 +65,4 @@ func replaySaved(t *testing.T, target machine.Target, c search.Config, dir strin
 			t.Fatal("\n" + report.Failure(r.Failure, "replayed from "+path))
 		}
 	}
-}
-
-func overrideFromEnvironment(s *handle.Settings) error {
-	if text := os.Getenv("ALLOCHECK_SEED"); text != "" {
-		seed, err := script.ParseNumber(text)
-		if err != nil {
-			return fmt.Errorf("ALLOCHECK_SEED: %w", err)
-		}
-		s.Seed = seed
-	}
-	if text := os.Getenv("ALLOCHECK_BUDGET"); text != "" {
-		budget, err := time.ParseDuration(text)
-		if err != nil || budget <= 0 {
-			return fmt.Errorf("ALLOCHECK_BUDGET: %q is not a positive duration such as 30s or 10m", text)
-		}
-		s.Budget, s.MaxOps = budget, 0
-	}
-	return nil
 }

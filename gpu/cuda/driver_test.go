@@ -118,7 +118,7 @@ func TestDriverErrorIsSticky(t *testing.T) {
 	fails(t, s.Synchronize(t.Context()), gpu.ErrLost)
 	fails(t, d.Synchronize(t.Context()), gpu.ErrLost)
 	_, err := s.Done()
-	if e, ok := errors.AsType[Error](err); !ok || e.Code != 700 {
+	if e := (Error{}); !errors.As(err, &e) || e.Code != 700 {
 		t.Errorf("Done: got %v, want CUDA_ERROR_ILLEGAL_ADDRESS", err)
 	}
 	if err := d.FreePinned(host); err != nil {

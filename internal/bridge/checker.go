@@ -62,7 +62,7 @@ func (c *Checker) Play(ctx context.Context, p script.Params, player *loops.Playe
 // Verbs opens an instance to see which steps it has. There are none if it does not open, and the
 // run that follows says why.
 func (c *Checker) Verbs(ctx context.Context, p script.Params) []machine.Verb {
-	r, err := c.runner.Play(ctx, p, new(machine.StepSource), run.Options{Explain: true})
+	r, err := c.runner.Play(ctx, p, machine.StepSource(nil), run.Options{Explain: true})
 	if err != nil {
 		return nil
 	}

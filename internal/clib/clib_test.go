@@ -162,7 +162,8 @@ func TestABurstOfFreesReachesTheListsBehindACache(t *testing.T) {
 		target, c := open(t, Options{Path: build(t, include("heap.h")+source, "testdata/heap.c")}, search.Config{})
 		found := false
 		for seed := uint64(0); seed < 8 && !found; seed++ {
-			r, err := search.Replay(t.Context(), target, c, malloc.CacheOverflowScript(new(rng.New(seed, 0))), false)
+			random := rng.New(seed, 0)
+			r, err := search.Replay(t.Context(), target, c, malloc.CacheOverflowScript(&random), false)
 			if err != nil || r.Tally.Skipped > 0 {
 				t.Fatal(r.Tally, err)
 			}

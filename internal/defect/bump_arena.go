@@ -157,7 +157,8 @@ func (a *bumpArena) runReleases(keep int) {
 }
 
 func (a *bumpArena) Mark() func() error {
-	mark := new(a.arenaPosition)
+	position := a.arenaPosition
+	mark := &position
 	a.marks = append(a.marks, mark)
 	return func() error {
 		if !slices.Contains(a.marks, mark) {

@@ -56,7 +56,8 @@ func (x *executor) Execute(ctx context.Context, job search.Job) (run.Result, err
 	}
 	result, reusable, err := x.child.execute(ctx, job)
 	if result.Violation != nil && x.command.OneInstance {
-		result.History = new(x.child.journal.history())
+		history := x.child.journal.history()
+		result.History = &history
 	}
 	if !reusable || x.command.OneInstance {
 		x.Restart()

@@ -44,11 +44,13 @@ func (c *Cursor) Resolve(m *Move, s *script.Step) {
 	}
 }
 
-// A StepSource is the Source of some steps, as they are.
-type StepSource []script.Step
+// StepSource returns the Source of some steps, as they are.
+func StepSource(steps []script.Step) Source { return (*stepSource)(&steps) }
+
+type stepSource []script.Step
 
 // Next takes the first step.
-func (s *StepSource) Next(_ *Cursor, step *script.Step) bool {
+func (s *stepSource) Next(_ *Cursor, step *script.Step) bool {
 	if len(*s) == 0 {
 		return false
 	}
@@ -56,11 +58,13 @@ func (s *StepSource) Next(_ *Cursor, step *script.Step) bool {
 	return true
 }
 
-// A MoveSource is the Source of the steps that some moves resolve to.
-type MoveSource []Move
+// MoveSource returns the Source of the steps that some moves resolve to.
+func MoveSource(moves []Move) Source { return (*moveSource)(&moves) }
+
+type moveSource []Move
 
 // Next takes the first move.
-func (s *MoveSource) Next(c *Cursor, step *script.Step) bool {
+func (s *moveSource) Next(c *Cursor, step *script.Step) bool {
 	if len(*s) == 0 {
 		return false
 	}

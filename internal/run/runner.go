@@ -72,7 +72,8 @@ var spareLogs = sync.Pool{New: func() any { return new([]script.Step) }}
 // Close leaves the runner's buffers to another.
 func (r *Runner) Close() {
 	if r.idle != nil {
-		spareLogs.Put(new(r.idle.log.Steps))
+		steps := r.idle.log.Steps
+		spareLogs.Put(&steps)
 		r.idle = nil
 	}
 }
@@ -98,7 +99,7 @@ func (r *Runner) Do(ctx context.Context, o Options, body func(*Caller)) (Result,
 
 // Script returns the body, for Do, that runs a script thoroughly. It may be restarted.
 func Script(s script.Script) func(*Caller) {
-	return func(c *Caller) { c.Play(s.Params, new(machine.StepSource(s.Steps)), true) }
+	return func(c *Caller) { c.Play(s.Params, machine.StepSource(s.Steps), true) }
 }
 
 // clearFalseHang takes a second look at a hang. A step that came back just after its timeout may

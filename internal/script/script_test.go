@@ -144,7 +144,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		s, err := Parse("x.ops", bytes.NewReader(data))
 		if err != nil {
-			if mistake, ok := errors.AsType[*Error](err); !ok || mistake.Line < 1 {
+			if mistake := new(Error); !errors.As(err, &mistake) || mistake.Line < 1 {
 				t.Fatalf("the error has no line: %v", err)
 			}
 			return

@@ -55,7 +55,7 @@ func (x *InProcess) Do(ctx context.Context, job Job) (run.Result, error) {
 		o.Stacks, o.StopAfter = true, job.Batch.Stop
 		return x.runner.Do(ctx, o, func(c *run.Caller) { x.sample(c, job.Batch) })
 	case len(job.Moves) > 0:
-		return x.runner.Do(ctx, o, func(c *run.Caller) { c.Play(job.Script.Params, new(machine.MoveSource(job.Moves)), true) })
+		return x.runner.Do(ctx, o, func(c *run.Caller) { c.Play(job.Script.Params, machine.MoveSource(job.Moves), true) })
 	}
 	return x.runner.Do(ctx, o, run.Script(job.Script))
 }

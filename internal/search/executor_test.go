@@ -116,7 +116,7 @@ func TestAPanicOfTheHarnessIsNoFinding(t *testing.T) {
 
 func TestPlayCanForgetItsSteps(t *testing.T) {
 	source := machine.StepSource(toyScript(t, "a = alloc 1; free a; "+strings.NewReplacer("a =", "d =").Replace(toyLeast)).Steps)
-	r, err := toyRunner(t, toyThat(toyOverlap), search.Config{}).Play(t.Context(), script.Params{}, &source, run.Options{LastStepOnly: true})
+	r, err := toyRunner(t, toyThat(toyOverlap), search.Config{}).Play(t.Context(), script.Params{}, source, run.Options{LastStepOnly: true})
 	if err != nil || r.Violation == nil || len(r.Script.Steps) != 1 || r.Script.Steps[0].Args[0] != 100 || r.Given != 5 {
 		t.Fatalf("%+v, %v", r, err)
 	}

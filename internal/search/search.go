@@ -142,10 +142,10 @@ func (s *search) sample(ctx context.Context, x Executor, worker, workers int) er
 		}
 		done.Add(&s.spec, &r.Tally)
 		var passed *Job
-		if first.MaxRuns = min(done.Runs-1, recheckedRuns); first.MaxRuns > 0 {
-			passed = &Job{Batch: new(first)}
+		if again := first; done.Runs > 1 {
+			again.MaxRuns = min(done.Runs-1, recheckedRuns)
+			passed = &Job{Batch: &again}
 		}
-		first.MaxRuns = 0
 		if s.record(&r, passed); r.Violation != nil {
 			break
 		}

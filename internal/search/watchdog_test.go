@@ -84,7 +84,7 @@ func TestAStepThatWasDelayedOnceIsNoHang(t *testing.T) {
 			return err == nil && r.Failure == nil && r.Tally.Ops == 8
 		},
 		"Play": func(t *testing.T, target *toy) bool {
-			r, err := toyRunner(t, target, c).Play(t.Context(), script.Params{}, new(machine.StepSource(steps.Steps)), run.Options{})
+			r, err := toyRunner(t, target, c).Play(t.Context(), script.Params{}, machine.StepSource(steps.Steps), run.Options{})
 			return err == nil && r.Violation == nil
 		},
 	} {

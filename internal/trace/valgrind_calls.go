@@ -38,7 +38,8 @@ var functions = func() map[string]*function {
 	byName := map[string]*function{}
 	add := func(f function, names ...string) {
 		for _, f.name = range names {
-			byName[f.name] = new(f)
+			named := f
+			byName[f.name] = &named
 		}
 	}
 	add(function{effect: allocates, args: "n"}, "malloc", "valloc", "builtin_new", "__builtin_new", "__builtin_vec_new")
