@@ -36,7 +36,7 @@ func (n *native) exportStored(seeds [][]byte, failed bool) error {
 	}
 	for i := 0; i < len(inputs) && err == nil; i++ {
 		var r run.Result
-		if r, err = play(context.Background(), n.checker, inputs[i], run.Options{Explain: true}); err == nil {
+		if r, err = paceOfProcess().play(context.Background(), n.checker, inputs[i], run.Options{Explain: true}); err == nil {
 			err = n.write(r)
 		}
 	}

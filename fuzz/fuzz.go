@@ -8,12 +8,12 @@
 // The fuzzer chooses the inputs and how long to go on, so the options Seed, Budget and Parallel
 // have no effect. MaxOps limits the steps of one input. Isolate, Exhaustive and Trace are errors.
 // Fuzzers give up on an input after ten seconds, so here StepTimeout is 3 seconds by default, and
-// ShrinkBudget 2. While a fuzzer runs, an input on a slow target makes fewer steps, and holds fewer
-// blocks at once.
+// ShrinkBudget 2. On a slow target an input makes fewer steps, so that there is time to free its blocks.
 package fuzz
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -34,11 +34,13 @@ func Bytes(target props.Target, data []byte, opts ...props.Option) int {
 		panic(fmt.Errorf("allocheck: %w", err))
 	}
 	ctx := context.Background()
-	r, err := play(ctx, checker, data, run.Options{})
+	r, err := paceOfProcess().play(ctx, checker, data, run.Options{})
 	switch {
 	case r.Violation != nil:
 		verdict := checker.ShrinkAndSave(ctx, r, bridge.CallingTest("Fuzz"), "fuzzing")
 		panic(fmt.Sprintf("allocheck: %s\n\n%s", verdict.Rule, verdict.Account))
+	case errors.Is(err, run.ErrSkipped):
+		return 0
 	case err != nil:
 		panic(fmt.Errorf("allocheck: %w", err))
 	}

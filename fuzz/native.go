@@ -1,12 +1,14 @@
 package fuzz
 
 import (
+	"errors"
 	"flag"
 	"os"
 	"testing"
 	"testing/synctest"
 
 	"github.com/allocheck/allocheck/internal/bridge"
+	"github.com/allocheck/allocheck/internal/report"
 	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/props"
 )
@@ -43,9 +45,11 @@ func Native(f *testing.F, target props.Target, opts ...props.Option) {
 type native struct {
 	name    string
 	export  string
-	checker *bridge.Checker // on the real clock, for where there is no *testing.T
-	bubbled *bridge.Checker // on the virtual clock of current
-	current *testing.T      // inputs run one at a time
+	checker *bridge.Checker   // on the real clock, for where there is no *testing.T
+	bubbled *bridge.Checker   // on the virtual clock of current
+	current *testing.T        // inputs run one at a time
+	saved   map[string]string // the path of each seed that is a saved script
+	builtIn map[string]bool   // the other seeds
 	failed  bool
 }
 
@@ -53,11 +57,19 @@ func (n *native) bubble(f func()) { synctest.Test(n.current, func(*testing.T) { 
 
 func (n *native) seed(f *testing.F) {
 	f.Helper()
-	seeds, err := seedsFor(f.Context(), n.checker, n.name)
-	if err != nil {
+	seeds, paths, err := seedsFor(f.Context(), n.checker, n.name)
+	if errors.Is(err, run.ErrSkipped) {
+		f.Skip("allocheck: ", err)
+	} else if err != nil {
 		f.Fatal("allocheck: ", err)
 	}
-	for _, seed := range seeds {
+	n.saved, n.builtIn = map[string]string{}, map[string]bool{}
+	for i, seed := range seeds {
+		if i < len(paths) {
+			n.saved[string(seed)] = paths[i]
+		} else {
+			n.builtIn[string(seed)] = true
+		}
 		f.Add(seed)
 	}
 	f.Cleanup(func() {
@@ -79,7 +91,14 @@ func (n *native) run(t *testing.T, data []byte) {
 		t.Skip("allocheck: an earlier input has failed")
 	}
 	n.current = t
-	r, err := play(t.Context(), n.bubbled, data, run.Options{Explain: n.export != ""})
+	pace := paceOfProcess()
+	switch {
+	case n.saved[string(data)] != "":
+		pace = whole
+	case n.builtIn[string(data)]:
+		pace = seeding
+	}
+	r, err := pace.play(t.Context(), n.bubbled, data, run.Options{Explain: n.export != "", FindStale: n.saved[string(data)] != ""})
 	n.failed = r.Violation != nil || err != nil
 	if n.export != "" && err == nil {
 		if err := n.write(r); err != nil {
@@ -91,6 +110,10 @@ func (n *native) run(t *testing.T, data []byte) {
 		t.Fatal("\n" + n.bubbled.ShrinkAndSave(t.Context(), r, n.name, "go test -fuzz").Account)
 	case err != nil:
 		t.Fatal("allocheck: ", err)
+	case len(r.Stale) > 0:
+		t.Log("allocheck: ", report.StaleScript(n.saved[string(data)], r.Stale))
+	case r.Tally.Cut > 0:
+		t.Logf("allocheck: the target is too slow for all of this input, which was cut short after %d steps", r.Given)
 	}
 }
 

@@ -6,52 +6,45 @@ import (
 	"time"
 
 	"github.com/allocheck/allocheck/internal/bridge"
-	"github.com/allocheck/allocheck/internal/generate/loops"
 	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/wire"
 )
 
-const (
-	timeLimit = 2 * time.Second
-	// How many things an input may have live before the target's speed is known. Doubled again and
-	// again, it stays a little above each power of two, where counters wrap and tables grow.
-	firstMaxLive = 1100
+// A pace is the time that an input gets.
+type pace struct {
+	drawing time.Duration // as in loops.Pace
+	run.TimeLimits
+}
+
+var (
+	// A fuzzer reports a hang after ten seconds, and plays an input many times over.
+	fuzzing = pace{drawing: 2 * time.Second, TimeLimits: run.TimeLimits{Run: 4 * time.Second, Teardown: time.Second}}
+	// An input that a fuzzer has stored must fail again, on a slower computer too. But a few bytes can
+	// ask for so many blocks that a slow Free would take hours.
+	replaying = pace{TimeLimits: run.TimeLimits{Run: 20 * time.Second, Teardown: 5 * time.Second}}
+	// The built-in seeds are many, and every `go test` plays them.
+	seeding = pace{drawing: 2 * time.Second, TimeLimits: run.TimeLimits{Run: 4 * time.Second, Teardown: 200 * time.Millisecond}}
+	// A saved script has been run to its end before.
+	whole = pace{}
 )
 
-// play runs an input whole, unless a fuzzer is timing it.
-func play(ctx context.Context, checker *bridge.Checker, data []byte, mode run.Options) (run.Result, error) {
+func paceOfProcess() pace {
 	if !testing.Testing() || testFlag("fuzzworker") == "true" {
-		return playPaced(ctx, checker, data, mode)
+		return fuzzing
 	}
-	params, player := wire.Decode(data, checker.Spec)
-	return checker.Play(ctx, params, player, mode)
+	return replaying
 }
 
-// playPaced runs an input well within the ten seconds after which a fuzzer reports a hang.
-//
-// A deadline is not enough for that. Every block must still be freed after it, and a Free that walks
-// a list takes many seconds for the blocks that Alloc gave in milliseconds. So an input that wants many
-// things live is first run with a low cap on them, and again with as high a cap as the time so far allows.
-func playPaced(ctx context.Context, checker *bridge.Checker, data []byte, mode run.Options) (run.Result, error) {
-	start := time.Now()
-	for maxLive := firstMaxLive; ; {
+// play runs an input. Until the target's speed is known, a run may be cut short for fear of its
+// teardown, and is then played again.
+func (p pace) play(ctx context.Context, checker *bridge.Checker, data []byte, mode run.Options) (run.Result, error) {
+	mode.Within = p.TimeLimits
+	for start := time.Now(); ; {
 		params, player := wire.Decode(data, checker.Spec)
-		player.Pace = loops.Pace{TimeLimit: timeLimit, MaxLive: maxLive}
+		player.Pace.TimeLimit = p.drawing
 		r, err := checker.Play(ctx, params, player, mode)
-		times := growth(time.Since(start))
-		if r.Violation != nil || err != nil || !player.Pace.HeldBack || times == 1 {
+		if r.Violation != nil || err != nil || !r.Misjudged || p.drawing > 0 && time.Since(start) > p.drawing {
 			return r, err
 		}
-		maxLive *= times
 	}
-}
-
-// growth returns by how much a run's cap may be multiplied, if its time grows with the square.
-func growth(took time.Duration) int {
-	const most = 16
-	times := 1
-	for took *= 4; took < timeLimit && times < most; took *= 4 {
-		times *= 2
-	}
-	return times
 }

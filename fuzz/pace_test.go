@@ -14,7 +14,7 @@ import (
 
 // A counted heap is a correct one whose Free takes a while.
 type counted struct {
-	pause            time.Duration
+	pause, pauseEach time.Duration // the second for each live block
 	live, most, made int
 }
 
@@ -28,7 +28,7 @@ func (h *counted) target() props.Target {
 			},
 			Free: func([]byte) error {
 				h.live--
-				time.Sleep(h.pause)
+				time.Sleep(h.pause + h.pauseEach*time.Duration(h.live))
 				return nil
 			},
 		}, nil
@@ -41,7 +41,7 @@ func paced(t *testing.T, target props.Target, data []byte) script.Script {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, err := playPaced(t.Context(), checker, data, run.Options{Explain: true})
+	r, err := fuzzing.play(t.Context(), checker, data, run.Options{Explain: true})
 	if err != nil || r.Violation != nil {
 		t.Fatal(r.Violation, err)
 	}
@@ -67,6 +67,25 @@ func TestASlowTargetGetsLessOfAnInput(t *testing.T) {
 	}
 }
 
+// The time is virtual.
+func TestAnInputLeavesTimeToFreeItsBlocks(t *testing.T) {
+	for p, most := range map[pace]time.Duration{fuzzing: 4 * time.Second, seeding: time.Second, replaying: 10 * time.Second} {
+		for _, each := range []time.Duration{time.Microsecond, 20 * time.Microsecond} {
+			synctest.Test(t, func(t *testing.T) {
+				h, start := counted{pauseEach: each}, time.Now()
+				checker, err := newChecker(h.target(), nil, nil)
+				if err != nil {
+					t.Fatal(err)
+				}
+				r, err := p.play(t.Context(), checker, manyLive, run.Options{})
+				if took := time.Since(start); err != nil || r.Violation != nil || took > most || h.most < 100 || h.live != 0 {
+					t.Errorf("%+v took %v for %d blocks, and left %d: %v, %v", p, took, h.most, h.live, r.Violation, err)
+				}
+			})
+		}
+	}
+}
+
 // On the virtual clock the target takes no time at all.
 func TestAFastTargetGetsAllOfAnInput(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -79,8 +98,8 @@ func TestAFastTargetGetsAllOfAnInput(t *testing.T) {
 
 func TestWithoutAFuzzerAnInputRunsWhole(t *testing.T) {
 	var h counted
-	if Bytes(h.target(), manyLive); h.made != 65601 || h.most != 65601 {
-		t.Errorf("it was asked for %d blocks, %d at once", h.made, h.most)
+	if Bytes(h.target(), manyLive); h.most != 65601 || h.live != 0 {
+		t.Errorf("%d blocks were live at once, and %d were left", h.most, h.live)
 	}
 }
 

@@ -2,13 +2,12 @@ package fuzz
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"sync"
-
-	"errors"
 
 	"github.com/allocheck/allocheck/corpus"
 	"github.com/allocheck/allocheck/internal/bridge"
@@ -32,35 +31,38 @@ var embedded = sync.OnceValues(func() ([]script.Script, error) {
 	return all, nil
 })
 
-// seedsFor returns the inputs that a fuzz function starts from.
-func seedsFor(ctx context.Context, checker *bridge.Checker, name string) ([][]byte, error) {
+// seedsFor returns the inputs that a fuzz function starts from. The first are its saved scripts, which
+// have the given paths.
+func seedsFor(ctx context.Context, checker *bridge.Checker, name string) (seeds [][]byte, paths []string, _ error) {
 	switch setting := os.Getenv("ALLOCHECK_SEEDS"); setting {
 	case "off":
-		return nil, nil
+		return nil, nil, nil
 	case "", "on":
 	default:
-		return nil, fmt.Errorf("ALLOCHECK_SEEDS is on or off, not %q", setting)
+		return nil, nil, fmt.Errorf("ALLOCHECK_SEEDS is on or off, not %q", setting)
 	}
-	saved, _, err := bridge.Saved(name)
+	saved, paths, err := bridge.Saved(name)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	ours, err := embedded()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var seeds [][]byte
 	for _, s := range saved {
 		seeds = append(seeds, wire.Encode(s))
 	}
 	seeds = append(seeds, wire.Starters()...)
-	verbs := checker.Verbs(ctx, script.Params{script.Capacity: 1})
+	verbs, err := checker.Verbs(ctx, script.Params{script.Capacity: 1})
+	if err != nil {
+		return nil, nil, err
+	}
 	for _, s := range ours {
 		if suits(s, verbs) {
 			seeds = append(seeds, wire.Encode(s))
 		}
 	}
-	return seeds, nil
+	return seeds, paths, nil
 }
 
 // suits reports whether a target has a third or more of a script's steps. A queue's scripts would

@@ -1,25 +1,34 @@
 package props
 
 import (
+	"errors"
 	"testing"
 	"testing/synctest"
+	"time"
 
+	"github.com/allocheck/allocheck/internal/base/racebuild"
 	"github.com/allocheck/allocheck/internal/handle"
-	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/report"
-	"github.com/allocheck/allocheck/internal/script"
-	"github.com/allocheck/allocheck/internal/search"
+	"github.com/allocheck/allocheck/internal/run"
 )
+
+// shortBudget is the longest search under `go test -short`.
+const shortBudget = 100 * time.Millisecond
 
 // Check fails the test if the target breaks a rule. It replays the scripts saved under
 // testdata/allocheck/NAME, where NAME is the test's, and then searches for about a second. A new
-// failure is shrunk, saved there, and printed with a Go test to paste. A pass logs what it reached.
+// failure is shrunk, saved there, and printed with a Go test to paste. A pass logs what it reached,
+// and in its first line what it did not test.
 //
+// Under `go test -short` the search takes at most a tenth of a second, unless MaxOps fixes its steps.
 // The variables ALLOCHECK_SEED (a number) and ALLOCHECK_BUDGET (a duration such as 10m) override
 // the options Seed, and Budget and MaxOps.
 func Check(t *testing.T, target Target, opts ...Option) {
 	t.Helper()
 	s, err := settings(opts)
+	if testing.Short() && s.MaxOps == 0 && (s.Budget == 0 || s.Budget > shortBudget) {
+		s.Budget = shortBudget
+	}
 	if err == nil {
 		err = overrideFromEnvironment(&s)
 	}
@@ -27,42 +36,38 @@ func Check(t *testing.T, target Target, opts ...Option) {
 		t.Fatal("allocheck: ", err)
 	}
 	s.Bubble = func(f func()) { synctest.Test(t, func(*testing.T) { f() }) }
-	inner, dir := handle.Target(target).Unwrap(), report.TestDir(t.Name())
+	inner, saver := handle.Target(target).Unwrap(), report.Saver{Dir: report.TestDir(t.Name())}
 	if serveParent(t, inner, &s) {
 		return
 	}
 	if s.Isolate {
 		s.Spawn = spawnTest(t, inner, s.Config)
 	}
-	replaySaved(t, inner, s.Config, dir)
+	stale := replaySaved(t, inner, s.Config, saver.Dir)
 
+	// A target that calls t.Error would do so in run after run. The race detector fails the test in
+	// the same way, but only once for each race, and the search may yet find the script that shows it.
+	if !t.Failed() && !racebuild.Enabled {
+		s.Halt = t.Failed
+	}
+	s.Found = saver.Found
 	r, err := searchOrTrace(t.Context(), inner, s)
 	if r.Failure != nil {
-		t.Fatal("\n" + report.SaveAndDescribe(dir, r.Failure, originOf(&s)))
+		t.Fatal("\n" + saver.SaveAndDescribe(r.Failure, originOf(&s), report.Ignored(&r)))
 	}
-	if err != nil {
-		t.Fatal("allocheck: ", err)
+	if stopOn(t, err); r.Interrupted && t.Failed() {
+		t.Errorf("allocheck: stopped in run %d (%s), since the test has failed. To get a script, let the target return an error or panic.", r.Tally.Runs, originOf(&s))
+		return
 	}
-	t.Log(report.Pass(&r, originOf(&s)))
+	stale.logPass(t, &r, originOf(&s))
 }
 
-func replaySaved(t *testing.T, target machine.Target, c search.Config, dir string) {
+// stopOn ends the test if there is an error.
+func stopOn(t *testing.T, err error) {
 	t.Helper()
-	paths, err := report.Saved(dir)
-	if err != nil {
+	if errors.Is(err, run.ErrSkipped) {
+		t.Skip("allocheck: ", run.ErrSkipped)
+	} else if err != nil {
 		t.Fatal("allocheck: ", err)
-	}
-	for _, path := range paths {
-		saved, err := script.ParseFile(path)
-		if err != nil {
-			t.Fatal("allocheck: ", err)
-		}
-		r, err := search.Replay(t.Context(), target, c, saved, false)
-		if err != nil {
-			t.Fatalf("allocheck: replaying %s: %v", path, err)
-		}
-		if r.Failure != nil {
-			t.Fatal("\n" + report.Failure(r.Failure, "replayed from "+path))
-		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/allocheck/allocheck/internal/handle"
@@ -28,23 +27,9 @@ func Isolate() Option {
 
 const testChild = "test"
 
-var checks = struct {
-	sync.Mutex
-	made map[*testing.T]int
-}{made: map[*testing.T]int{}}
-
 // nextCheck names an isolated call of Check, in a way that a child comes to as well.
 func nextCheck(t *testing.T) string {
-	checks.Lock()
-	defer checks.Unlock()
-	if checks.made[t]++; checks.made[t] == 1 {
-		t.Cleanup(func() {
-			checks.Lock()
-			defer checks.Unlock()
-			delete(checks.made, t)
-		})
-	}
-	return fmt.Sprintf("%q %d", t.Name(), checks.made[t])
+	return fmt.Sprintf("%q %d", t.Name(), stateOf(t).isolated.Add(1))
 }
 
 // serveParent reports whether this process is a child. If it was started for this very call of

@@ -34,8 +34,8 @@ func Seed(n uint64) Option {
 	return option(func(s *handle.Settings) { s.Seed, s.Seeded = n, true })
 }
 
-// Budget limits the time of the search. It is a second by default, or with MaxOps or Exhaustive,
-// as long as those take.
+// Budget limits the time of the search, with the teardown of its last run. It is a second by default,
+// or with MaxOps or Exhaustive, as long as those take.
 func Budget(d time.Duration) Option {
 	return positive("Budget", d, func(s *handle.Settings) { s.Budget = d })
 }
@@ -60,7 +60,7 @@ func StepTimeout(d time.Duration) Option {
 }
 
 // Ignore searches on past a known bug. A run goes on after such a rule is broken where that is
-// sound, as with alignment, and is dropped where it is not, as with overlap.
+// sound, as with alignment, and is dropped where it is not, as with overlap. [Report.Ignored] has the counts.
 func Ignore(rules ...Rule) Option {
 	return option(func(s *handle.Settings) {
 		for _, rule := range rules {

@@ -17,7 +17,8 @@ type Report struct {
 
 	Steps       map[string]int64 // by kind, as scripts spell them
 	Reached     map[string]int64 // such as "most live blocks" and "times full"
-	Unexercised []string         // steps and promises that no run put to the test
+	Unexercised []string         // steps, actions and promises that no run put to the test
+	Ignored     map[Rule]int64   // how often each rule given to Ignore was broken; nil if none was
 
 	// Enumerated is, with Exhaustive, the length up to which every script was run. It falls short
 	// of what was asked if the budget ran out.
@@ -67,6 +68,12 @@ func newReport(r *search.Report, origin ...string) Report {
 		Ops: r.Tally.Ops, Seed: r.Seed, Runs: r.Tally.Runs,
 		Steps: run.ByName(r.Reach.Steps), Reached: run.ByName(r.Reach.Counters), Unexercised: r.Reach.Unexercised,
 		Enumerated: r.Enumerated, Interrupted: r.Interrupted, pass: report.Pass(r, origin...),
+	}
+	if len(r.Reach.Ignored) > 0 {
+		out.Ignored = map[Rule]int64{}
+	}
+	for _, c := range r.Reach.Ignored {
+		out.Ignored[Rule(c.Name)] = c.N
 	}
 	if f := r.Failure; f != nil {
 		out.Failure = &Failure{

@@ -24,7 +24,7 @@ func Run(ctx context.Context, target Target, opts ...Option) (Report, error) {
 }
 
 // Replay runs one script, and does not shrink it. Steps that the target lacks, or that its promises
-// exclude, do nothing.
+// exclude, do nothing, and stand first in [Report.Unexercised].
 func Replay(ctx context.Context, target Target, script string, opts ...Option) (Report, error) {
 	s, err := settingsOutsideTests(opts)
 	if err != nil {

@@ -26,6 +26,7 @@ type (
 		Steps       map[string]int64 `json:"steps"`
 		Reached     map[string]int64 `json:"reached"`
 		Unexercised []string         `json:"unexercised"`
+		Ignored     map[string]int64 `json:"ignored"`
 	}
 	failureJSON struct {
 		Rule     string   `json:"rule"`
@@ -46,6 +47,7 @@ func outcomesJSON(outcomes []outcome) checkJSON {
 			Name: o.name, Ops: o.Tally.Ops, Failure: newFailureJSON(o.Failure), Seed: o.Seed, Runs: o.Tally.Runs,
 			Seconds: o.Elapsed.Seconds(), Interrupted: o.Interrupted, Enumerated: o.Enumerated,
 			Steps: run.ByName(o.Reach.Steps), Reached: run.ByName(o.Reach.Counters), Unexercised: append([]string{}, o.Reach.Unexercised...),
+			Ignored: run.ByName(o.Reach.Ignored),
 		}
 	}
 	return checkJSON{targets}

@@ -60,8 +60,6 @@ func printOutcomes(w io.Writer, outcomes []outcome, verbose bool) {
 			fmt.Fprintf(w, "\n== %s\n%s\n", o.name, report.Failure(o.Failure, o.origin...))
 		case verbose || len(outcomes) == 1 && !o.replayed:
 			fmt.Fprintf(w, "\n== %s\n%s\n", o.name, report.Pass(&o.Report))
-		case len(o.Reach.Unexercised) > 0 && !o.replayed:
-			fmt.Fprintf(w, "%s never exercised: %s\n", o.name, strings.Join(o.Reach.Unexercised, "; "))
 		}
 	}
 }
@@ -78,7 +76,8 @@ func (o *outcome) result() string {
 	return "ok"
 }
 
-// highlights picks what best shows how far the runs went: the first peak, and how often it was full.
+// highlights picks what best shows how far the runs went: the first peak, how often it was full, and
+// all that a pass did not test.
 func (o *outcome) highlights() string {
 	var parts []string
 	for _, prefix := range []string{"most ", "times full"} {
@@ -86,5 +85,13 @@ func (o *outcome) highlights() string {
 			parts = append(parts, o.Reach.Counters[i].Name+" "+report.Number(o.Reach.Counters[i].N))
 		}
 	}
-	return strings.Join(parts, "; ")
+	parts = append(parts, report.Ignored(&o.Report))
+	switch {
+	case o.Failure != nil:
+	case o.replayed: // no one script is meant to exercise everything
+		parts = append(parts, report.Unexercised(o.Stale))
+	default:
+		parts = append(parts, report.Unexercised(o.Reach.Unexercised))
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }

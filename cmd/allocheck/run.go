@@ -84,19 +84,16 @@ func (f *runFlags) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	outcomes, err := searchSubjects(cmd, subjects, c)
+	outcomes, err := f.searchSubjects(cmd, subjects, c)
 	if len(outcomes) == 0 && err != nil {
 		return err
-	}
-	for i := range outcomes {
-		err = errors.Join(err, f.saveFailure(&outcomes[i]))
 	}
 	return f.printResults(cmd, outcomes, err)
 }
 
 // searchSubjects checks the subjects in turn, each on every core and for its share of the budget. It
 // returns the outcomes that it has, also beside an error.
-func searchSubjects(cmd *cobra.Command, subjects []subject, c search.Config) ([]outcome, error) {
+func (f *runFlags) searchSubjects(cmd *cobra.Command, subjects []subject, c search.Config) (outcomes []outcome, saveErr error) {
 	ctx, left := cmd.Context(), c.Budget
 	progress := startProgress(cmd.ErrOrStderr(), "steps")
 	defer progress.stop()
@@ -104,17 +101,21 @@ func searchSubjects(cmd *cobra.Command, subjects []subject, c search.Config) ([]
 	// With a worker on every thread, the goroutines of a race would wait for one and never collide.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 2*min(c.Parallel, runtime.NumCPU()))))
 
-	var outcomes []outcome
 	for i, s := range subjects {
 		progress.begin(fmt.Sprintf("%s (%d of %d)", s.name, i+1, len(subjects)))
 		if c.Budget > 0 {
 			c.Budget = max(left/time.Duration(len(subjects)-i), 1)
 		}
+		saver := report.Saver{Dir: f.save}
+		if f.save != "" {
+			c.Found = saver.Found
+		}
 		r, err := search.Search(ctx, s.target, s.configure(c))
 		if err != nil && r.Failure == nil && ctx.Err() == nil {
-			return outcomes, fmt.Errorf("%s: %w", s.name, err)
+			return outcomes, errors.Join(saveErr, fmt.Errorf("%s: %w", s.name, err))
 		}
 		outcomes = append(outcomes, outcome{name: s.name, Report: r, origin: []string{fmt.Sprint("seed ", c.Seed)}})
+		saveErr = errors.Join(saveErr, saveFailure(&saver, &outcomes[i]))
 		if ctx.Err() != nil {
 			progress.stop()
 			fmt.Fprintf(cmd.ErrOrStderr(), "interrupted in target %d of %d\n", i+1, len(subjects))
@@ -122,14 +123,14 @@ func searchSubjects(cmd *cobra.Command, subjects []subject, c search.Config) ([]
 		}
 		left -= min(r.Elapsed, c.Budget)
 	}
-	return outcomes, nil
+	return outcomes, saveErr
 }
 
-func (f *runFlags) saveFailure(o *outcome) error {
-	if f.save == "" || o.Failure == nil {
+func saveFailure(saver *report.Saver, o *outcome) error {
+	if saver.Dir == "" || o.Failure == nil {
 		return nil
 	}
-	path, err := report.Save(f.save, o.Failure)
+	path, err := saver.Save(o.Failure)
 	if err != nil {
 		return fmt.Errorf("--save: %w", err)
 	}

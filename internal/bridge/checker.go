@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"runtime"
 	"time"
@@ -53,20 +54,17 @@ func NewChecker[O handle.AnyOption](target machine.Target, opts []O, defaults se
 
 // Play makes one run. Its error is for a faulty description or environment.
 func (c *Checker) Play(ctx context.Context, p script.Params, player *loops.Player, o run.Options) (run.Result, error) {
-	player.MaxOps = c.Config.MaxOps
+	player.MaxOps, o.Teardown = c.Config.MaxOps, c.tally.Teardown
 	r, err := c.runner.Play(ctx, p, player, o)
 	c.tally.Add(c.Spec, &r.Tally)
 	return r, err
 }
 
-// Verbs opens an instance to see which steps it has. There are none if it does not open, and the
-// run that follows says why.
-func (c *Checker) Verbs(ctx context.Context, p script.Params) []machine.Verb {
+// Verbs opens an instance to see which steps it has. There are none if opening it breaks a rule, which
+// the run that follows will report.
+func (c *Checker) Verbs(ctx context.Context, p script.Params) ([]machine.Verb, error) {
 	r, err := c.runner.Play(ctx, p, machine.StepSource(nil), run.Options{Explain: true})
-	if err != nil {
-		return nil
-	}
-	return r.Verbs
+	return r.Verbs, err
 }
 
 // CheckGranted returns an error once so many runs have checked nothing that it cannot be chance.
@@ -86,9 +84,15 @@ type Verdict struct {
 }
 
 // Repeatable reports whether the failure is fit to be run again and again: it repeats, and it does not
-// cost a timeout and a goroutine each time.
+// do harm each time.
 func (v *Verdict) Repeatable() bool {
-	return v.Rule != machine.RuleHang && report.ReplayWarning(v.Failure) == ""
+	return !Harms(&v.Violation) && report.ReplayWarning(v.Failure) == ""
+}
+
+// Harms reports whether each repetition of a violation costs a timeout and a goroutine, or prints the
+// message of a t.Fatal again.
+func Harms(v *machine.Violation) bool {
+	return v.Rule == machine.RuleHang || v.EndedTest == machine.TestFailed
 }
 
 // Given returns the steps of an explained run, without its teardown.
@@ -104,11 +108,13 @@ func (c *Checker) Shrink(ctx context.Context, r run.Result) (*search.Failure, er
 // ShrinkAndSave shrinks a run that broke a rule, and saves it among the scripts of the named test.
 func (c *Checker) ShrinkAndSave(ctx context.Context, r run.Result, test, finder string) *Verdict {
 	origin := []string{"found by " + finder}
-	f, err := c.Shrink(ctx, r)
+	saver, config := report.Saver{Dir: report.TestDir(test)}, c.Config
+	config.Found = saver.Found
+	f, err := search.Reduce(ctx, c.target, config, search.Finding{Result: r})
 	if err != nil {
 		origin = append(origin, "while shrinking: "+err.Error())
 	}
-	return &Verdict{Failure: f, Account: report.SaveAndDescribe(report.TestDir(test), f, origin...)}
+	return &Verdict{Failure: f, Account: saver.SaveAndDescribe(f, origin...)}
 }
 
 // Saved reads the scripts saved by the named test, and returns them with their paths.
@@ -126,7 +132,8 @@ func Saved(test string) (scripts []script.Script, paths []string, err error) {
 	return scripts, paths, nil
 }
 
-// ReplaySaved returns the first of the named test's saved scripts that still fails, or nil.
+// ReplaySaved returns the first of the named test's saved scripts that still fails, or nil. These
+// engines have no log for a pass, so it names those that have gone stale on standard error.
 func (c *Checker) ReplaySaved(ctx context.Context, test string) (*Verdict, error) {
 	scripts, paths, err := Saved(test)
 	for i, s := range scripts {
@@ -136,6 +143,9 @@ func (c *Checker) ReplaySaved(ctx context.Context, test string) (*Verdict, error
 		}
 		if r.Failure != nil {
 			return &Verdict{Failure: r.Failure, Account: report.Failure(r.Failure, "replayed from "+paths[i])}, nil
+		}
+		if len(r.Stale) > 0 {
+			fmt.Fprintln(os.Stderr, "allocheck:", report.StaleScript(paths[i], r.Stale))
 		}
 	}
 	return nil, err

@@ -2,6 +2,7 @@ package generate
 
 import (
 	"math"
+	"slices"
 
 	"github.com/allocheck/allocheck/internal/machine"
 )
@@ -15,6 +16,8 @@ const (
 	oneSize                     // manyLive, with every thing of one size
 	repeatedCycle               // a few steps, very many times
 	sizeScan                    // a few steps at each size of a series
+	tour                        // each step that is not slow, and then full and empty
+	slowTour                    // each slow step
 	checkingLeaks               // the end of a mixed run
 )
 
@@ -22,6 +25,9 @@ const (
 func (s *Swarm) start(c *machine.Cursor) {
 	r := &s.rand
 	s.started, s.queued = true, s.storage[:0]
+	if s.slowSteps && !s.offersSlow {
+		s.offersSlow = slices.ContainsFunc(c.Verbs, func(v machine.Verb) bool { return v.Slow })
+	}
 	smallNumbers := s.layout != mixed && (s.layout != repeatedCycle || s.count > 1000 || r.OneIn(2))
 	s.mix.draw(r, c.Verbs, mixOptions{smallNumbers: smallNumbers, slowSteps: s.slowSteps})
 	switch s.layout {
@@ -38,6 +44,10 @@ func (s *Swarm) start(c *machine.Cursor) {
 		s.queueCycle()
 	case sizeScan:
 		s.queueScan(c)
+	case tour:
+		s.queueTour(c)
+	case slowTour:
+		s.queueSlowTour(c)
 	default:
 		s.queueMixedStart()
 	}
@@ -99,7 +109,7 @@ func (s *Swarm) queueCycle() {
 
 func (s *Swarm) queueMixedStart() {
 	r := &s.rand
-	s.leakCheck = !s.short && (s.slowSteps || r.OneIn(6))
+	s.leakCheck = !s.short && !s.beforeTours && (s.slowSteps || r.OneIn(6))
 	if s.leakCheck && r.OneIn(2) {
 		// A leak is measured against what the target held when new, so fill it to the last byte.
 		s.queue(fill, r.Intn(2)*r.Intn(64)).plain = true

@@ -14,6 +14,9 @@ type phase struct {
 	pick   machine.Aim
 	plain  bool // it fills with the plainest step only, and does not count against the run's length
 	period int  // the moves in a cycle
+
+	final    bool // a visit may make final verbs
+	visiting bool // the last move was that of an unvisited verb
 }
 
 type phaseKind uint8
@@ -30,6 +33,7 @@ const (
 	resizeOne                       // one thing, resized by a little again and again
 	newMix                          // no step: the run draws another mix
 	scanSizes                       // a few moves, at size after size
+	visit                           // each of Swarm.unvisited, until it has been made
 )
 
 // advance sets s.move to the phase's next move, or reports that the phase is over.
@@ -81,6 +85,8 @@ func (s *Swarm) advance(c *machine.Cursor) bool {
 		return false
 	case scanSizes:
 		return s.scanMove(c, p)
+	case visit:
+		return s.visitMove(c, p)
 	case random:
 		s.mix.move(r, &s.move, c.Verbs, s.mix.verb(r))
 	}

@@ -32,6 +32,16 @@ const (
 // shapes is in order of precedence. The counts lie just past 256 and the powers of two above it.
 var shapes = [...]shape{
 	{
+		name: "every step", reason: "a slow target gets only a few runs, and each of its steps must be in one",
+		period: 4, offset: 0, until: 5,
+		plan: func(*rng.Rand, uint64, uint64) plan { return plan{layout: tour} },
+	},
+	{
+		name: "every slow step", reason: "the same for races, which mixed runs draw seldom",
+		period: 2, offset: 1, until: 6,
+		plan: func(*rng.Rand, uint64, uint64) plan { return plan{layout: slowTour} },
+	},
+	{
 		name: "long cycle", reason: "a 16-bit position or generation wraps",
 		period: 4096, offset: 600,
 		plan: func(*rng.Rand, uint64, uint64) plan { return plan{layout: repeatedCycle, count: past16Bits} },
@@ -124,8 +134,11 @@ type plan struct {
 
 // limits returns the moves and the work that a shaped run may take.
 func (p *plan) limits() (moves int, work uint64) {
-	if p.layout == sizeScan {
+	switch p.layout {
+	case sizeScan:
 		return math.MaxInt, 16 * usualWork
+	case tour, slowTour:
+		return math.MaxInt, math.MaxUint64
 	}
 	return 16 * p.count, usualWork + 2048*uint64(p.count)
 }
@@ -133,13 +146,14 @@ func (p *plan) limits() (moves int, work uint64) {
 // affordsThorough reports whether a shaped run stays quick if every byte is checked.
 func (p *plan) affordsThorough() bool { return p.count < past16Bits && p.sizes.small() }
 
-// firstSlowRun leaves the early runs to plain steps, whose scripts are easier to read.
-const firstSlowRun = 48
+// PlainRuns is the number of early runs in which no mixed one has slow steps.
+const PlainRuns = 48
 
 // limitMixed draws the limits of a mixed run. The first runs of a search are the shortest.
 func (s *Swarm) limitMixed(index uint64) {
 	r := &s.rand
-	s.slowSteps = index >= firstSlowRun && r.OneIn(14)
+	s.beforeTours = index < 4
+	s.slowSteps = index >= PlainRuns && r.OneIn(14)
 	s.left = int(r.Spread(4, min(8+4*index, 255)))
 	if index > 64 && r.OneIn(24) {
 		s.left = int(r.Spread(256, 2047))
@@ -162,6 +176,10 @@ func (s *Swarm) capacity(span script.Range) uint64 {
 		if bits.OnesCount64(c) == 1 {
 			c--
 		}
+	case s.layout == tour: // so that a few steps fill it
+		c = span.Min
+	case s.layout == slowTour: // so that few calls of a race are refused
+		c = max(c, r.Spread(span.Min, span.Max), r.Spread(span.Min, span.Max))
 	case s.layout == sizeScan, (s.layout == manyLive || s.layout == oneSize) && (roll < 12 || s.count == past16Bits), roll == 0:
 		c = span.Max
 	case roll < 3, s.short && roll < 10:

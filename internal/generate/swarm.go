@@ -18,6 +18,7 @@ type Run struct {
 	Seed, Index uint64
 	MaxOps      int64 // if not 0, the steps that it may make, teardown included
 	MaxLength   int   // if not 0, it draws at most this many moves, mostly on a small instance
+	NoSlow      bool  // it makes no slow step
 }
 
 // A Swarm is the machine.Source of one sampled run at a time. Its phases push the target to the
@@ -28,13 +29,14 @@ type Swarm struct {
 	mix  mix
 	plan
 
-	left      int    // moves that the run may still draw
-	maxOps    int64  // as in a Run
-	maxWork   uint64 // in the units of machine.Env.AddWork
-	slowSteps bool   // it may draw slow verbs
-	short     bool   // it keeps to Run.MaxLength
-	leakCheck bool   // it is still to end with a check for leaks
-	started   bool
+	left        int    // moves that the run may still draw
+	maxOps      int64  // as in a Run
+	maxWork     uint64 // in the units of machine.Env.AddWork
+	slowSteps   bool   // it may draw slow verbs
+	short       bool   // it keeps to Run.MaxLength
+	beforeTours bool   // it must not take a slow target's time from them
+	leakCheck   bool   // it is still to end with a check for leaks
+	started     bool
 
 	phase    phase
 	queued   []phase
@@ -42,6 +44,9 @@ type Swarm struct {
 	cycle    [6]machine.Move
 	move     machine.Move
 	lastSize uint64 // the first argument of the last step
+
+	offersSlow bool  // the target has slow verbs, as far as this run and those before it show
+	unvisited  []int // the verbs that a tour has still to make
 }
 
 // The work that a run may do, unless its shape allows more.
@@ -49,7 +54,7 @@ const usualWork = 1 << 20
 
 // Begin starts a run. It returns the constructor's arguments, and whether the machine should be thorough.
 func (s *Swarm) Begin(bounds *script.Bounds, run Run) (p script.Params, thorough bool) {
-	*s = Swarm{rand: rng.New(run.Seed, run.Index), mix: s.mix, maxOps: run.MaxOps, maxWork: usualWork}
+	*s = Swarm{rand: rng.New(run.Seed, run.Index), mix: s.mix, offersSlow: s.offersSlow, maxOps: run.MaxOps, maxWork: usualWork}
 	r := &s.rand
 	thorough = r.OneIn(2)
 	if s.short = run.MaxLength > 0; s.short {
@@ -61,6 +66,7 @@ func (s *Swarm) Begin(bounds *script.Bounds, run Run) (p script.Params, thorough
 	} else {
 		s.limitMixed(run.Index)
 	}
+	s.slowSteps = (s.slowSteps || s.layout == slowTour) && !run.NoSlow
 	p[script.Capacity] = s.capacity(bounds[script.Capacity])
 	for _, i := range [...]int{script.Seed, script.Variant} {
 		p[i] = bounds[i].Min + r.Below(bounds[i].Max-bounds[i].Min+1)
@@ -70,6 +76,9 @@ func (s *Swarm) Begin(bounds *script.Bounds, run Run) (p script.Params, thorough
 	}
 	return p, thorough
 }
+
+// HasSlowSteps reports whether the run may make, or has made, steps that take as long as hundreds.
+func (s *Swarm) HasSlowSteps() bool { return s.slowSteps && s.offersSlow }
 
 // Next draws the next step.
 func (s *Swarm) Next(c *machine.Cursor, step *script.Step) bool {

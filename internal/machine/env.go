@@ -19,24 +19,41 @@ type Env struct {
 	Bubble func(func())
 	// Ignored lists the rules that the user has switched off.
 	Ignored []Rule
+	// Pace is nil if the run may take any time.
+	Pace Pace
 
+	excused    [MaxRules]atomic.Int64
 	counts     [MaxCounters]int64
 	work       uint64
 	heartbeats atomic.Uint64
 	abandoned  bool
 }
 
-// Ignores reports whether the user has switched rule off. A machine that can go on soundly after
-// breaking it does so. Otherwise it returns the violation, and the runner drops the run.
+// A Pace says what a run has time for. The runner sees to that between steps, so only a step of very
+// many calls needs to ask.
+type Pace interface {
+	// Left returns the time until the run should have ended.
+	Left() time.Duration
+	// MostLive returns how many things could still be given back in that time.
+	MostLive() int
+}
+
+// Ignores reports whether the user has switched rule off.
 func (e *Env) Ignores(rule Rule) bool { return slices.Contains(e.Ignored, rule) }
 
-// UnlessIgnored returns v, or nil if its rule is ignored. It is for rules after which the run can go on.
+// UnlessIgnored returns v, or counts it and returns nil if its rule is ignored. It is for rules after
+// which the run can go on soundly. Any other is returned to the runner, which drops the run if it is
+// ignored. Any goroutine may call it.
 func (e *Env) UnlessIgnored(v *Violation) *Violation {
-	if e.Ignores(v.Rule) {
-		return nil
+	if !e.Ignores(v.Rule) {
+		return v
 	}
-	return v
+	e.excused[v.Rule.Index()].Add(1)
+	return nil
 }
+
+// TakeIgnored returns how often UnlessIgnored has let rule pass since the last call.
+func (e *Env) TakeIgnored(rule Rule) int64 { return e.excused[rule.Index()].Swap(0) }
 
 // Count adds n to a counter of the Spec.
 func (e *Env) Count(counter int, n int) { e.counts[counter] += int64(n) }

@@ -26,6 +26,8 @@ type Spec struct {
 	// Counters has at most MaxCounters. The first counts what the target granted: a search that
 	// leaves it at 0 has checked nothing, which is an error.
 	Counters []Counter
+	// Fields names the field of the user's description that each step calls, where it has one.
+	Fields map[script.Op]string
 }
 
 // MaxCounters is the most counters that a Spec has.
@@ -37,7 +39,8 @@ type Counter struct {
 	Peak  bool   // the most in any run, and not the sum over runs
 	Never string // what was never exercised if it stays 0; empty if that says nothing of this target
 
-	Promise Promise // the one that Never speaks of, if any
+	Promise Promise     // the one that Never speaks of, if any
+	Needs   []script.Op // if set, Never holds only for a target that offers one of these steps
 }
 
 // SpecOf returns a target's Spec, or says why the target cannot be checked with those rules ignored.

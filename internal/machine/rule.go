@@ -12,28 +12,24 @@ import (
 // A Rule is something that a target can get wrong.
 type Rule string
 
-// sampled has every rule that is declared, and says which come from NewSampledRule.
-var sampled = map[Rule]bool{}
+// MaxRules is the most rules that a program may declare.
+const MaxRules = 128
+
+// declared has the Index of every rule.
+var declared = map[Rule]int{}
 
 // NewRule declares a rule. It is for the initialiser of a package's variable, and panics if the
 // name is taken.
 func NewRule(name string) Rule {
-	if _, taken := sampled[Rule(name)]; taken {
-		panic("machine: the rule " + name + " is declared twice")
+	if _, taken := declared[Rule(name)]; taken || len(declared) == MaxRules {
+		panic("machine: the rule " + name + " is declared twice, or is one more than MaxRules")
 	}
-	sampled[Rule(name)] = false
+	declared[Rule(name)] = len(declared)
 	return Rule(name)
 }
 
-// NewSampledRule is NewRule for a rule that is checked in full only with Env.Thorough.
-func NewSampledRule(name string) Rule {
-	rule := NewRule(name)
-	sampled[rule] = true
-	return rule
-}
-
-// Sampled reports whether a thorough run may break the rule at an earlier step than a fast one.
-func (r Rule) Sampled() bool { return sampled[r] }
+// Index returns the rule's number, which is below MaxRules and holds only within one program.
+func (r Rule) Index() int { return declared[r] }
 
 // The rules that the runner checks for every kind of target.
 var (
@@ -43,12 +39,12 @@ var (
 )
 
 // Rules returns every rule that this program links, in order of name.
-func Rules() []Rule { return slices.Sorted(maps.Keys(sampled)) }
+func Rules() []Rule { return slices.Sorted(maps.Keys(declared)) }
 
 // checkIgnored returns an error if one of the rules to ignore does not exist.
 func checkIgnored(rules []Rule) error {
 	for _, rule := range rules {
-		if _, ok := sampled[rule]; !ok {
+		if _, ok := declared[rule]; !ok {
 			return fmt.Errorf("there is no rule %q to ignore; the rules are %s", rule, strings.Trim(fmt.Sprint(Rules()), "[]"))
 		}
 	}
@@ -70,7 +66,19 @@ type Violation struct {
 	// WithoutStep is set if Message quotes the step in progress. It has "the call" in that place, for a
 	// user to whom the step would mean nothing.
 	WithoutStep string
+	// EndedTest is set if the target's code has called t.Skip or t.Fatal.
+	EndedTest TestEnd
 }
+
+// A TestEnd is a way to end a Go test.
+type TestEnd uint8
+
+// The ways.
+const (
+	TestGoesOn TestEnd = iota
+	TestSkipped
+	TestFailed
+)
 
 // Broke returns a violation of the rule. It takes any, as fmt.Sprintf does.
 func (r Rule) Broke(format string, args ...any) *Violation {

@@ -14,6 +14,7 @@ type Verb struct {
 	Weight int // how common it is, where 100 is an everyday step
 
 	Slow  bool // it takes as long as hundreds of steps, so few runs have it
+	Final bool // most other steps make no sense after it
 	Racy  bool // it runs goroutines against each other, so it shows a bug only in some tries
 	Flaky bool // it nearly always repeats, but depends on the scheduler or the collector
 

@@ -38,14 +38,43 @@ func Digest(s script.Script) string {
 	return hex.EncodeToString(sum[:4])
 }
 
+func pathOf(dir string, f *search.Failure) string {
+	return filepath.Join(dir, string(f.Rule)+"-"+Digest(f.Script)+Extension)
+}
+
 // Save writes a failure's script into dir, and returns its path.
 func Save(dir string, f *search.Failure) (string, error) {
-	path := filepath.Join(dir, string(f.Rule)+"-"+Digest(f.Script)+Extension)
+	path := pathOf(dir, f)
 	text := Annotated(f) + "# " + script.Comment(f.String()) + "\n"
 	if warning := ReplayWarning(f); warning != "" {
 		text += "# " + warning + "\n"
 	}
 	return path, atomicfile.Write(path, []byte(text))
+}
+
+// A Saver keeps one failure in a folder from the moment that it is found, so that a process which is
+// killed while it shrinks loses nothing.
+type Saver struct {
+	Dir     string
+	asFound string // the path of the script as it was found, if this Saver made that file
+}
+
+// Found saves a failure that is still to be shrunk. It is for search.Config. Any error is left to Save.
+func (s *Saver) Found(f *search.Failure) {
+	if _, err := os.Lstat(pathOf(s.Dir, f)); errors.Is(err, fs.ErrNotExist) {
+		if path, err := Save(s.Dir, f); err == nil {
+			s.asFound = path
+		}
+	}
+}
+
+// Save puts the shrunk failure in the place of the one that was found, and returns its path.
+func (s *Saver) Save(f *search.Failure) (string, error) {
+	path, err := Save(s.Dir, f)
+	if err == nil && s.asFound != "" && s.asFound != path {
+		_ = os.Remove(s.asFound) // if it stays, it is only one more script that fails
+	}
+	return path, err
 }
 
 // Saved lists the scripts in dir, in order of name. A missing folder has none.
@@ -63,10 +92,10 @@ func Saved(dir string) ([]string, error) {
 	return paths, err
 }
 
-// SaveAndDescribe saves a failure in dir with its page beside it, and returns its account with a Go test to
+// SaveAndDescribe saves a failure with its page beside it, and returns its account with a Go test to
 // paste. If saving fails, the account says so, and the failure is still reported.
-func SaveAndDescribe(dir string, f *search.Failure, origin ...string) string {
-	path, err := Save(dir, f)
+func (s *Saver) SaveAndDescribe(f *search.Failure, origin ...string) string {
+	path, err := s.Save(f)
 	details := slices.Clone(origin)
 	if err != nil {
 		path, details = "", append(details, "not saved: "+err.Error())

@@ -26,7 +26,7 @@ func TestSaveAndDescribe(t *testing.T) {
 	t.Chdir(t.TempDir())
 	f, dir := failure(t, doubleFree), TestDir("TestHeap/small")
 	f.Message += "\nreset" // which must not become a step
-	account := SaveAndDescribe(dir, f, "seed 7")
+	account := (&Saver{Dir: dir}).SaveAndDescribe(f, "seed 7")
 
 	stem := "bad-free-" + Digest(f.Script)
 	if want := "seed 7; saved as testdata/allocheck/TestHeap/small/" + stem + ".ops; drawn in " + stem + ".html\n"; !strings.Contains(account, want) {
@@ -52,11 +52,11 @@ func TestFailureIsReportedWhenItCannotBeSaved(t *testing.T) {
 	if err := os.MkdirAll(filepath.Join(dir, "bad-free-"+Digest(f.Script)+".html", "in-the-way"), 0o777); err != nil {
 		t.Fatal(err)
 	}
-	if got := SaveAndDescribe(dir, f); !strings.Contains(got, ".ops; not drawn: ") || !strings.Contains(got, doubleFree) {
+	if got := (&Saver{Dir: dir}).SaveAndDescribe(f); !strings.Contains(got, ".ops; not drawn: ") || !strings.Contains(got, doubleFree) {
 		t.Errorf("with a folder in the page's place:\n%s", got)
 	}
 	file := filepath.Join(dir, "bad-free-"+Digest(f.Script)+Extension)
-	if got := SaveAndDescribe(filepath.Join(file, "below"), f); !strings.Contains(got, "not saved: ") || !strings.Contains(got, doubleFree) {
+	if got := (&Saver{Dir: filepath.Join(file, "below")}).SaveAndDescribe(f); !strings.Contains(got, "not saved: ") || !strings.Contains(got, doubleFree) {
 		t.Errorf("with a file in the folder's place:\n%s", got)
 	}
 }

@@ -4,6 +4,8 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,6 +39,7 @@ func Failure(f *search.Failure, origin ...string) string {
 }
 
 func withShrinking(f *search.Failure, origin []string) []string {
+	origin = slices.DeleteFunc(slices.Clone(origin), func(part string) bool { return part == "" })
 	if f.ShrunkFrom <= len(f.Script.Steps) {
 		return origin
 	}
@@ -84,25 +87,55 @@ func abridge(text string) string {
 
 func indent(text string) string { return "    " + strings.ReplaceAll(text, "\n", "\n    ") }
 
-// Pass returns the account of a check that found nothing. origin says where its steps came from, if
-// not from its seed.
+// Pass returns the account of a check that found nothing. Its first line has all that was not tested.
+// origin says where its steps came from, if not from its seed.
 func Pass(r *search.Report, origin ...string) string {
 	text := fmt.Sprintf("no failure in %s steps over %s runs (%v, %s)",
 		Number(r.Tally.Ops), Number(r.Tally.Runs), r.Elapsed.Round(time.Millisecond), cmp.Or(strings.Join(origin, "; "), fmt.Sprint("seed ", r.Seed)))
 	if r.Interrupted {
 		text += "; interrupted"
 	}
+	for _, gap := range []string{Ignored(r), Unexercised(r.Reach.Unexercised)} {
+		if gap != "" {
+			text += "; " + gap
+		}
+	}
 	if r.Enumerated > 0 {
 		text += fmt.Sprintf("\nexhaustive: every script of up to %d steps was run", r.Enumerated)
 	}
-	text += "\nsteps: " + counts(r.Reach.Steps) + "\nreached: " + counts(r.Reach.Counters)
-	if r.Tally.Dropped > 0 {
-		text += fmt.Sprintf("\nruns cut short by an ignored rule: %s", Number(r.Tally.Dropped))
+	return text + "\nsteps: " + counts(r.Reach.Steps) + "\nreached: " + counts(r.Reach.Counters)
+}
+
+// Ignored says how often the ignored rules were broken, or returns "" if never.
+func Ignored(r *search.Report) string {
+	if len(r.Reach.Ignored) == 0 {
+		return ""
 	}
-	if len(r.Reach.Unexercised) > 0 {
-		text += "\nnever exercised: " + strings.Join(r.Reach.Unexercised, "; ")
+	parts := make([]string, len(r.Reach.Ignored))
+	for i, c := range r.Reach.Ignored {
+		if parts[i] = fmt.Sprintf("%s %s times", c.Name, Number(c.N)); c.N == 1 {
+			parts[i] = c.Name + " once"
+		}
+	}
+	text := "ignored: " + strings.Join(parts, ", ")
+	if r.Tally.Dropped > 0 {
+		text += fmt.Sprintf(" (runs cut short by an ignored rule: %s)", Number(r.Tally.Dropped))
 	}
 	return text
+}
+
+// Unexercised joins what was not tested, or returns "" for nothing.
+func Unexercised(what []string) string {
+	if len(what) == 0 {
+		return ""
+	}
+	return "never exercised: " + strings.Join(what, "; ")
+}
+
+// StaleScript says that a saved script passes without doing what it was saved for. stale is that of
+// its search.Report.
+func StaleScript(path string, stale []string) string {
+	return fmt.Sprintf("the saved script %s has gone stale: it has %s", filepath.ToSlash(path), strings.Join(stale, ", and "))
 }
 
 func counts(all []run.Count) string {

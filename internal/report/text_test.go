@@ -80,15 +80,15 @@ func TestReplayWarning(t *testing.T) {
 func TestPass(t *testing.T) {
 	r := search.Report{
 		Seed: 7, Elapsed: 1234567 * time.Microsecond, Interrupted: true, Enumerated: 4,
-		Tally: run.Tally{Ops: 1234567, Runs: 1000, Dropped: 2},
+		Tally: run.Tally{Ops: 1234567, Runs: 1000, Dropped: 1},
 		Reach: run.Reach{Steps: []run.Count{{Name: "alloc", N: 1234560}, {Name: "free", N: 7}}, Unexercised: []string{"the step reset", "a refusal"}},
 	}
-	const want = `no failure in 1,234,567 steps over 1,000 runs (1.235s, seed 7); interrupted
+	r.Reach.Ignored = []run.Count{{Name: "alignment", N: 1200}, {Name: "overlap", N: 1}}
+	const want = `no failure in 1,234,567 steps over 1,000 runs (1.235s, seed 7); interrupted; ` +
+		`ignored: alignment 1,200 times, overlap once (runs cut short by an ignored rule: 1); never exercised: the step reset; a refusal
 exhaustive: every script of up to 4 steps was run
 steps: alloc 1,234,560; free 7
-reached: none
-runs cut short by an ignored rule: 2
-never exercised: the step reset; a refusal`
+reached: none`
 	if got := Pass(&r); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}

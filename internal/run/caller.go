@@ -18,7 +18,9 @@ type Caller struct {
 	spec         *machine.Spec
 	journal      Journal
 	lastStepOnly bool
-	maxSteps     int // of a run, or -1
+	findStale    bool
+	maxSteps     int   // of a run, or -1
+	pace         *pace // nil without time limits
 
 	calls atomic.Int64 // odd inside a call; abandoned once the watchdog has taken over
 	stop  atomic.Bool  // take no more steps from the source
@@ -31,6 +33,8 @@ type Caller struct {
 	log       script.Script
 	given     int
 	tally     Tally
+	labels    Labels
+	stale     staleSteps
 	violation *machine.Violation
 	err       error
 
@@ -44,8 +48,12 @@ const abandoned = -1 << 62
 // Tally returns what the runs so far have reached.
 func (c *Caller) Tally() *Tally { return &c.tally }
 
-// Stopped reports whether the context has ended, or Options.StopAfter has passed.
+// Stopped reports whether the context has ended, or the time for all the runs has passed.
 func (c *Caller) Stopped() bool { return c.stop.Load() }
+
+// Misjudged reports whether the last run was cut short for a teardown that then proved quick. Played
+// again, it would get much further.
+func (c *Caller) Misjudged() bool { return c.pace != nil && c.pace.misjudged() }
 
 func (c *Caller) enter() { c.calls.Add(1) }
 
@@ -64,6 +72,10 @@ func (c *Caller) Play(p script.Params, source machine.Source, thorough bool) boo
 	}
 	m := c.cursor.Machine
 	for !c.stop.Load() {
+		if c.pace != nil && c.pace.due() && !c.pace.goesOn(c.cursor.Made, m.TeardownSteps()) {
+			c.tally.Cut++
+			break
+		}
 		s := c.nextInLog()
 		if !source.Next(&c.cursor, s) {
 			break
@@ -85,7 +97,11 @@ func (c *Caller) Play(p script.Params, source machine.Source, thorough bool) boo
 }
 
 func (c *Caller) tearDown(m machine.Machine) bool {
-	for {
+	var watch stopwatch
+	if c.pace != nil {
+		watch = c.pace.timeTeardown(m.TeardownSteps())
+	}
+	for ; ; watch.step() {
 		s, ok := c.nextInLog(), false
 		if *s, ok = m.NextTeardownStep(); !ok {
 			break
@@ -99,6 +115,10 @@ func (c *Caller) tearDown(m machine.Machine) bool {
 		if c.cursor.Last == machine.Skipped {
 			panic("run: the machine skipped its own step " + s.String())
 		}
+	}
+	if c.pace != nil {
+		c.pace.learn(&watch)
+		c.tally.Teardown = c.pace.teardown
 	}
 	c.cursor.Machine = nil
 	c.tally.addRun(c.spec, &c.env)
@@ -118,6 +138,7 @@ func (c *Caller) giveUp() bool {
 func (c *Caller) open(p script.Params, thorough bool) bool {
 	c.log, c.given = script.Script{Params: p, Steps: c.log.Steps[:0]}, 0
 	c.env.Begin(thorough)
+	c.stale = staleSteps{}
 	c.cursor = machine.Cursor{Env: &c.env}
 	c.tally.Runs++
 	if c.journal != nil {
@@ -133,6 +154,12 @@ func (c *Caller) open(p script.Params, thorough bool) bool {
 	for i := range c.cursor.Verbs {
 		v := &c.cursor.Verbs[i]
 		c.tally.Offered[v.Op], c.flaky[v.Op] = true, !v.Deterministic()
+		if v.Label != "" {
+			c.labels.add(Label{Op: v.Op, Name: v.Label})
+		}
+	}
+	if c.pace != nil {
+		c.pace.beginRun()
 	}
 	if c.env.Picture != nil {
 		c.verbs = machine.CloneVerbs(c.cursor.Verbs)
@@ -194,10 +221,17 @@ func (c *Caller) apply(s *script.Step, given bool) bool {
 		c.given = min(c.given, cursor.Made)
 		c.tally.Ops--
 		c.tally.Skipped++
+		if c.findStale {
+			c.stale.skipped(s, cursor.Verbs)
+		}
 		return true
 	}
 	cursor.Made++
 	c.tally.Steps[s.Op]++
+	c.stale.refused = c.stale.refused || outcome == machine.Refused
+	if s.Label != "" {
+		c.labels.add(Label{Op: s.Op, Name: s.Label, N: 1})
+	}
 	c.violation = v
 	return v == nil
 }

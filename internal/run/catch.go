@@ -23,7 +23,7 @@ func Catch(v **machine.Violation, stack bool, f func()) {
 			*v = cause
 			return
 		case nil:
-			*v = machine.RulePanic.Broke("the target ended its goroutine, as runtime.Goexit and t.Fatal do")
+			*v = goroutineEnded()
 		case interface{ Addr() uintptr }:
 			*v = machine.RuleCrash.Broke("memory fault at address %#x", cause.Addr())
 			(*v).Advice = isolateAdvice

@@ -14,11 +14,18 @@ type Result struct {
 	Script    script.Script      // the steps of the last run, up to the one that broke the rule
 	Given     int                // how many of those came from the source; the rest are teardown
 	Tally     Tally
+	Labels    Labels
 	Picture   machine.Picture
 	Verbs     []machine.Verb
 
+	// Stale names, with Options.FindStale, the given steps that the target's description does not allow.
+	Stale []string
+	// Misjudged is that of Caller, for the last run.
+	Misjudged bool
 	// Ignored is the rule that ended the runs, if it is one that is ignored.
 	Ignored machine.Rule
+	// Fast is set if the last run was not thorough.
+	Fast bool
 	// Flaky is set if a step was made that is not deterministic.
 	Flaky bool
 	// OutOfMemory is set for a crash that came from the cap on memory or on the stack, and so is slow to repeat.
@@ -33,6 +40,7 @@ func (r *Result) DropIgnored(ignored []machine.Rule) {
 	if r.Violation != nil && slices.Contains(ignored, r.Violation.Rule) {
 		r.Ignored, r.Violation = r.Violation.Rule, nil
 		r.Tally.Dropped++
+		r.Tally.Ignored[r.Ignored.Index()]++
 	}
 }
 

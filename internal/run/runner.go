@@ -31,12 +31,15 @@ type Options struct {
 	Explain      bool // record a picture, stacks, the verbs, and the script of a run that passes
 	Stacks       bool // record stacks
 	Fast         bool // for Play: do not ask the machine to be thorough
+	FindStale    bool // fill in Result.Stale
 	LastStepOnly bool // keep no other in the script, so that a run of any length takes no memory for it
 
 	// Timeout, if set, replaces the StepTimeout. A hang under it is reported without a second look.
 	Timeout time.Duration
-	// StopAfter, if set, is the time after which the run in hand takes no more steps and is torn down.
-	StopAfter time.Duration
+	// Within makes a run take no more steps once the time that is left is needed for its teardown.
+	Within TimeLimits
+	// Teardown is what earlier runs have measured, as their Tally has it.
+	Teardown TeardownCost
 	// MaxSteps, if set, is the most steps of a run. One that needs more is given up, and passes.
 	MaxSteps int
 	// Restartable lets Do start its function again, after a hang that turned out to be only a delay.
@@ -93,6 +96,9 @@ func (r *Runner) Do(ctx context.Context, o Options, body func(*Caller)) (Result,
 	if o.Timeout == 0 && !o.LastStepOnly && r.clearFalseHang(ctx, &result) && o.Restartable {
 		result, err = r.watch(ctx, o, body) // for the steps after the delayed one
 	}
+	if ended := r.last.endedTest(); ended != nil {
+		result.Violation, err = nil, ended
+	}
 	result.DropIgnored(r.config.Ignore)
 	return result, err
 }
@@ -111,7 +117,7 @@ func (r *Runner) clearFalseHang(ctx context.Context, result *Result) bool {
 	}
 	again, err := r.watch(ctx, Options{Explain: true}, Script(result.Script))
 	if err == nil {
-		again.Tally = result.Tally
+		again.Tally, again.Labels = result.Tally, result.Labels
 		*result = again
 	}
 	return result.Violation == nil
@@ -121,16 +127,17 @@ func (r *Runner) clearFalseHang(ctx context.Context, result *Result) bool {
 func (r *Runner) watch(ctx context.Context, o Options, body func(*Caller)) (Result, error) {
 	r.CloseFailed()
 	c := r.newCaller(o)
-	returned := c.guard(ctx, c.env.Timeout, o.StopAfter, o.Explain || o.Stacks, func() { body(c) })
+	returned := c.guard(ctx, c.env.Timeout, o.Within.All, o.Explain || o.Stacks, func() { body(c) })
 	r.last = c
 
-	result := Result{Violation: c.violation, Given: c.given, Tally: c.tally, Flaky: c.madeFlakyStep()}
+	result := Result{Violation: c.violation, Given: c.given, Tally: c.tally, Labels: c.labels, Fast: !c.env.Thorough, Flaky: c.madeFlakyStep(), Misjudged: c.Misjudged()}
 	if c.violation != nil || o.Explain {
 		result.Script = c.log.Clone()
 	}
 	if o.Explain {
 		result.Picture, result.Verbs = c.env.Picture.Snapshot(), c.verbs
 	}
+	result.Stale = c.stale.describe(c.spec, &c.tally)
 	if v := c.violation; v != nil && v.Advice == isolateAdvice && r.config.Journal != nil {
 		v.Advice = "" // only a child process keeps a journal, and that is isolated already
 	}
@@ -162,9 +169,13 @@ func (r *Runner) newCaller(o Options) *Caller {
 		c.log.Steps = *spareLogs.Get().(*[]script.Step)
 		c.env.Ignored, c.env.Bubble = r.config.Ignore, r.config.Bubble
 	}
-	c.lastStepOnly, c.maxSteps = o.LastStepOnly, cmp.Or(o.MaxSteps, -1)
+	c.lastStepOnly, c.findStale, c.maxSteps = o.LastStepOnly, o.FindStale, cmp.Or(o.MaxSteps, -1)
 	c.stop.Store(false)
 	c.tally, c.violation, c.err, c.cursor, c.verbs = Tally{}, nil, nil, machine.Cursor{}, nil
+	if c.labels, c.pace, c.env.Pace = nil, nil, nil; o.Within != (TimeLimits{}) {
+		c.pace = newPace(o.Within, o.Teardown)
+		c.env.Pace = c.pace
+	}
 	c.env.Picture, c.env.Timeout = nil, cmp.Or(o.Timeout, r.config.StepTimeout, DefaultStepTimeout)
 	if o.Explain {
 		c.env.Picture = new(machine.PictureBuilder)

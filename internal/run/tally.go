@@ -1,7 +1,9 @@
 package run
 
 import (
-	"fmt"
+	"cmp"
+	"strings"
+	"time"
 
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
@@ -13,10 +15,19 @@ type Tally struct {
 	Ops      int64 // steps made
 	Skipped  int64 // steps that did nothing
 	Dropped  int64 // runs cut short by an ignored rule
+	Cut      int64 // runs cut short for lack of time
 	Work     int64 // the sum of machine.Env.AddWork
 	Steps    [script.NumOps]int64
 	Offered  [script.NumOps]bool
 	Counters [machine.MaxCounters]int64
+	Ignored  [machine.MaxRules]int64 // how often each ignored rule was broken, by its Index
+
+	// What a search has learnt of the target's speed, and done about it.
+	Teardown   TeardownCost  // the latest
+	Plain      Timing        // of sampled runs without slow steps
+	CutTime    time.Duration // of sampled runs that were cut short, with good reason
+	PassedOver int64         // sampled runs that were not worth opening an instance for
+	Repeated   int64         // runs that were played again, having been cut short in vain
 }
 
 // Add takes in the runs of u.
@@ -25,7 +36,16 @@ func (t *Tally) Add(spec *machine.Spec, u *Tally) {
 	t.Ops += u.Ops
 	t.Skipped += u.Skipped
 	t.Dropped += u.Dropped
+	t.Cut += u.Cut
 	t.Work += u.Work
+	t.Teardown = cmp.Or(u.Teardown, t.Teardown)
+	t.Plain.Add(u.Plain)
+	t.CutTime += u.CutTime
+	t.PassedOver += u.PassedOver
+	t.Repeated += u.Repeated
+	for rule := range t.Ignored {
+		t.Ignored[rule] += u.Ignored[rule]
+	}
 	for op := range t.Steps {
 		t.Steps[op] += u.Steps[op]
 		t.Offered[op] = t.Offered[op] || u.Offered[op]
@@ -40,6 +60,9 @@ func (t *Tally) Granted() bool { return t.Counters[0] > 0 }
 func (t *Tally) addRun(spec *machine.Spec, env *machine.Env) {
 	t.addCounts(spec, env.Counts())
 	t.Work += int64(env.Work())
+	for _, rule := range env.Ignored {
+		t.Ignored[rule.Index()] += env.TakeIgnored(rule)
+	}
 }
 
 func (t *Tally) addCounts(spec *machine.Spec, counts *[machine.MaxCounters]int64) {
@@ -52,44 +75,44 @@ func (t *Tally) addCounts(spec *machine.Spec, counts *[machine.MaxCounters]int64
 	}
 }
 
-// A Count is a named figure of a report.
-type Count struct {
+// A Timing is how long some runs took, from open to close.
+type Timing struct {
+	Runs, Ops       int64
+	Total, Shortest time.Duration
+}
+
+// Add takes in the runs of u.
+func (t *Timing) Add(u Timing) {
+	if t.Runs == 0 || u.Runs > 0 && u.Shortest < t.Shortest {
+		t.Shortest = u.Shortest
+	}
+	t.Runs, t.Ops, t.Total = t.Runs+u.Runs, t.Ops+u.Ops, t.Total+u.Total
+}
+
+// A Label is a step that the user has named, such as an action, and how often it was made.
+type Label struct {
+	Op   script.Op
 	Name string
 	N    int64
 }
 
-// Reach is a Tally in words.
-type Reach struct {
-	Steps       []Count // by kind
-	Counters    []Count
-	Unexercised []string
+// Labels are those that a target has offered. They are no part of a Tally, which holds no pointers so
+// that a child process can keep one in shared memory.
+type Labels []Label
+
+// Add takes in the counts of more.
+func (l *Labels) Add(more Labels) {
+	for _, label := range more {
+		l.add(label)
+	}
 }
 
-// Reach names what the runs reached, and what they did not.
-func (t *Tally) Reach(spec *machine.Spec) Reach {
-	var r Reach
-	for op, n := range t.Steps {
-		if n > 0 {
-			r.Steps = append(r.Steps, Count{script.Op(op).String(), n})
-		} else if t.Offered[op] {
-			r.Unexercised = append(r.Unexercised, fmt.Sprintf("the step %s", script.Op(op)))
+func (l *Labels) add(label Label) {
+	for i := range *l {
+		if known := &(*l)[i]; known.Op == label.Op && strings.EqualFold(known.Name, label.Name) {
+			known.N += label.N
+			return
 		}
 	}
-	for i, counter := range spec.Counters {
-		if t.Counters[i] > 0 {
-			r.Counters = append(r.Counters, Count{counter.Name, t.Counters[i]})
-		} else if counter.Never != "" {
-			r.Unexercised = append(r.Unexercised, counter.Never)
-		}
-	}
-	return r
-}
-
-// ByName returns counts as a map.
-func ByName(counts []Count) map[string]int64 {
-	m := make(map[string]int64, len(counts))
-	for _, c := range counts {
-		m[c.Name] = c.N
-	}
-	return m
+	*l = append(*l, label)
 }

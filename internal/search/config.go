@@ -30,6 +30,8 @@ type Config struct {
 	Spawn    func() (Executor, error) // by default an InProcess
 	Sample   Sampler                  // by default each batch is executed as it is
 	Progress func(ops int64)          // gets the steps made since its last call, from any goroutine
+	Halt     func() bool              // if it reports true after a run, the search ends as if interrupted
+	Found    func(*Failure)           // gets a failure as it was found, before it is shrunk
 }
 
 // A Sampler runs one batch of a search, or other jobs in its place. done is what the same executor
@@ -50,8 +52,15 @@ func (c *Config) executor(t machine.Target) (Executor, error) {
 	if c.Spawn != nil {
 		return c.Spawn()
 	}
-	return NewInProcess(t, c.Run())
+	x, err := NewInProcess(t, c.Run())
+	if err != nil {
+		return nil, err
+	}
+	x.halt = c.Halt
+	return x, nil
 }
+
+func (c *Config) halted() bool { return c.Halt != nil && c.Halt() }
 
 func (c *Config) executors(t machine.Target, n int) ([]Executor, error) {
 	var all []Executor

@@ -103,7 +103,7 @@ func (e *enumeration) delegate(b Branch) bool {
 }
 
 func (e *enumeration) outOfBudget() bool {
-	return e.ctx.Err() != nil || e.timeLeft() <= 0 || e.config.MaxOps > 0 && e.ops >= e.config.MaxOps
+	return e.ctx.Err() != nil || e.config.halted() || e.timeLeft() <= 0 || e.config.MaxOps > 0 && e.ops >= e.config.MaxOps
 }
 
 func (e *enumeration) execute(job Job) (r run.Result) {
@@ -132,6 +132,6 @@ func (x *InProcess) doBranch(ctx context.Context, job Job) (run.Result, error) {
 		return last, err
 	}
 	e.extend(b.Next, b.Named, b.Length)
-	last.Tally = s.report.Tally
+	last.Tally, last.Labels = s.report.Tally, s.labels
 	return last, e.err
 }

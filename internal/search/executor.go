@@ -13,6 +13,7 @@ import (
 type InProcess struct {
 	runner *run.Runner
 	swarm  generate.Swarm // kept from job to job for its buffers
+	halt   func() bool    // as in Config
 }
 
 // NewInProcess checks a target's description and a configuration, and returns their executor.
@@ -47,31 +48,50 @@ func (x *InProcess) CloseFailed() bool { return x.runner.CloseFailed() }
 
 // Do is Execute, but leaves an instance that has failed open until CloseFailed.
 func (x *InProcess) Do(ctx context.Context, job Job) (run.Result, error) {
-	o := run.Options{Explain: job.Explain, Timeout: job.Timeout, MaxSteps: job.MaxSteps, Restartable: job.Batch == nil}
+	o := run.Options{Explain: job.Explain, FindStale: job.FindStale, Timeout: job.Timeout, MaxSteps: job.MaxSteps, Restartable: job.Batch == nil}
 	switch {
 	case job.Branch != nil:
 		return x.doBranch(ctx, job)
 	case job.Batch != nil:
-		o.Stacks, o.StopAfter = true, job.Batch.Stop
+		o.Stacks, o.Teardown = true, job.Batch.Teardown
+		o.Within = run.TimeLimits{All: job.Batch.Stop, Run: job.Batch.RunLimit}
 		return x.runner.Do(ctx, o, func(c *run.Caller) { x.sample(c, job.Batch) })
 	case len(job.Moves) > 0:
 		return x.runner.Do(ctx, o, func(c *run.Caller) { c.Play(job.Script.Params, machine.MoveSource(job.Moves), true) })
 	}
-	return x.runner.Do(ctx, o, run.Script(job.Script))
+	return x.runner.Do(ctx, o, func(c *run.Caller) { c.Play(job.Script.Params, machine.StepSource(job.Script.Steps), !job.Fast) })
 }
 
 // sample plays the runs of a batch.
 func (x *InProcess) sample(c *run.Caller, b *Batch) {
 	start, done := time.Now(), c.Tally()
-	for next := (generate.Run{Seed: b.Seed, Index: b.First, MaxLength: b.MaxLength}); ; next.Index += max(b.Stride, 1) {
+	next := generate.Run{Seed: b.Seed, Index: b.First, MaxLength: b.MaxLength, NoSlow: b.NoSlow}
+	for began := time.Duration(0); ; {
 		if b.MaxOps > 0 {
 			next.MaxOps = b.MaxOps - done.Ops
 		}
 		params, thorough := x.swarm.Begin(&x.Spec().Params, next)
-		if !c.Play(params, &x.swarm, thorough) || c.Stopped() ||
-			b.MaxRuns > 0 && done.Runs >= b.MaxRuns ||
-			b.MaxOps > 0 && done.Ops >= b.MaxOps ||
-			b.Pause > 0 && time.Since(start) >= b.Pause {
+		if !x.swarm.WorthOpening(b.RunLength) {
+			done.PassedOver++
+			next.Index += max(b.Stride, 1)
+			continue
+		}
+		ops, cut := done.Ops, done.Cut
+		if !c.Play(params, &x.swarm, thorough) {
+			return
+		}
+		ended := time.Since(start)
+		took, timed := ended-began, b.RunLimit > 0
+		if began = ended; timed && !x.swarm.HasSlowSteps() {
+			done.Plain.Add(run.Timing{Runs: 1, Ops: done.Ops - ops, Total: took, Shortest: took})
+		}
+		if timed && c.Misjudged() {
+			done.Repeated++
+		} else if next.Index += max(b.Stride, 1); timed && done.Cut > cut {
+			done.CutTime += took
+		}
+		if c.Stopped() || x.halt != nil && x.halt() || b.MaxRuns > 0 && done.Runs >= b.MaxRuns ||
+			b.MaxOps > 0 && done.Ops >= b.MaxOps || b.Pause > 0 && ended >= b.Pause {
 			return
 		}
 	}

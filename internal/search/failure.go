@@ -11,7 +11,7 @@ import (
 // A Finding is a run that broke a rule, as it was found.
 type Finding struct {
 	run.Result
-	Passed *Job // if known, a job that passed earlier in the same process
+	Passed *Batch // if known, runs that passed earlier in the same process
 }
 
 // A Failure is a finding made ready to read.
@@ -51,7 +51,8 @@ func (p *reproducer) measure(best *run.Result) *Failure {
 			}
 			job.Explain = false
 		}
-		if runs >= max(replays, p.tries) || runs >= 3 && time.Since(start) > time.Second {
+		took := time.Since(start)
+		if runs >= max(replays, p.tries) || runs >= 3 && took > p.checkTime || failed == runs && took > p.checkTime/2 {
 			break
 		}
 	}
@@ -73,14 +74,18 @@ func (p *reproducer) sharesState(found *Finding) bool {
 		}
 		return true
 	}
-	if p.ctx.Err() != nil || p.hasFlakyStep(found.Script) {
+	affordable := int64(p.checkTime / 2 / max(p.quickest, 1))
+	if p.ctx.Err() != nil || affordable == 0 || p.hasFlakyStep(found.Script) {
 		return false
 	}
-	if found.Passed != nil && failsBefore(*found.Passed, script.MaxSteps) {
-		return true
+	if found.Passed != nil {
+		passed := *found.Passed
+		if passed.MaxRuns, passed.Pause = min(passed.MaxRuns, affordable), p.checkTime/2; failsBefore(Job{Batch: &passed}, script.MaxSteps) {
+			return true
+		}
 	}
-	// A replay is more thorough than the search was, so it may break a sampled rule sooner.
-	return !p.rule.Sampled() && failsBefore(Job{Script: found.Script}, len(found.Script.Steps))
+	// A replay that was more thorough than the search might fail sooner for that reason alone.
+	return failsBefore(Job{Script: found.Script, Fast: found.Fast}, len(found.Script.Steps))
 }
 
 // pictureBefore draws a script up to its last step, for a failure that leaves no picture.

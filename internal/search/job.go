@@ -27,7 +27,7 @@ type Job struct {
 	Branch *Branch        // if set, the scripts that go on from Script
 	Batch  *Batch         // if set, in place of all those
 
-	Explain bool // as in run.Options
+	Explain, FindStale, Fast bool // as in run.Options
 	Limits
 }
 
@@ -46,8 +46,14 @@ type Batch struct {
 	MaxRuns       int64
 	MaxOps        int64
 	Pause         time.Duration // after this long, it starts no more runs
-	Stop          time.Duration // after this long, it also tears down the run in hand
+	Stop          time.Duration // by then it has also torn down the run in hand
 	MaxLength     int           // as in generate.Run
+	NoSlow        bool          // likewise
+
+	// How the batch is fitted to the target's speed. With MaxOps, only Teardown is set.
+	Teardown  run.TeardownCost // as in run.Options
+	RunLimit  time.Duration    // the longest that one run may take
+	RunLength int64            // shorter runs are passed over, the shorter the more often
 }
 
 // A Branch is the part of an enumeration that begins with some script, and then one of Next.

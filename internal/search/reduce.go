@@ -16,6 +16,13 @@ import (
 // with an error, there is a failure.
 func Reduce(ctx context.Context, t machine.Target, c Config, found Finding) (*Failure, error) {
 	asFound := newFailure(&found.Result)
+	if asFound.EndedTest == machine.TestFailed && c.Spawn == nil {
+		asFound.Advice = "It is not shrunk, since each try would print the test's message again. Return an error or panic in place of t.Fatal."
+		return asFound, nil
+	}
+	if c.Found != nil {
+		c.Found(asFound)
+	}
 	spec, err := Prepare(t, c)
 	if err != nil {
 		return asFound, err
@@ -29,7 +36,9 @@ func Reduce(ctx context.Context, t machine.Target, c Config, found Finding) (*Fa
 		rand:  rng.New(c.Seed, 1<<63), budget: cmp.Or(c.ShrinkBudget, DefaultShrinkBudget), best: found.Result,
 	}
 	r.deadline = time.Now().Add(r.budget)
+	r.repro.checkTime = min(max(r.budget/5, leastCheckTime), time.Second)
 	r.shrinker = shrink.Shrinker{Bounds: spec.Params, Stop: r.outOfTime, Fails: r.predicate}
+	r.repro.outOfTime = r.outOfTime
 	var f *Failure
 	if asFound.Rule == machine.RuleHang || found.OutOfMemory {
 		f = r.reduceSlow(&found, c)
@@ -54,7 +63,10 @@ type reducer struct {
 	best     run.Result
 }
 
-func (r *reducer) outOfTime() bool { return r.repro.exhausted() || time.Now().After(r.deadline) }
+// outOfTime leaves the end of the budget to the replays that measure the result.
+func (r *reducer) outOfTime() bool {
+	return r.repro.exhausted() || time.Until(r.deadline) < min(r.repro.checkTime, replays*r.repro.quickest)
+}
 
 func caseOf(r *run.Result) shrink.Case { return shrink.Case{Script: r.Script, Given: r.Given} }
 
@@ -148,7 +160,7 @@ func (r *reducer) shrink() {
 // those before it, they all become the finding. A race more likely needs luck than earlier runs.
 func (r *reducer) includeEarlierRuns(found *Finding) {
 	if found.History == nil || len(found.History.Steps) == len(found.Script.Steps) ||
-		r.repro.endsInRace(found.Script) || r.repro.scriptFails(found.Script, 2) {
+		r.repro.endsInRace(found.Script) || r.repro.failsAgain(found.Script, 2) {
 		return
 	}
 	if result, ok := r.repro.fails(Job{Script: *found.History}, 1); ok {
@@ -167,10 +179,10 @@ func (r *reducer) checkSharedState(f *Failure, found *Finding) *Failure {
 		return f
 	}
 	p.newProcess = true
-	if p.scriptFails(f.Script, max(p.tries, 3)) || p.ctx.Err() != nil {
+	if p.failsAgain(f.Script, max(p.tries, 3)) || p.ctx.Err() != nil {
 		return f
 	}
-	if !p.scriptFails(found.Script, max(p.tries, 3)) {
+	if !p.failsAgain(found.Script, max(p.tries, 3)) {
 		f.SharedState = always
 		return f
 	}

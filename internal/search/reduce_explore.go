@@ -52,7 +52,7 @@ func (r *reducer) explore() bool {
 
 // sampleShort plays a few new runs of at most length moves, until one fails.
 func (r *reducer) sampleShort(length int) (run.Result, bool) {
-	return r.repro.fails(Job{Batch: &Batch{Seed: r.rand.Uint64(), MaxRuns: 32, MaxLength: length}}, 1)
+	return r.repro.fails(Job{Batch: &Batch{Seed: r.rand.Uint64(), MaxRuns: 32, MaxLength: length, Pause: batchPause}}, 1)
 }
 
 // tryNewRuns samples short runs. One that fails is cut down, and kept if it ends up simpler.

@@ -64,7 +64,7 @@ func (r *reducer) shrinkUnderTightLimits() bool {
 	r.minimise()
 	p.limits, r.deadline = limits, deadline
 	p.executor.Restart()
-	if p.scriptFails(r.best.Script, p.tries) {
+	if p.failsAgain(r.best.Script, p.tries) {
 		return true
 	}
 	r.best = before

@@ -22,6 +22,10 @@ type reproducer struct {
 	newProcess bool   // every run gets one
 	confirmAll bool   // even a failure that seems deterministic needs confirming
 
+	outOfTime func() bool   // for shrinking: a script then gets no second try
+	checkTime time.Duration // for each check of the result, once shrinking has ended
+	quickest  time.Duration // of any run so far, which is about what an instance costs
+
 	maxHangs, hangs int            // with maxHangs set, it is exhausted after that many runs have hung
 	verbs           []machine.Verb // nil until an instance has been asked for them
 	work            int64          // steps made, and a few more for each run
@@ -36,6 +40,8 @@ const (
 	mostHangs = 8
 	// A correct step stays within this timeout.
 	shortTimeout = 200 * time.Millisecond
+	// Even without shrinking, the replays of a result get this long.
+	leastCheckTime = 250 * time.Millisecond
 )
 
 // exhausted reports whether no more runs should be made.
@@ -46,11 +52,15 @@ func (p *reproducer) exhausted() bool {
 // fails runs a job until it breaks the rule, at most tries times.
 func (p *reproducer) fails(job Job, tries int) (run.Result, bool) {
 	job.Limits = p.limits
-	for range tries {
+	for try := 0; try < tries && (try == 0 || !p.outOfTime()); try++ {
 		if p.newProcess {
 			p.executor.Restart()
 		}
+		start := time.Now()
 		r, err := p.executor.Execute(p.ctx, job)
+		if took := time.Since(start); p.quickest == 0 || took < p.quickest {
+			p.quickest = took
+		}
 		p.work += r.Tally.Ops + 8*r.Tally.Runs + min(r.Tally.Work/workPerStep, 8*r.Tally.Ops)
 		if r.Verbs != nil {
 			p.verbs = r.Verbs
@@ -66,6 +76,20 @@ func (p *reproducer) fails(job Job, tries int) (run.Result, bool) {
 		}
 	}
 	return run.Result{}, false
+}
+
+// failsAgain checks a result: it runs s until it fails, at most tries times. Unlike fails, it has
+// time of its own, since its answer is reported.
+func (p *reproducer) failsAgain(s script.Script, tries int) bool {
+	for start := time.Now(); tries > 0; tries-- {
+		if p.scriptFails(s, 1) {
+			return true
+		}
+		if time.Since(start) > 4*p.checkTime {
+			break
+		}
+	}
+	return false
 }
 
 // scriptFails is fails for a script whose result is not needed.
@@ -109,7 +133,7 @@ func (p *reproducer) mayBeLuck(s script.Script) bool {
 // slow for that, and is confirmed only once, when shrinking has ended.
 func (p *reproducer) confirms(s script.Script) bool {
 	for i := 0; i < 3 && p.rule != machine.RuleHang; i++ {
-		if !p.scriptFails(s, max(p.tries/2, 1)) {
+		if p.outOfTime() || !p.scriptFails(s, max(p.tries/2, 1)) {
 			return false
 		}
 	}

@@ -24,19 +24,9 @@ type Report struct {
 	Elapsed     time.Duration // of the search, without shrinking
 	Interrupted bool          // the context ended it
 	Enumerated  int           // every script up to this length was run
+	Stale       []string      // the steps of a replayed script that the target's description does not allow
 	Failure     *Failure
 }
-
-const (
-	// How often a search reports progress.
-	batchPause = 100 * time.Millisecond
-	// However short the budget, a search makes this many runs before it says that nothing was granted.
-	leastRuns = 64
-	// A search that ignores hangs leaks a goroutine with each, and so gives up after this many.
-	mostIgnoredHangs = 8
-	// How many of the runs that passed are played again after a failure, to see if they still do.
-	recheckedRuns = 200
-)
 
 // Search looks for a failure in generated scripts, and shrinks the first that it finds.
 func Search(ctx context.Context, t machine.Target, c Config) (Report, error) {
@@ -79,6 +69,7 @@ type search struct {
 
 	mu     sync.Mutex // guards the rest
 	report Report
+	labels run.Labels
 	found  *Finding
 	err    error
 }
@@ -93,14 +84,15 @@ func (s *search) workerEnded(err error) bool {
 	return s.err == nil && s.found == nil
 }
 
-// record takes in a result. passed, if known, is a job that passed before it.
-func (s *search) record(r *run.Result, passed *Job) {
+// record takes in a result. passed, if known, is runs that passed before it.
+func (s *search) record(r *run.Result, passed *Batch) {
 	if s.config.Progress != nil {
 		s.config.Progress(r.Tally.Ops)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.report.Tally.Add(&s.spec, &r.Tally)
+	s.labels.Add(r.Labels)
 	if r.Violation != nil && s.found == nil {
 		s.found = &Finding{Result: *r, Passed: passed}
 	}
@@ -113,65 +105,19 @@ func (s *search) timeLeft() time.Duration {
 	return s.config.Budget - time.Since(s.start)
 }
 
-// sample plays this worker's share of the runs. Which they are depends on the seed alone.
-func (s *search) sample(ctx context.Context, x Executor, worker, workers int) error {
-	maxOps := (s.config.MaxOps + int64(workers-1-worker)) / int64(workers)
-	if s.config.MaxOps > 0 && maxOps == 0 {
-		return nil
-	}
-	first := Batch{Seed: s.config.Seed, First: uint64(worker), Stride: uint64(workers)}
-	var done run.Tally
-	for hangs := 0; ctx.Err() == nil && hangs < mostIgnoredHangs; {
-		b := first
-		b.First += uint64(done.Runs) * b.Stride
-		b.Pause = batchPause
-		if maxOps > 0 {
-			b.MaxOps = max(maxOps-done.Ops, 0)
-		}
-		if left := s.timeLeft(); left <= 0 || maxOps > 0 && (b.MaxOps == 0 || done.Runs > maxOps+leastRuns) {
-			if done.Granted() || done.Runs >= leastRuns {
-				break
-			}
-			b.MaxRuns = 1
-		} else if s.config.Budget > 0 {
-			b.Stop = left
-		}
-		r, err := s.execute(ctx, x, b, &done)
-		if err != nil {
-			return err
-		}
-		done.Add(&s.spec, &r.Tally)
-		var passed *Job
-		if again := first; done.Runs > 1 {
-			again.MaxRuns = min(done.Runs-1, recheckedRuns)
-			passed = &Job{Batch: &again}
-		}
-		if s.record(&r, passed); r.Violation != nil {
-			break
-		}
-		if r.Ignored == machine.RuleHang && s.config.Spawn == nil {
-			hangs++
-		}
-	}
-	return nil
-}
-
-// execute runs a batch. One of a set number of runs is left as it is, since those are counted.
-func (s *search) execute(ctx context.Context, x Executor, b Batch, done *run.Tally) (run.Result, error) {
-	if s.config.Sample != nil && b.MaxRuns == 0 {
-		return s.config.Sample(ctx, x, b, done)
-	}
-	return x.Execute(ctx, Job{Batch: &b})
-}
-
 func (s *search) finish(ctx context.Context) (Report, error) {
 	r := s.report
-	r.Elapsed, r.Reach, r.Interrupted = time.Since(s.start), r.Tally.Reach(&s.spec), ctx.Err() != nil
+	r.Elapsed, r.Reach, r.Interrupted = time.Since(s.start), r.Tally.Reach(&s.spec, s.labels...), ctx.Err() != nil || s.config.halted()
+	if s.config.Exhaustive > r.Enumerated && s.found == nil {
+		r.Reach.Unexercised = append(r.Reach.Unexercised, fmt.Sprintf("Exhaustive: not every script of %d steps was run", r.Enumerated+1))
+	}
 	var err error
 	switch {
 	case s.found != nil:
 		r.Enumerated = 0
 		r.Failure, err = Reduce(ctx, s.target, s.config, *s.found)
+	case s.err != nil && r.Tally.Ops > 0:
+		err = fmt.Errorf("in run %d, after %d steps without a failure: %w", r.Tally.Runs, r.Tally.Ops, s.err)
 	case s.err != nil:
 		err = s.err
 	case r.Tally.Granted():

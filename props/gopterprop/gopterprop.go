@@ -7,6 +7,7 @@ package gopterprop
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -52,6 +53,9 @@ type property struct {
 }
 
 func faulty(err error) *gopter.PropResult {
+	if errors.Is(err, run.ErrSkipped) { // the test is marked as skipped, and a proof ends its cases
+		return &gopter.PropResult{Status: gopter.PropProof}
+	}
 	return &gopter.PropResult{Status: gopter.PropError, Error: fmt.Errorf("allocheck: %w", err)}
 }
 
@@ -118,7 +122,7 @@ func (l *commandList) GenInitialState() gopter.Gen {
 	return func(params *gopter.GenParameters) *gopter.GenResult {
 		if l.state == nil {
 			s := &state{plan: loops.DrawPlan(draws(params), l.checker.Spec)}
-			if s.verbs = l.checker.Verbs(context.Background(), s.plan.Params); len(s.verbs) > 0 {
+			if s.verbs, l.err = l.checker.Verbs(context.Background(), s.plan.Params); len(s.verbs) > 0 {
 				s.actions = loops.DrawActions(draws(params), s.plan, s.verbs)
 			}
 			l.state = s
@@ -149,7 +153,7 @@ func (l *commandList) NewSystemUnderTest(commands.State) commands.SystemUnderTes
 }
 
 func (l *commandList) shouldStop() bool {
-	return l.err != nil || l.found != nil && (l.found.Violation.Rule == machine.RuleHang || time.Now().After(l.deadline))
+	return l.err != nil || l.found != nil && (bridge.Harms(l.found.Violation) || time.Now().After(l.deadline))
 }
 
 // DestroySystemUnderTest tears the run down. A panic is the only way to tell gopter that this

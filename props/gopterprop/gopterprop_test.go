@@ -89,3 +89,16 @@ func TestComplaints(t *testing.T) {
 		expect(t, c.want, gopterprop.Property(c.target, c.option))
 	}
 }
+
+func TestATargetThatSkipsItsTestIsOpenedOnce(t *testing.T) {
+	t.Chdir(t.TempDir())
+	opens, skipped := 0, false
+	t.Run("user", func(t *testing.T) {
+		target := goHeap(props.Promises{}, func(*props.Heap) { opens++; t.SkipNow() })
+		expect(t, "^PROVED", gopterprop.Property(target))
+		skipped = t.Skipped()
+	})
+	if opens != 1 || !skipped {
+		t.Errorf("opened %d times; skipped: %v", opens, skipped)
+	}
+}

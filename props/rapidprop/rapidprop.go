@@ -7,6 +7,7 @@ package rapidprop
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -15,7 +16,6 @@ import (
 	"github.com/allocheck/allocheck/internal/bridge"
 	"github.com/allocheck/allocheck/internal/generate/loops"
 	"github.com/allocheck/allocheck/internal/handle"
-	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/search"
 	"github.com/allocheck/allocheck/props"
@@ -82,6 +82,8 @@ func newTest(t *rapid.T, target props.Target, opts []props.Option) *test {
 		saved, err = checker.ReplaySaved(t.Context(), t.Name())
 	}
 	switch {
+	case errors.Is(err, run.ErrSkipped):
+		return &test{settled: true}
 	case err != nil:
 		return &test{message: "allocheck: " + err.Error(), settled: true}
 	case saved != nil:
@@ -95,7 +97,9 @@ func (x *test) judge(t *rapid.T, o *outcome) string {
 	switch {
 	case x.settled:
 	case o.Violation != nil && x.message != "":
-		x.settled = o.Violation.Rule == machine.RuleHang
+		x.settled = bridge.Harms(o.Violation)
+	case errors.Is(o.err, run.ErrSkipped): // the test is marked as skipped, and its other cases do nothing
+		x.settled = true
 	case o.Violation != nil:
 		verdict := x.checker.ShrinkAndSave(t.Context(), o.Result, t.Name(), "rapid")
 		x.message, x.settled = "\n"+verdict.Account, !verdict.Repeatable()

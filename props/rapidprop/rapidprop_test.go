@@ -140,3 +140,18 @@ func TestComplaints(t *testing.T) {
 		wantIn(t, check(t, "0s", c.target, props.MaxOps(200), c.option).errors, c.want)
 	}
 }
+
+func TestATargetThatSkipsItsTestIsOpenedOnce(t *testing.T) {
+	t.Chdir(t.TempDir())
+	opens, skipped := 0, false
+	t.Run("user", func(t *testing.T) {
+		target := goHeap(props.Promises{}, func(*props.Heap) { opens++; t.SkipNow() })
+		if r := check(t, "0s", target); r.Failed() {
+			t.Error(r.errors)
+		}
+		skipped = t.Skipped()
+	})
+	if opens != 1 || !skipped {
+		t.Errorf("opened %d times; skipped: %v", opens, skipped)
+	}
+}

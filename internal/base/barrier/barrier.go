@@ -25,6 +25,9 @@ const (
 	yieldingSpins = 4 * spinBatch
 )
 
+// HasTwoCores reports whether two goroutines can run at the same moment.
+func HasTwoCores() bool { return min(runtime.GOMAXPROCS(0), runtime.NumCPU()) > 1 }
+
 // AddSpins adds to the spins that may be spent in waiting. A spin takes a few nanoseconds.
 func (b *Barrier) AddSpins(spins int64) { b.spinsLeft.Add(spins) }
 

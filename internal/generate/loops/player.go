@@ -43,9 +43,7 @@ func (p *Player) Next(c *machine.Cursor, step *script.Step) bool {
 	if p.pending {
 		p.made, p.done = p.made || c.Last != machine.Skipped, p.done || c.Last == machine.Done
 	}
-	if p.pending = false; !p.Pace.goesOn(c) {
-		return false
-	}
+	p.pending = false
 	for c.Env.Work() < exactWork && (p.MaxOps == 0 || int64(c.Made) < p.MaxOps) {
 		if p.over() {
 			var ok bool
@@ -65,7 +63,7 @@ func (p *Player) Next(c *machine.Cursor, step *script.Step) bool {
 		}
 		if verb := verbOf(c, &move); move.Op != 0 && !again || p.affords(c, verb) {
 			p.resolve(c, move, step)
-			p.Pace.take(step, verb.Flow)
+			p.Pace.take(step)
 			return true
 		}
 	}
@@ -106,7 +104,7 @@ func (p *Player) affords(c *machine.Cursor, v *machine.Verb) bool {
 	if p.Heavy {
 		allowed = heavyWork
 	}
-	if c.Env.Work() > allowed+workPerStep*uint64(c.Made) || !p.Pace.affords(v.Flow) {
+	if c.Env.Work() > allowed+workPerStep*uint64(c.Made) || !p.Pace.affords() {
 		return false
 	}
 	if v.Slow {

@@ -164,8 +164,10 @@ func (m *arenaMachine) judgeGrant(r *request, b *block) *machine.Violation {
 	if !r.typed {
 		align = max(align, word)
 	}
-	if at%align != 0 && !m.env.Ignores(blockdef.RuleAlignment) {
-		return blockdef.RuleAlignment.Broke("%v lies %d bytes past a multiple of %d", b.name, at%align, align).Blaming(b.name)
+	if at%align != 0 {
+		if v := m.env.UnlessIgnored(blockdef.RuleAlignment.Broke("%v lies %d bytes past a multiple of %d", b.name, at%align, align)); v != nil {
+			return v.Blaming(b.name)
+		}
 	}
 	if !allOf(b.memory, 0) {
 		for i := range m.blocks {

@@ -30,7 +30,7 @@ var (
 		{Op: batchdef.EndLease, Weight: 90},
 		{Op: batchdef.Misfit, Weight: 6, Max: machine.Limits{misfitKinds - 1}},
 		{Op: queuedef.Len, Weight: 15},
-		{Op: commondef.Close, Weight: 3},
+		{Op: commondef.Close, Weight: 3, Final: true},
 		{Op: batchdef.FreeQueue, Weight: 2},
 		// Only the mock has the rest.
 		{Op: devicedef.FailNext, Weight: 14, Max: machine.Limits{uint64(mock.NumCalls) - 1, latestFault, 1 << 10}},

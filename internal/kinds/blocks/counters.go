@@ -3,6 +3,7 @@ package blocks
 import (
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/script"
 )
 
 // The counters of a run.
@@ -23,6 +24,7 @@ const (
 	counterRefreed
 	counterRaced
 	counterTooBig
+	counterParallel
 )
 
 func (p *Promises) counters() []machine.Counter {
@@ -39,7 +41,7 @@ func (p *Promises) counters() []machine.Counter {
 		counterBytes:     {Name: "most live bytes", Peak: true},
 		counterRefused:   promised("refusals", blockdef.PromiseBounded, p.Bounded, "no request was refused"),
 		counterFull:      promised("times full", blockdef.PromiseBounded, p.Bounded, "it was never full"),
-		counterEmptied:   {Name: "times emptied", Never: "giving memory back: it was never emptied"},
+		counterEmptied:   {Name: "times emptied", Never: "giving memory back: it was never emptied", Needs: []script.Op{blockdef.Free, blockdef.Reset}},
 		counterMoved:     {Name: "blocks moved"},
 		counterContents:  {Name: "contents checked", Never: "contents: no block's bytes were read"},
 		counterFit:       promised("placements judged", blockdef.PromiseFit, p.Fit != NoFit, "no placement was judged"),
@@ -48,7 +50,8 @@ func (p *Promises) counters() []machine.Counter {
 		counterCap:       {Name: "blocks with spare capacity"},
 		counterKeptAlign: promised("aligned blocks moved", blockdef.PromiseReallocKeepsAlign, p.ReallocKeepsAlign, "no aligned block was moved"),
 		counterRefreed:   promised("bad frees rejected", blockdef.PromiseRejectsBadFree, p.RejectsBadFree, "no block was freed twice"),
-		counterRaced:     promised("concurrent calls", blockdef.PromiseConcurrent, p.Concurrent, "no calls overlapped"),
+		counterRaced:     {Name: "concurrent calls"},
 		counterTooBig:    {Name: "requests past the limits, not made"},
+		counterParallel:  promised("races on several cores", blockdef.PromiseConcurrent, p.Concurrent, "no calls overlapped on two cores"),
 	}
 }

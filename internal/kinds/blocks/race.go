@@ -1,6 +1,7 @@
 package blocks
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/allocheck/allocheck/internal/base/barrier"
@@ -49,6 +50,7 @@ type race struct {
 	largest uint64 // the largest size asked for
 	uniform bool   // every request is for largest
 	barrier barrier.Barrier
+	timeUp  atomic.Bool // the run's time has passed, so the workers only free
 }
 
 func (m *blockMachine) race(workers, rounds, seed uint64) (machine.Outcome, *machine.Violation) {
@@ -62,6 +64,12 @@ func (m *blockMachine) race(workers, rounds, seed uint64) (machine.Outcome, *mac
 		count, rounds = count*int(min(rounds, ordinaryRounds)), 1
 	}
 	count = min(count, m.p.MaxBlocks-len(m.live))
+	if pace := m.env.Pace; pace != nil {
+		if r.frees {
+			count = min(count, max(pace.MostLive()/2-len(m.live), r.workers)) // half, since most rounds free them all
+		}
+		defer time.AfterFunc(pace.Left(), func() { r.timeUp.Store(true) }).Stop()
+	}
 	r.largest = min(rand.Spread(1, [...]uint64{64, 64, 512, 8192}[rand.Intn(4)]), m.p.MaxSize)
 	if m.p.Bounded && !rand.OneIn(4) {
 		r.largest = min(r.largest, max(m.capacity/uint64(max(count, 1)), 1))
@@ -83,13 +91,15 @@ func (m *blockMachine) race(workers, rounds, seed uint64) (machine.Outcome, *mac
 		}
 		return machine.Done, v
 	}
-	r.finish(holesWereUnknown)
+	if r.finish(holesWereUnknown); barrier.HasTwoCores() {
+		m.env.Count(counterParallel, 1)
+	}
 	return machine.Done, nil
 }
 
 func (r *race) run(rand *rng.Rand, rounds int) *machine.Violation {
 	r.barrier.AddSpins(1 << 20)
-	for round := range rounds {
+	for round := 0; round < rounds && (round == 0 || !r.timeUp.Load()); round++ {
 		r.barrier.AddSpins(1 << 16)
 		style := filling
 		if r.frees {

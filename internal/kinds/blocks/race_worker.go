@@ -46,7 +46,7 @@ func (w *worker) run(style roundStyle) {
 		span = min(span, 1+w.rand.Intn(3))
 	}
 	w.barrier.Wait()
-	for i := 0; i < calls && w.violation == nil; i++ {
+	for i := 0; i < calls && w.violation == nil && (i == 0 || style == emptying || !w.timeUp.Load()); i++ {
 		c := &w.own[i%span]
 		if style >= mixing {
 			c = &w.own[w.rand.Intn(span)]

@@ -164,7 +164,7 @@ func openError(capacity uint64, err error) error {
 }
 
 func (t *target) Spec() (machine.Spec, error) {
-	spec := machine.Spec{Counters: t.promises.counters()}
+	spec := machine.Spec{Counters: t.promises.counters(), Fields: fields}
 	spec.Params[script.Capacity] = script.Range{Min: t.promises.MinCapacity, Max: t.promises.MaxCapacity, Step: t.promises.Granule}
 	return spec, t.err
 }

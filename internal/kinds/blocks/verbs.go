@@ -7,7 +7,14 @@ import (
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/script"
 )
+
+// fields names what brings each step into a description.
+var fields = map[script.Op]string{
+	blockdef.Alloc: "Alloc", blockdef.Aligned: "AllocAligned", blockdef.Realloc: "Realloc", blockdef.Free: "Free",
+	blockdef.Reset: "Reset", blockdef.Refree: "RejectsBadFree", commondef.Validate: "Validate", commondef.Race: "Concurrent",
+}
 
 // smallValues is the storage for the values of an exhaustive check.
 type smallValues struct {

@@ -3,6 +3,7 @@ package queues
 import (
 	"time"
 
+	"github.com/allocheck/allocheck/internal/base/barrier"
 	"github.com/allocheck/allocheck/internal/base/rng"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -51,6 +52,12 @@ func (m *queueMachine) runConcurrent(s script.Step) *machine.Violation {
 		if v := m.runRound(s, i, &rand); v != nil {
 			return v
 		}
+	}
+	if barrier.HasTwoCores() {
+		m.env.Count(counterParallel, 1)
+	}
+	if s.Op == queuedef.CloseRace {
+		m.env.Count(counterClosedInRace, 1)
 	}
 	return nil
 }

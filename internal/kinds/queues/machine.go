@@ -1,6 +1,7 @@
 package queues
 
 import (
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -45,6 +46,9 @@ type queueMachine struct {
 	// timeUp is set once the step has passed its timeLimit. No loop yields after that: beside busy
 	// goroutines each yield takes whole time slices, and a few hundred would look like a hang.
 	timeUp atomic.Bool
+	// What the run's Pace allows a long preload. It is read before the step, since a bubble has another clock.
+	mostLive  int
+	runIsOver atomic.Bool
 
 	closed            bool
 	callsSinceDrained int  // calls made since the queue was both closed and empty
@@ -87,6 +91,11 @@ func (m *queueMachine) Apply(next *script.Step) (machine.Outcome, *machine.Viola
 		m.timeUp.Store(false)
 		defer time.AfterFunc(limit, func() { m.timeUp.Store(true) }).Stop()
 		extra = limit + leastHangTime
+		m.runIsOver.Store(false)
+		if m.mostLive = math.MaxInt; m.env.Pace != nil {
+			m.mostLive = m.env.Pace.MostLive()
+			defer time.AfterFunc(m.env.Pace.Left()/2, func() { m.runIsOver.Store(true) }).Stop()
+		}
 	}
 	if m.bubble == nil {
 		return m.step(s)

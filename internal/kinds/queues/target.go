@@ -50,7 +50,7 @@ func (t *Target) Spec() (machine.Spec, error) {
 	if t.open == nil {
 		return machine.Spec{}, errors.New("the open function is nil")
 	}
-	spec := machine.Spec{Counters: t.p.counters()}
+	spec := machine.Spec{Counters: t.p.counters(), Fields: fields}
 	spec.Params[script.Capacity] = script.Range{Min: uint64(t.p.MinCapacity), Max: uint64(t.p.MaxCapacity), Step: 1}
 	return spec, nil
 }

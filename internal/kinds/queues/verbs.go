@@ -23,6 +23,14 @@ const (
 	largestActionArg    = 1024
 )
 
+// fields names what brings each step into a description.
+var fields = map[script.Op]string{
+	queuedef.TryPush: "TryPush", queuedef.TryPop: "TryPop", queuedef.Push: "Push", queuedef.Pop: "Pop",
+	queuedef.PushCancelled: "Push", queuedef.PopCancelled: "Pop", queuedef.Len: "Len", commondef.Validate: "Validate",
+	queuedef.PushAnd: "Concurrent", queuedef.PopAnd: "Concurrent", queuedef.Cancel: "Concurrent", queuedef.CancelAnd: "Concurrent",
+	commondef.Race: "Concurrent", queuedef.Burst: "Concurrent", commondef.Close: "CloseDrains", queuedef.CloseRace: "CloseDrains",
+}
+
 // Verbs lists the steps that this instance has.
 func (m *queueMachine) Verbs() []machine.Verb {
 	q := &m.queue
@@ -49,7 +57,7 @@ func (m *queueMachine) Verbs() []machine.Verb {
 	offer(waits && cancels, machine.Verb{Op: queuedef.CancelAnd, Weight: 40, Flaky: true})
 	offer(q.Len != nil, machine.Verb{Op: queuedef.Len, Weight: 25})
 	offer(q.Validate != nil, machine.Verb{Op: commondef.Validate, Weight: 9})
-	offer(m.p.CloseDrains, machine.Verb{Op: commondef.Close, Weight: 4})
+	offer(m.p.CloseDrains, machine.Verb{Op: commondef.Close, Weight: 4, Final: true})
 	offer(m.p.Concurrent, concurrent(commondef.Race, 40, ordinaryRaceRounds))
 	offer(m.p.Concurrent, concurrent(queuedef.Burst, 40, ordinaryBurstRounds))
 	offer(m.p.Concurrent && m.p.CloseDrains, concurrent(queuedef.CloseRace, 40, ordinaryRaceRounds))

@@ -86,8 +86,11 @@ func (w *worker) close() {
 	w.log.begin(r, nil)
 	err := r.queue.Close()
 	w.log.end(r, nil)
-	if r.closeReturned.Store(true); err != nil && !r.env.Ignores(commondef.RuleClose) {
-		panic(commondef.RuleClose.Broke("%v", err))
+	if r.closeReturned.Store(true); err == nil {
+		return
+	}
+	if v := r.env.UnlessIgnored(commondef.RuleClose.Broke("%v", err)); v != nil {
+		panic(v)
 	}
 }
 
@@ -110,8 +113,13 @@ func (w *worker) awaitStart() {
 // work makes the worker's iterations, until the round ends.
 func (w *worker) work(ctx context.Context) {
 	r := w.round
-	for range w.iterations {
+	preloads := w.alone && w.sides[0] == in
+	for made := 1; made <= w.iterations; made++ {
 		if !w.iterate(ctx) || r.failed.Load() || !w.alone && (r.stop.Load() || r.timeUp.Load()) {
+			return
+		}
+		// A round that needs an exact preload has a short one.
+		if preloads && made >= mostPreloaded && (made >= r.mostLive || r.runIsOver.Load()) {
 			return
 		}
 	}

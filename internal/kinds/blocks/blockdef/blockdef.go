@@ -30,18 +30,18 @@ func init() {
 
 // The rules.
 var (
-	RuleOverlap   = machine.NewRule("overlap")        // two live blocks share a byte
-	RuleContent   = machine.NewSampledRule("content") // a live block's bytes changed, or Realloc lost them
-	RuleAlignment = machine.NewRule("alignment")      // a block is not aligned as asked or promised
-	RuleShort     = machine.NewRule("short")          // a block is shorter than asked
-	RuleBounds    = machine.NewRule("bounds")         // a block lies outside the region, or past the capacity
-	RuleMoved     = machine.NewRule("moved")          // a live block's offset changed by itself
-	RuleRefusal   = machine.NewRule("refusal")        // a request was refused without Bounded
-	RuleFree      = machine.NewRule("free")           // Free rejected a live block
-	RuleFit       = machine.NewRule("fit")            // the wrong hole, or a refusal while one fits
-	RuleRecovers  = machine.NewRule("recovers")       // emptied, it refuses what it granted when new
-	RuleZeroed    = machine.NewSampledRule("zeroed")  // a new block is not zero
-	RuleBadFree   = machine.NewRule("bad-free")       // a second Free returned no error
+	RuleOverlap   = machine.NewRule("overlap")   // two live blocks share a byte
+	RuleContent   = machine.NewRule("content")   // a live block's bytes changed, or Realloc lost them
+	RuleAlignment = machine.NewRule("alignment") // a block is not aligned as asked or promised
+	RuleShort     = machine.NewRule("short")     // a block is shorter than asked
+	RuleBounds    = machine.NewRule("bounds")    // a block lies outside the region, or past the capacity
+	RuleMoved     = machine.NewRule("moved")     // a live block's offset changed by itself
+	RuleRefusal   = machine.NewRule("refusal")   // a request was refused without Bounded
+	RuleFree      = machine.NewRule("free")      // Free rejected a live block
+	RuleFit       = machine.NewRule("fit")       // the wrong hole, or a refusal while one fits
+	RuleRecovers  = machine.NewRule("recovers")  // emptied, it refuses what it granted when new
+	RuleZeroed    = machine.NewRule("zeroed")    // a new block is not zero
+	RuleBadFree   = machine.NewRule("bad-free")  // a second Free returned no error
 )
 
 // The promises that turn a rule or a counter on, each named for its field of blocks.Promises.

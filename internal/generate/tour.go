@@ -1,0 +1,62 @@
+package generate
+
+import (
+	"math"
+	"slices"
+
+	"github.com/allocheck/allocheck/internal/machine"
+)
+
+// A tour makes every step of a target within one short run. Mixed runs leave most steps out on
+// purpose, and make up for that by their number, which a slow target does not allow.
+
+// queueTour uses every step on a target that holds something, fills it, empties it, and ends with the
+// steps after which little else can be done.
+func (s *Swarm) queueTour(c *machine.Cursor) {
+	s.listUnvisited(c.Verbs, func(v *machine.Verb) bool { return !v.Slow })
+	s.queue(fill, 2).plain = true
+	s.queue(visit, 8*len(c.Verbs))
+	s.queue(askTooMuch, 1)
+	s.queue(fillCompletely, 16)
+	s.queue(drain, math.MaxInt)
+	s.queue(visit, 8*len(c.Verbs)).final = true
+}
+
+// queueSlowTour makes each slow step. A target that has none gets a short mixed run.
+func (s *Swarm) queueSlowTour(c *machine.Cursor) {
+	if s.listUnvisited(c.Verbs, func(v *machine.Verb) bool { return v.Slow && s.slowSteps }); len(s.unvisited) == 0 {
+		s.layout, s.left, s.maxWork, s.slowSteps = mixed, 32, usualWork, false
+		s.mix.draw(&s.rand, c.Verbs, mixOptions{})
+		return
+	}
+	s.queue(fill, s.rand.Intn(3)).plain = true
+	s.queue(visit, 8*len(s.unvisited))
+}
+
+// listUnvisited lists the wanted verbs in random order.
+func (s *Swarm) listUnvisited(verbs []machine.Verb, wanted func(*machine.Verb) bool) {
+	for i := range verbs {
+		if wanted(&verbs[i]) {
+			s.unvisited = slices.Insert(s.unvisited, s.rand.Intn(len(s.unvisited)+1), i)
+		}
+	}
+}
+
+// visitMove draws a move of a verb that has not been made yet, or reports that there is none. One that
+// was skipped needs another state, so it waits for a random move and for the other verbs.
+func (s *Swarm) visitMove(c *machine.Cursor, p *phase) bool {
+	r := &s.rand
+	if p.visiting {
+		verb := int(s.move.Verb)
+		s.unvisited, p.visiting = slices.DeleteFunc(s.unvisited, func(v int) bool { return v == verb }), false
+		if c.Last == machine.Skipped {
+			s.unvisited = append(s.unvisited, verb)
+			return s.drawFlow(c, [...]machine.Flow{machine.Fills, machine.Drains}[r.Intn(2)]) || s.drawFlow(c, machine.Fills)
+		}
+	}
+	next := slices.IndexFunc(s.unvisited, func(verb int) bool { return p.final || !c.Verbs[verb].Final })
+	if p.visiting = next >= 0; p.visiting {
+		s.mix.move(r, &s.move, c.Verbs, s.unvisited[next])
+	}
+	return p.visiting
+}

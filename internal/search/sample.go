@@ -1,0 +1,94 @@
+package search
+
+import (
+	"context"
+	"time"
+
+	"github.com/allocheck/allocheck/internal/generate"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
+)
+
+const (
+	// How often a search reports progress, and fits its runs to the target's speed.
+	batchPause = 100 * time.Millisecond
+	// However short the budget, a search makes this many runs before it says that nothing was granted.
+	leastRuns = 64
+	// A search that ignores hangs leaks a goroutine with each, and so gives up after this many.
+	mostIgnoredHangs = 8
+	// How many of the runs that passed are played again after a failure, to see if they still do.
+	recheckedRuns = 200
+)
+
+// sample plays this worker's share of the runs. Each run depends on the seed and its number alone. With
+// MaxOps they are played in order, and otherwise as the target's speed suggests.
+func (s *search) sample(ctx context.Context, x Executor, worker, workers int) error {
+	maxOps := (s.config.MaxOps + int64(workers-1-worker)) / int64(workers)
+	if s.config.MaxOps > 0 && maxOps == 0 {
+		return nil
+	}
+	first := Batch{Seed: s.config.Seed, First: uint64(worker), Stride: uint64(workers)}
+	var (
+		done   run.Tally
+		passed *Batch
+	)
+	for hangs := 0; ctx.Err() == nil && hangs < mostIgnoredHangs && !s.config.halted(); {
+		b := first
+		b.First += uint64(done.Runs+done.PassedOver-done.Repeated) * b.Stride
+		b.Pause, b.Teardown = batchPause, done.Teardown
+		if maxOps > 0 {
+			b.MaxOps = max(maxOps-done.Ops, 0)
+		}
+		if left := s.timeLeft(); left <= 0 || maxOps > 0 && (b.MaxOps == 0 || done.Runs > maxOps+leastRuns) {
+			if done.Granted() || done.Runs >= leastRuns {
+				break
+			}
+			b.MaxRuns = 1
+		} else if s.config.Budget > 0 {
+			if b.Stop = left; maxOps == 0 {
+				b.fitToSpeed(s.config.Budget, time.Since(s.start), &done)
+			}
+		}
+		r, err := s.execute(ctx, x, b, &done)
+		done.Add(&s.spec, &r.Tally)
+		if again := first; done.Runs > 1 && done.PassedOver+done.Cut == 0 {
+			again.MaxRuns = min(done.Runs-1, recheckedRuns)
+			passed = &again
+		}
+		if err == nil && done.Runs*int64(workers) <= generate.PlainRuns && failsInRace(&r) {
+			s.preferPlainSteps(ctx, x, &r, done.Runs-1, first)
+		}
+		if s.record(&r, passed); err != nil || r.Violation != nil {
+			return err
+		}
+		if r.Ignored == machine.RuleHang && s.config.Spawn == nil {
+			hangs++
+		}
+	}
+	return nil
+}
+
+// execute runs a batch. One of a set number of runs is left as it is, since those are counted.
+func (s *search) execute(ctx context.Context, x Executor, b Batch, done *run.Tally) (run.Result, error) {
+	if s.config.Sample != nil && b.MaxRuns == 0 {
+		return s.config.Sample(ctx, x, b, done)
+	}
+	return x.Execute(ctx, Job{Batch: &b})
+}
+
+func failsInRace(r *run.Result) bool {
+	steps := r.Script.Steps
+	return r.Violation != nil && r.Violation.Rule != machine.RuleHang && r.Violation.EndedTest == machine.TestGoesOn &&
+		len(steps) > 0 && steps[len(steps)-1].Op.HasEffort()
+}
+
+// preferPlainSteps follows a failure in one of the first races. A race makes thousands of calls, so it
+// often meets a bug that needs no goroutines. If the early runs show one without races, that is the
+// finding. The first of them have passed before, so a failure there is only what the race has left behind.
+func (s *search) preferPlainSteps(ctx context.Context, x Executor, raced *run.Result, passedRuns int64, b Batch) {
+	b.MaxRuns, b.NoSlow, b.Stop = generate.PlainRuns, true, max(s.config.Budget/4, batchPause)
+	if r, err := x.Execute(ctx, Job{Batch: &b}); err == nil && r.Violation != nil && r.Tally.Runs > passedRuns {
+		r.Tally, r.Labels = raced.Tally, raced.Labels
+		*raced = r
+	}
+}

@@ -1,0 +1,40 @@
+package search
+
+import (
+	"time"
+
+	"github.com/allocheck/allocheck/internal/run"
+)
+
+const (
+	// The runs that show what an instance and a step cost.
+	leastTimedRuns = 4
+	// An instance that costs as much as this many steps is worth saving.
+	dearInstance = 1024
+	// A run of this many steps is worth an instance of any cost.
+	longRun = 1 << 16
+	// A run may always make about this many steps, if a quarter of the budget allows.
+	shortRun = 100
+)
+
+// fitToSpeed shares a budget out by what the runs so far have cost, so that neither a few long runs
+// nor the opening of instances take it all.
+func (b *Batch) fitToSpeed(budget, elapsed time.Duration, done *run.Tally) {
+	b.Pause = max(min(b.Pause, budget/8), 1)
+
+	// The shortest run stands for the cost of opening and closing an instance.
+	t := done.Plain
+	step := max((t.Total-time.Duration(t.Runs)*t.Shortest)/time.Duration(max(t.Ops, 1)), 1)
+	if instance := int64(t.Shortest / step); t.Runs >= leastTimedRuns && instance >= dearInstance {
+		b.RunLength = min(instance, longRun)
+	}
+
+	// The longest runs need about as long as all those before them. Where such runs do not finish
+	// even so, the next ones get less.
+	generous := max(budget/4, elapsed*3/2) - 2*done.CutTime
+	least := min(max(budget/50, shortRun*t.Total/time.Duration(max(t.Ops, 1))), budget/4)
+	if t.Runs < leastTimedRuns {
+		least = budget / 4
+	}
+	b.RunLimit = max(generous, least, 1)
+}
