@@ -30,7 +30,9 @@ func Check(t *testing.T, target Target, opts ...Option) {
 		s.Budget = shortBudget
 	}
 	if err == nil {
-		err = overrideFromEnvironment(&s)
+		if err = overrideFromEnvironment(&s); err == nil && !joinNightlyRun(t, &s) {
+			return
+		}
 	}
 	if err != nil {
 		t.Fatal("allocheck: ", err)

@@ -1,11 +1,13 @@
-// Package fuzzers finds a module's fuzz functions, and builds and runs them under `go test -fuzz`,
-// go-fuzz and libFuzzer. It knows nothing of targets: any fuzz function will do.
+// Package fuzzers finds a module's fuzz functions and the tests that use the harness. It builds and runs the
+// fuzz functions under `go test -fuzz`, go-fuzz and libFuzzer, and knows nothing of targets: any will do.
 package fuzzers
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -16,55 +18,112 @@ import (
 	"strings"
 )
 
-// A Package is one that has fuzz functions.
+// A Package is one that has fuzz functions or tests that use the harness, or that cannot be read.
 type Package struct {
 	ImportPath, Dir string
 	Module          struct{ Path, Dir string }
 
 	Native []string // func FuzzX(*testing.F), in its tests
 	Bare   []string // func FuzzX([]byte) int, for go-fuzz and libFuzzer
-	Tests  []string // test functions that call props.Check, rapidprop.Property or gopterprop.Property
+	Tests  []Test
 
-	Harness bool // it or its tests import allocheck's package fuzz
+	Harness bool  // it or its tests import allocheck's package fuzz
+	Err     error // why its functions are unknown
+}
+
+// A Test is a test function that may use the harness.
+type Test struct {
+	Name string
+	Uses Uses
 }
 
 const harness = "github.com/allocheck/allocheck/"
 
-// skipDirective, in a function's comment, hides it from Discover.
+// skipDirective hides a function from Discover if it stands in its comment. Above the package clause
+// of any file, it hides the package.
 const skipDirective = "//nightly:skip"
 
-// Discover returns the packages with fuzz functions among those that the patterns match.
+// A listing is what `go list` says of a package.
+type listing struct {
+	Package
+	Name, ForTest                                string
+	Match                                        []string
+	GoFiles, CgoFiles, TestGoFiles, XTestGoFiles []string
+	Imports, TestImports, XTestImports           []string
+	Error                                        *struct{ Err string }
+}
+
+// A module holds the packages that were asked for, and all that they and their tests import.
+type module struct {
+	listed map[string]*listing
+	scopes map[string]scope
+}
+
+// Discover returns the Packages among those that the patterns match.
 func Discover(ctx context.Context, patterns ...string) ([]*Package, error) {
-	// go-fuzz-build sets the tag gofuzz, and many keep their entries behind it.
-	out, err := Output(ctx, "", "go", append([]string{"list", "-tags=gofuzz", "-json"}, patterns...)...)
+	listings, err := list(ctx, patterns)
 	if err != nil {
 		return nil, err
 	}
+	m := &module{listed: map[string]*listing{}, scopes: harnessScopes()}
+	for _, p := range listings {
+		if path := withoutVariant(p.ImportPath); p.ForTest == "" || m.listed[path] == nil {
+			m.listed[path] = p
+		}
+	}
 	var all []*Package
-	for listing := json.NewDecoder(bytes.NewReader(out)); listing.More(); {
-		var p struct {
-			Package
-			Name                                         string
-			GoFiles, CgoFiles, TestGoFiles, XTestGoFiles []string
-			Imports, TestImports, XTestImports           []string
+	for _, p := range listings {
+		switch {
+		case len(p.Match) == 0 || p.ForTest != "":
+			continue
+		case p.Error != nil && p.Module.Dir == "": // the pattern names no package
+			return nil, errors.New(p.Error.Err)
 		}
-		if err := listing.Decode(&p); err != nil {
-			return nil, err
-		}
-		for _, file := range slices.Concat(p.GoFiles, p.CgoFiles, p.TestGoFiles, p.XTestGoFiles) {
-			if err := p.scan(file); err != nil {
-				return nil, err
-			}
-		}
-		p.Harness = slices.Contains(slices.Concat(p.Imports, p.TestImports, p.XTestImports), harness+"fuzz")
-		if p.Name == "main" {
-			p.Bare = nil // go-fuzz cannot import it
-		}
-		if len(p.Native)+len(p.Bare) > 0 {
+		if p.Err = m.scan(p); p.Err != nil || len(p.Native)+len(p.Bare)+len(p.Tests) > 0 {
 			all = append(all, &p.Package)
 		}
 	}
+	slices.SortFunc(all, func(a, b *Package) int { return cmp.Compare(a.ImportPath, b.ImportPath) })
 	return all, nil
+}
+
+var tagsFlag = regexp.MustCompile(`-tags=([\w.,]+)`)
+
+func list(ctx context.Context, patterns []string) ([]*listing, error) {
+	flags, err := Output(ctx, "", "go", "env", "GOFLAGS")
+	if err != nil {
+		return nil, err
+	}
+	tags := "-tags=gofuzz" // go-fuzz-build sets it, and many keep their entries behind it
+	if own := tagsFlag.FindSubmatch(flags); own != nil {
+		tags += "," + string(own[1])
+	}
+	const fields = "ImportPath,Dir,Module,Name,ForTest,Match,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,Imports,TestImports,XTestImports,Error"
+	out, err := Output(ctx, "", "go", append([]string{"list", "-e", "-deps", "-test", tags, "-json=" + fields}, patterns...)...)
+	var all []*listing
+	for decoder := json.NewDecoder(bytes.NewReader(out)); err == nil && decoder.More(); {
+		p := new(listing)
+		all, err = append(all, p), decoder.Decode(p)
+	}
+	return all, err
+}
+
+// withoutVariant turns "p [q.test]", which is p as built for the tests of q, into "p".
+func withoutVariant(importPath string) string {
+	path, _, _ := strings.Cut(importPath, " ")
+	return path
+}
+
+func (p *listing) parse(names ...[]string) ([]*ast.File, error) {
+	var files []*ast.File
+	for _, name := range slices.Concat(names...) {
+		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(p.Dir, name), nil, parser.ParseComments|parser.SkipObjectResolution)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	return files, nil
 }
 
 var (
@@ -72,42 +131,63 @@ var (
 	testName = regexp.MustCompile(`^Test(\P{Ll}|$)`)
 )
 
-func (p *Package) scan(name string) error {
-	file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(p.Dir, name), nil, parser.ParseComments|parser.SkipObjectResolution)
-	if err != nil {
+// scan fills in a package's functions.
+func (m *module) scan(p *listing) error {
+	if p.Error != nil {
+		return errors.New(p.Error.Err)
+	}
+	files, err := p.parse(p.GoFiles, p.CgoFiles, p.TestGoFiles, p.XTestGoFiles)
+	if err != nil || slices.ContainsFunc(files, func(f *ast.File) bool { return skipped(f.Doc) }) {
 		return err
 	}
-	inTest := strings.HasSuffix(name, "_test.go")
-	for _, decl := range file.Decls {
-		f, ok := decl.(*ast.FuncDecl)
-		if !ok || f.Recv != nil || f.Body == nil || f.Type.Params.NumFields() != 1 || skipped(f) {
-			continue
-		}
-		switch name, param := f.Name.Name, types.ExprString(f.Type.Params.List[0].Type); {
-		case inTest && fuzzName.MatchString(name):
-			p.Native = append(p.Native, name)
-		case inTest && testName.MatchString(name) && callsHarness(f):
-			p.Tests = append(p.Tests, name)
-		case !inTest && fuzzName.MatchString(name) && param == "[]byte" &&
-			f.Type.Results.NumFields() == 1 && types.ExprString(f.Type.Results.List[0].Type) == "int":
-			p.Bare = append(p.Bare, name)
+	p.Harness = slices.Contains(slices.Concat(p.Imports, p.TestImports, p.XTestImports), harness+"fuzz")
+	firstTest, firstExternal := len(p.GoFiles)+len(p.CgoFiles), len(files)-len(p.XTestGoFiles)
+	for _, f := range functions(files[:firstTest]) {
+		if p.Name != "main" && isBare(f) { // go-fuzz cannot import a main package
+			p.Bare = append(p.Bare, f.Name.Name)
 		}
 	}
+	internal := m.scopeOf(files[:firstExternal], m.imported)
+	external := m.scopeOf(files[firstExternal:], func(importPath string) scope {
+		if importPath == p.ImportPath && harnessScopes()[importPath] == nil {
+			return internal // with what its tests export
+		}
+		return m.imported(importPath)
+	})
+	p.addTests(files[firstTest:firstExternal], internal)
+	p.addTests(files[firstExternal:], external)
 	return nil
 }
 
-func skipped(f *ast.FuncDecl) bool {
-	return f.Doc != nil && slices.ContainsFunc(f.Doc.List, func(c *ast.Comment) bool { return c.Text == skipDirective })
+func (p *Package) addTests(files []*ast.File, s scope) {
+	for _, f := range functions(files) {
+		switch name := f.Name.Name; {
+		case fuzzName.MatchString(name):
+			p.Native = append(p.Native, name)
+		case testName.MatchString(name) && name != "TestMain" && s.of(name) != 0:
+			p.Tests = append(p.Tests, Test{name, s.of(name)})
+		}
+	}
 }
 
-func callsHarness(f *ast.FuncDecl) bool {
-	for node := range ast.Preorder(f.Body) {
-		if selector, ok := node.(*ast.SelectorExpr); ok {
-			switch types.ExprString(selector) {
-			case "props.Check", "rapidprop.Property", "gopterprop.Property":
-				return true
+// functions returns the functions of one parameter that are not hidden.
+func functions(files []*ast.File) []*ast.FuncDecl {
+	var all []*ast.FuncDecl
+	for _, file := range files {
+		for _, decl := range file.Decls {
+			if f, ok := decl.(*ast.FuncDecl); ok && f.Recv == nil && f.Body != nil && f.Type.Params.NumFields() == 1 && !skipped(f.Doc) {
+				all = append(all, f)
 			}
 		}
 	}
-	return false
+	return all
+}
+
+func isBare(f *ast.FuncDecl) bool {
+	return fuzzName.MatchString(f.Name.Name) && types.ExprString(f.Type.Params.List[0].Type) == "[]byte" &&
+		f.Type.Results.NumFields() == 1 && types.ExprString(f.Type.Results.List[0].Type) == "int"
+}
+
+func skipped(doc *ast.CommentGroup) bool {
+	return doc != nil && slices.ContainsFunc(doc.List, func(c *ast.Comment) bool { return c.Text == skipDirective })
 }

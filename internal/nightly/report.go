@@ -1,4 +1,4 @@
-package main
+package nightly
 
 import (
 	"encoding/json"
@@ -37,6 +37,7 @@ type result struct {
 	Seconds   float64
 	Execs     int64 // inputs tried, or rounds of a test
 	NewInputs int
+	Checks    int // the calls of props.Check in a test
 	Failures  []failure
 }
 
@@ -61,7 +62,7 @@ func (r *report) write(out string) error {
 	}
 	return errors.Join(
 		atomicfile.Write(filepath.Join(out, reportFile), text),
-		atomicfile.Write(filepath.Join(out, "junit.xml"), fmt.Appendln([]byte(xml.Header), string(junit))),
-		atomicfile.Write(filepath.Join(out, "summary.md"), []byte(r.markdown())),
+		atomicfile.Write(filepath.Join(out, junitFile), fmt.Appendln([]byte(xml.Header), string(junit))),
+		atomicfile.Write(filepath.Join(out, summaryFile), []byte(r.markdown())),
 	)
 }

@@ -1,4 +1,4 @@
-package main
+package nightly
 
 import (
 	"encoding/xml"
@@ -46,13 +46,13 @@ func (r *report) junit() junitSuites {
 		case statusFailed:
 			var titles, texts []string
 			for _, f := range j.Failures {
-				titles, texts = append(titles, f.Target+": "+f.Rule), append(texts, abridge(f.Text))
+				titles, texts = append(titles, oneLine(f.Target+": "+f.Rule)), append(texts, abridge(f.Text))
 			}
 			c.Failure = &junitProblem{strings.Join(distinct(titles), "; "), strings.Join(texts, "\n\n")}
 		case statusBroken:
-			c.Error = &junitProblem{string(j.Status), j.Note}
+			c.Error = &junitProblem{string(j.Status), abridge(j.Note)}
 		case statusSkipped:
-			c.Skipped = &junitProblem{Message: j.Note}
+			c.Skipped = &junitProblem{Message: abridge(j.Note)}
 		}
 		suite.Cases = append(suite.Cases, c)
 	}

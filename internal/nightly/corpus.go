@@ -1,4 +1,4 @@
-package main
+package nightly
 
 import (
 	"cmp"
@@ -29,10 +29,12 @@ const (
 	maxInputs = 3000
 )
 
-func (s *shardRun) folder(j job) string { return filepath.Join(s.corpus, j.pkg.ImportPath, j.function) }
+func (s *shardRun) folder(j *job) string {
+	return filepath.Join(s.corpus, j.pkg.ImportPath, j.function)
+}
 
 // copyCorpusIn copies a job's corpus to where its engine looks.
-func (s *shardRun) copyCorpusIn(j job, dir string) error {
+func (s *shardRun) copyCorpusIn(j *job, dir string) error {
 	files, err := readFiles(s.folder(j))
 	if err != nil {
 		return err
@@ -47,7 +49,7 @@ func (s *shardRun) copyCorpusIn(j job, dir string) error {
 
 // rawInputs returns the inputs for go-fuzz or libFuzzer: those of the files that hold one []byte, and
 // where the package uses fuzz.Bytes, the seeds that fuzz.Native would have added by itself.
-func rawInputs(j job, files [][]byte) ([][]byte, error) {
+func rawInputs(j *job, files [][]byte) ([][]byte, error) {
 	var inputs [][]byte
 	for _, file := range files {
 		if input, err := wire.FromGoFile(file); err == nil {
@@ -70,7 +72,7 @@ func rawInputs(j job, files [][]byte) ([][]byte, error) {
 }
 
 // copyCorpusOut adds to the corpus the inputs that an engine has found, and counts them.
-func (s *shardRun) copyCorpusOut(j job, dir string) (added int, err error) {
+func (s *shardRun) copyCorpusOut(j *job, dir string) (added int, err error) {
 	files, err := readFiles(dir)
 	for i := 0; i < len(files) && err == nil; i++ {
 		file := files[i]

@@ -1,4 +1,4 @@
-package main
+package nightly
 
 import (
 	"context"
@@ -32,22 +32,22 @@ func (p profile) add(place string, b block) {
 
 // measureCoverage replays the seeds and the corpus of each function that was fuzzed. It goes through
 // the native function of that name, so one that has none is not measured.
-func (s *shardRun) measureCoverage(ctx context.Context, jobs []job) {
+func (s *shardRun) measureCoverage(ctx context.Context, jobs []*job) {
 	s.report.Coverage = profile{}
 	programs := map[*fuzzers.Package]buildResult{}
-	jobs = slices.CompactFunc(slices.Clone(jobs), func(a, b job) bool { return a.pkg == b.pkg && a.function == b.function })
+	jobs = slices.CompactFunc(slices.Clone(jobs), func(a, b *job) bool { return a.pkg == b.pkg && a.function == b.function })
 	for _, j := range jobs {
 		if !slices.Contains(j.pkg.Native, j.function) {
 			continue
 		}
 		b, known := programs[j.pkg]
 		if !known {
-			fmt.Fprintf(os.Stderr, "measuring the coverage of %s\n", j.pkg.ImportPath)
+			fmt.Fprintf(s.progress, "measuring the coverage of %s\n", j.pkg.ImportPath)
 			b.program, b.err = s.buildTests(ctx, j.pkg, "-cover", "-coverpkg="+j.pkg.Module.Path+"/...")
 			programs[j.pkg] = b
 		}
 		if b.err == nil {
-			b.err = s.replay(ctx, j, b.program)
+			b.err = s.inWorkspace(j, func(w *workspace) error { return s.replay(ctx, j, w, b.program) })
 		}
 		if b.err != nil {
 			s.report.Notes = append(s.report.Notes, fmt.Sprintf("The coverage of %s was not measured: %v", j.function, b.err))
@@ -55,25 +55,17 @@ func (s *shardRun) measureCoverage(ctx context.Context, jobs []job) {
 	}
 }
 
-func (s *shardRun) replay(ctx context.Context, j job, program *fuzzers.Program) error {
-	root, err := os.MkdirTemp(s.scratch, "cover")
-	if err != nil {
-		return err
-	}
-	dir, err := mirrorPackage(j.pkg, filepath.Join(root, "module"))
-	if err != nil {
-		return err
-	}
+func (s *shardRun) replay(ctx context.Context, j *job, w *workspace, program *fuzzers.Program) error {
 	files, err := readFiles(s.folder(j))
 	if err == nil {
-		err = writeFiles(filepath.Join(dir, "testdata", "fuzz", j.function), files)
+		err = writeFiles(filepath.Join(w.dir, "testdata", "fuzz", j.function), files)
 	}
 	if err != nil {
 		return err
 	}
-	out := filepath.Join(root, "profile")
+	out := filepath.Join(w.root, "profile")
 	cmd := exec.Command(program.Path, "-test.run=^"+j.function+"$", "-test.coverprofile="+out)
-	cmd.Dir = dir
+	cmd.Dir = w.dir
 	// A failure is the fuzzing's to report, and unless it kills the process there is a profile.
 	if _, err := fuzzers.Supervise(ctx, cmd, 5*time.Minute, time.Second, nil); err != nil {
 		return err

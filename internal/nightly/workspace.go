@@ -1,6 +1,7 @@
-package main
+package nightly
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,29 @@ import (
 
 	"github.com/allocheck/allocheck/internal/fuzzers"
 )
+
+// A workspace is where a job runs.
+type workspace struct {
+	root   string   // a scratch folder
+	dir    string   // the stand-in for the package's folder
+	before []string // the saved scripts that it began with
+}
+
+// inWorkspace calls work with a new workspace for a job, and then removes that.
+func (s *shardRun) inWorkspace(j *job, work func(*workspace) error) (err error) {
+	w := new(workspace)
+	if w.root, err = os.MkdirTemp(s.scratch, "job"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(w.root)) }()
+	if w.dir, err = mirrorPackage(j.pkg, filepath.Join(w.root, "module")); err != nil {
+		return err
+	}
+	if w.before, err = savedScripts(w.dir); err != nil {
+		return err
+	}
+	return work(w)
+}
 
 // mirrorPackage builds a stand-in for a package's folder, and returns its path. Relative paths lead to the
 // same files as in the module, but what engines write under testdata goes to copies. So a failure

@@ -1,0 +1,4 @@
+// These tests expect failures from certain seeds, so a nightly run would have nothing to search for.
+//
+//nightly:skip
+package gopterprop_test
