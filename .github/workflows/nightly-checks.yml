@@ -1,4 +1,4 @@
-# The long form of every check. It is apart from nightly.yml, which users copy.
+# The long form of every check.
 name: nightly-checks
 
 on:

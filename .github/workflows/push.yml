@@ -23,12 +23,14 @@ jobs:
     timeout-minutes: ${{ inputs.long && 120 || 30 }}
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates curl git
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none
-      - run: .ci/run ${{ inputs.long && '--long' || '' }}
+      - run: .ci/run ${LONG:+--long}
+        env:
+          LONG: ${{ inputs.long && 'yes' || '' }}
