@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/allocheck/allocheck/internal/nightly"
@@ -17,6 +18,9 @@ func main() {
 	found := errors.New("a failure was found")
 	cmd := nightly.Command(found)
 	cmd.SilenceUsage, cmd.SilenceErrors, cmd.CompletionOptions.DisableDefaultCmd = true, true, true
+	if slices.Contains(os.Args[1:], "-help") { // cobra would read it as -h -e -l -p
+		cmd.SetArgs([]string{"--help"})
+	}
 	err := cmd.ExecuteContext(ctx)
 	stop()
 	switch {
