@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -69,12 +70,25 @@ func (s *shardRun) runRound(ctx context.Context, j *job, w *workspace, plan *sha
 	}
 	r := &round{Exit: exit, tests: splitLog(exit.Log)}
 	r.Log = withoutFrames(r.Log)
-	if r.Interrupted && ctx.Err() != nil { // only what had failed before the interrupt counts
-		r.tests = slices.DeleteFunc(r.tests, func(t *testLog) bool { return t.verdict == verdictDied && !mentionedScript.MatchString(t.output) })
-		r.Failed = slices.ContainsFunc(r.tests, (*testLog).failed)
+	if r.Interrupted && ctx.Err() != nil {
+		if err := r.dropInterrupted(w); err != nil {
+			return nil, err
+		}
 	}
 	r.checks, err = share.Recorded(w.root)
 	return r, err
+}
+
+// dropInterrupted forgets the test that an interrupt ended, unless it had saved a failure.
+func (r *round) dropInterrupted(w *workspace) error {
+	scripts, err := savedScripts(w.dir)
+	r.tests = slices.DeleteFunc(r.tests, func(t *testLog) bool {
+		return t.verdict == verdictDied && !slices.ContainsFunc(scripts, func(name string) bool {
+			return path.Dir(name) == folderOf(t.name) && !slices.Contains(w.before, name)
+		})
+	})
+	r.Failed = slices.ContainsFunc(r.tests, (*testLog).failed)
+	return err
 }
 
 // countChecks weighs each test by its Checks, and drops those that turn out to make none.

@@ -141,6 +141,17 @@ func TestAnIsolatedCheckRunsAfterOneThatFailed(t *testing.T) {
 	}
 }
 
+func TestAnInterruptIsNoFailureAndHidesNone(t *testing.T) {
+	w := &workspace{dir: t.TempDir(), before: []string{"TestA/old/short-00000000.ops"}}
+	write(t, map[string]string{w.dir + "/testdata/allocheck/" + w.before[0]: "", w.dir + "/testdata/allocheck/TestA/new/short-00000000.ops": ""})
+	for subtest, want := range map[string]bool{"old": false, "new": true} {
+		r := round{tests: splitLog(frame + "=== RUN   TestA\n" + frame + "=== RUN   TestA/" + subtest + "\n")}
+		if err := r.dropInterrupted(w); err != nil || r.Failed != want {
+			t.Errorf("%s: failed is %v, %v", subtest, r.Failed, err)
+		}
+	}
+}
+
 func TestACheckpointCountsPendingJobsAsNotRun(t *testing.T) {
 	s := &shardRun{options: &options{out: t.TempDir()}, report: report{Shards: []string{"1/1"}}}
 	jobs := jobsOf(1, 1)
