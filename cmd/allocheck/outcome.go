@@ -23,6 +23,10 @@ type outcome struct {
 	name     string
 	origin   []string // for the last line of a failure's account
 	replayed bool     // one script was run, so there is no search to describe
+
+	about, device string   // as in its subject
+	replayWords   []string // the command that replays its failure, but for the file
+	file          string   // the failure's script, if it is in one
 }
 
 // printResults prints the outcomes, even if there is an error to return after them.

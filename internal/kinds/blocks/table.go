@@ -12,6 +12,7 @@ type block struct {
 	older  slot
 	newer  slot
 	index  int32 // in blockTable.live, or absent or justFreed
+	point  bool  // it has no bytes, and yet its address is in the layout
 }
 
 const (

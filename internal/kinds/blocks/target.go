@@ -62,7 +62,8 @@ type instance struct {
 
 type target struct {
 	promises  Promises
-	anyMemory bool // mostMemory does not apply
+	anyMemory bool         // mostMemory does not apply
+	cStep     *script.Step // set only by ForMalloc
 	err       error
 	open      func(p *Promises, capacity uint64, old driver) (instance, error) // it may reuse old
 	spare     sync.Pool                                                        // of *blockMachine, for their buffers
