@@ -93,7 +93,9 @@ func (l *library) mallocAllocator() *allocator {
 	f := l.family()
 	a := &allocator{alloc: f.Malloc, realloc: f.Realloc, free: f.Free}
 	if l.alignedAlloc != 0 { // C11 wants a size that is a multiple of the alignment
-		a.aligned = func(size, align uintptr) uintptr { return l.alignedAlloc.call(align, (size+align-1)&^(align-1)) }
+		a.aligned = func(size, align uintptr) uintptr {
+			return l.alignedAlloc.call(align, max((size+align-1)&^(align-1), size)) // rounding must not wrap to 0
+		}
 	}
 	return a
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/allocheck/allocheck/internal/isolate"
 	"github.com/allocheck/allocheck/internal/kinds/blocks"
 	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/search"
 )
@@ -57,7 +58,8 @@ func Open(ctx context.Context, o Options) (*Subject, error) {
 	spec, err := target.Spec()
 	// Only an allocator in a region has a capacity, and is made anew for each run.
 	if command.OneInstance = spec.Params[script.Capacity].Max == 0; command.OneInstance {
-		command.Memory = 2 << 30 // it may keep all that it is given back
+		command.Memory = 2 << 30                                                     // it may keep all that it is given back
+		command.CutShort = func(t *run.Tally) { t.Counters[len(spec.Counters)-1]++ } // see lossy
 	}
 	return &Subject{Target: target, command: command}, err
 }
@@ -67,17 +69,7 @@ func (s *Subject) InRegion() bool { return !s.command.OneInstance }
 
 // Isolate sets a configuration to run the subject in child processes.
 func (s *Subject) Isolate(ctx context.Context, c *search.Config) {
-	spawn := s.command.Spawner(ctx, s.Target, *c)
-	if s.InRegion() {
-		c.Spawn = spawn
-		return
-	}
-	c.Sample = sampleMalloc
-	c.Spawn = func() (search.Executor, error) {
-		x, err := spawn()
-		if err != nil {
-			return nil, err
-		}
-		return mallocExecutor{x}, nil
+	if c.Spawn = s.command.Spawner(ctx, s.Target, *c); !s.InRegion() {
+		c.Sample = sampleMalloc
 	}
 }

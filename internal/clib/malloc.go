@@ -14,7 +14,8 @@ func newMallocTarget(lib *library, o *Options) (machine.Target, error) {
 	if o.NoUsableSize {
 		family.UsableSize = nil
 	}
-	return malloc.New(family, malloc.Process{IsMapped: isMapped, Confine: isolate.Confine}, o.promises(true))
+	target, err := malloc.New(family, malloc.Process{IsMapped: isMapped, MayFill: isolate.MayFill}, o.promises(true))
+	return &lossy{Target: target, counter: cutShortCounter}, err
 }
 
 // family returns the library's malloc family as Go functions.

@@ -72,10 +72,11 @@ func newRegionTarget(lib *library, o *Options) (machine.Target, error) {
 		p.MaxSize = math.MaxUint
 	}
 	var m *regionMemory
+	refused := false
 	target := blocks.ForRanges(p, func(capacity uint64) (blocks.Ranges[block], error) {
 		runtime.LockOSThread() // allocators keep caches by thread, and a script must meet the same one again
 		heap, r := m.ranges(int(capacity))
-		if heap == 0 && (p.Fit != blocks.NoFit || !p.Bounded) {
+		if refused = heap == 0; refused && (p.Fit != blocks.NoFit || !p.Bounded) {
 			return r, errors.New("allocheck_open returned NULL, so --min-capacity is too low")
 		}
 		return r, nil
@@ -84,7 +85,7 @@ func newRegionTarget(lib *library, o *Options) (machine.Target, error) {
 	if err == nil {
 		m, err = newRegionMemory(lib, spec.Params[script.Capacity].Max, max(p.MaxAlign, p.Align))
 	}
-	return target, err
+	return &lossy{Target: target, counter: unopenedCounter, lost: func() bool { return refused }}, err
 }
 
 // ranges opens an instance with all the functions that the library has.

@@ -12,7 +12,8 @@ import (
 	"github.com/allocheck/allocheck/internal/run"
 )
 
-// diagnose turns a child that has died or frozen into the result of its run.
+// diagnose turns a child that has died or frozen into the result of its run. That has a violation unless
+// the run was cut short, as MayFill describes.
 func (p *process) diagnose(result waitResult, timeout time.Duration) run.Result {
 	if result == frozen {
 		requestStacks(p.cmd.Process)
@@ -21,6 +22,8 @@ func (p *process) diagnose(result waitResult, timeout time.Duration) run.Result 
 	r, output := p.journal.result(), p.output.String()
 	steps := r.Script.Steps
 	switch limit := p.journal.overCap.Load(); {
+	case p.journal.cutShort.Load():
+		return p.cutShort(r)
 	case limit > 0:
 		r.Violation = run.BrokeInCall(machine.RuleCrash, steps, fmt.Sprintf("out of memory: the process grew by more than %d MiB in ", limit>>20), "")
 		r.OutOfMemory = true
@@ -30,6 +33,9 @@ func (p *process) diagnose(result waitResult, timeout time.Duration) run.Result 
 		r.Violation.Stack = stackOf(output, run.CatchFrame)
 	default:
 		c := parseCrash(output, describeExit(p.cmd.ProcessState))
+		if p.journal.confined.Load() && outOfMemory.MatchString(c.cause) {
+			return p.cutShort(r) // the target took all that could be mapped, and left the Go runtime none
+		}
 		if place := symbolize(p.info.Code, c.pc); place != "" {
 			c.stack = place // the Go frames only lead into C
 		}
@@ -43,6 +49,13 @@ func (p *process) diagnose(result waitResult, timeout time.Duration) run.Result 
 		r.Violation.Advice = "If the target needs this much, raise the cap, as with " + MemoryVariable + "=8GiB."
 	}
 	return r
+}
+
+func (p *process) cutShort(r run.Result) run.Result {
+	if p.countCutShort != nil {
+		p.countCutShort(&r.Tally)
+	}
+	return run.Result{Tally: r.Tally}
 }
 
 // A crash is what a dead process's output says of the cause.

@@ -36,6 +36,8 @@ type Command struct {
 	Reserves bool
 	// Memory, if not 0, is the cap on memory in place of the usual one.
 	Memory uint64
+	// CutShort, which a target that calls MayFill needs, counts in a job's tally a run that was cut short.
+	CutShort func(*run.Tally)
 	// Graceful gives a child that is no longer needed some time to end by itself.
 	Graceful bool
 }

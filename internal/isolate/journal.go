@@ -26,6 +26,8 @@ type journal struct {
 type journalData struct {
 	heartbeats atomic.Uint64 // counts up while the child's runtime is alive
 	overCap    atomic.Uint64 // the cap on memory, if the child ended itself for passing it
+	confined   atomic.Bool   // the child is inside MayFill
+	cutShort   atomic.Bool   // the child ended itself because a fill took too much time or memory
 
 	tally        run.Tally // of the job, as the run began
 	params       script.Params

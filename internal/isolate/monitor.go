@@ -1,7 +1,6 @@
 package isolate
 
 import (
-	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -30,13 +29,22 @@ type monitor struct {
 	reserves bool
 	limit    atomic.Uint64 // 0 until the first job
 	gained   atomic.Uint64 // resident bytes since the start
+	fills    fills
 }
 
-// A usage is a process's private memory, in bytes.
-type usage struct{ resident, mapped uint64 }
+// childMonitor is the one monitor of a child.
+var childMonitor *monitor
+
+// A usage is a process's memory, in bytes. What the system does not tell is 0.
+type usage struct {
+	resident     uint64
+	mapped       uint64 // private and writable
+	addressSpace uint64 // all that it has mapped
+}
 
 func startMonitor(shared *journalData, spec *machine.Spec, reserves bool) *monitor {
 	m := &monitor{shared: shared, start: memoryUsage(), capacity: min(spec.Params[script.Capacity].Max, 1<<50), reserves: reserves}
+	childMonitor = m
 	go func() {
 		for range time.Tick(tickPeriod) {
 			m.tick()
@@ -55,24 +63,30 @@ func (m *monitor) setCap(limit uint64) {
 	}
 }
 
+// usage returns the process's memory, of which the resident part counts from the start.
+func (m *monitor) usage() usage {
+	now := memoryUsage()
+	now.resident = sat.Sub(now.resident, m.start.resident)
+	return now
+}
+
 func (m *monitor) tick() {
 	m.shared.heartbeats.Add(1)
-	now := memoryUsage().resident
-	gained := sat.Sub(now, m.start.resident)
-	m.gained.Store(gained)
+	now := m.usage()
+	m.gained.Store(now.resident)
 	// The collector lets garbage grow as large as what the process began with.
-	if limit := m.limit.Load(); limit > 0 && gained > limit+m.start.resident {
+	limit, excess := m.limit.Load(), uint64(0)
+	if limit > 0 {
+		excess = sat.Sub(now.resident, limit+m.start.resident)
+	}
+	switch cutShort, filled := m.fills.tick(now, excess > 0); {
+	case cutShort:
+		m.shared.cutShort.Store(true)
+		exitNow()
+	case excess > min(filled, limit): // a target may keep the huge blocks that it was made to fill
 		m.shared.overCap.Store(limit)
 		stacks := make([]byte, tailSize/2)
 		_, _ = os.Stderr.Write(append([]byte("\n\n"), stacks[:runtime.Stack(stacks, true)]...)) // overCap reports it even without them
 		exitNow()
 	}
-}
-
-// Confine calls f while the process can map only so much more memory, where the system has such a
-// limit. It is for a child whose Command says Reserves, which otherwise has none.
-func Confine(more uint64, f func()) {
-	limitMapped(memoryUsage().mapped + more)
-	defer limitMapped(math.MaxUint64)
-	f()
 }

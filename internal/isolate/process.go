@@ -33,6 +33,8 @@ type process struct {
 	exited     chan struct{} // closed when cmd.ProcessState is set
 	info       childInfo
 	used       bool // it has been given a job
+
+	countCutShort func(*run.Tally) // Command.CutShort
 }
 
 func asError(text string) error {

@@ -42,6 +42,7 @@ func start(command *Command, s settings) (_ *process, err error) {
 	}
 	s.OneInstance, s.Reserves = command.OneInstance, command.Reserves
 	p := &process{settings: s, jobs: ours[0], parentPipe: ours[2], encoder: gob.NewEncoder(ours[0]), replies: make(chan reply, 2), exited: make(chan struct{})}
+	p.countCutShort = command.CutShort
 	if p.cmd, err = command.prepare(); err != nil {
 		return nil, err
 	}

@@ -28,22 +28,22 @@ var statm = sync.OnceValues(func() (*os.File, error) { return os.Open("/proc/sel
 
 // memoryUsage returns zeroes where /proc is not mounted.
 func memoryUsage() usage {
-	const resident, data = 1, 5 // columns, in pages
+	const size, resident, data = 0, 1, 5 // columns, in pages
 	file, err := statm()
 	if err != nil {
 		return usage{}
 	}
 	var line [128]byte
 	n, _ := file.ReadAt(line[:], 0) // it ends before the buffer does
-	columns := bytes.Fields(line[:n])
-	if len(columns) <= data {
-		return usage{}
+	// Garbage from each tick would itself make the process grow, so the columns go into an array.
+	var columns [data + 1]uint64
+	for i, rest := 0, line[:n]; i < len(columns); i++ {
+		var column []byte
+		column, rest, _ = bytes.Cut(rest, []byte(" "))
+		pages, _ := strconv.ParseUint(string(column), 10, 64)
+		columns[i] = pages * uint64(os.Getpagesize())
 	}
-	column := func(i int) uint64 {
-		pages, _ := strconv.ParseUint(string(columns[i]), 10, 64)
-		return pages * uint64(os.Getpagesize())
-	}
-	return usage{resident: column(resident), mapped: column(data)}
+	return usage{resident: columns[resident], mapped: columns[data], addressSpace: columns[size]}
 }
 
 // limitMapped limits private, writable mappings. A limit on all address space would be of no use,

@@ -14,7 +14,7 @@ import (
 func (m *blockMachine) judgeAndPlace(s slot, align uint64, from *place) ([]byte, *machine.Violation) {
 	b := &m.blocks[s]
 	b.length = 0
-	if b.size == 0 && (!m.heap || !m.p.OwnsCap) {
+	if b.size == 0 && (!m.heap || !m.p.OwnsCap) && m.target.cStep == nil {
 		m.note("empty")
 		return nil, nil
 	}
@@ -38,8 +38,7 @@ func (m *blockMachine) judgeAndPlace(s slot, align uint64, from *place) ([]byte,
 	start := address - m.base
 	inside := start <= m.size && length <= m.size-start
 	if b.size == 0 && (length == 0 || !inside) {
-		m.note("empty")
-		return nil, nil
+		return nil, m.placeEmpty(s, address)
 	}
 	end := start + length
 	if picture := m.env.Picture; picture != nil && b.name != 0 {
@@ -84,13 +83,15 @@ func (m *blockMachine) countGrant(b *block) {
 // unplace takes a block out of the layout.
 func (m *blockMachine) unplace(s slot) {
 	b := &m.blocks[s]
-	if b.length == 0 {
+	if b.length == 0 && !b.point {
 		return
 	}
 	m.layout.remove(s)
 	m.liveBytes -= b.size
-	m.auditCost -= m.costToVerify(b.length)
-	m.hints.refused, b.length = 0, 0
+	if !b.point {
+		m.auditCost -= m.costToVerify(b.length)
+	}
+	m.hints.refused, b.length, b.point = 0, 0, false
 	if m.env.Picture != nil {
 		m.env.Picture.Remove(b.name)
 	}
@@ -113,6 +114,9 @@ func (m *blockMachine) outOfBounds(s slot, start, end uint64, inside bool) *mach
 }
 
 func (m *blockMachine) overlap(s, other slot, start, end uint64) *machine.Violation {
+	if m.blocks[s].point || m.blocks[other].point {
+		return m.emptyOverlap(s, other, start, end)
+	}
 	v := blockdef.RuleOverlap.Broke("%s runs into %s", m.describe(s, start, end), m.describePlaced(other))
 	if o := &m.layout.places[other]; m.p.OwnsCap && (start+m.blocks[s].size <= o.start || o.start+m.blocks[other].size <= start) {
 		v.Message += ", counting capacity"

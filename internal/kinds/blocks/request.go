@@ -16,14 +16,14 @@ func (m *blockMachine) alloc(name script.Name, size, align uint64) (machine.Outc
 	s := m.newSlot()
 	if err := m.driver.alloc(s, size, align); err != nil {
 		m.releaseSlot(s)
-		if align == 0 && m.recovery.expects(size) {
-			if v := m.env.UnlessIgnored(m.recovery.violation(size, err)); v != nil {
+		if m.p.Recovers && align == 0 && m.recovery.expects(m.trueStep(size)) {
+			if v := m.env.UnlessIgnored(m.recovery.violation(err)); v != nil {
 				return machine.Refused, v
 			}
 		}
 		return machine.Refused, m.refused(size, align, err)
 	}
-	if m.recovery.granted(size, align) {
+	if m.p.Recovers && m.recovery.granted(m.trueStep(size), size, align) {
 		m.env.Count(counterRecovered, 1)
 	}
 	if size == 0 {

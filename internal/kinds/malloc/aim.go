@@ -47,7 +47,11 @@ func (m *mallocMachine) aimHuge(rand *rng.Rand) uint64 {
 	case 6:
 		return 1<<[...]int{31, 32}[rand.Intn(2)] - 1 - small
 	}
-	return 1<<(21+rand.Intn(6)) + small - rand.Below(2)*64
+	power := 21 + rand.Intn(6)
+	if rand.OneIn(4) { // seldom, since some libraries fill what they grant
+		power = 27 + rand.Intn(21)
+	}
+	return (1<<power + small - rand.Below(2)*64) & math.MaxUint
 }
 
 // aimElementSize returns the size of calloc's elements, for a count of them.

@@ -1,8 +1,10 @@
 package malloc
 
 import (
+	"math/bits"
 	"testing"
 
+	"github.com/allocheck/allocheck/internal/base/rng"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/malloc/mallocdef"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -20,6 +22,18 @@ func TestAimingASizeLeavesTheStepWhatItIs(t *testing.T) {
 		s := script.Step{Op: op}
 		if asked := script.Op(m.Aim(&s, 0, machine.Choice{Aim: machine.AimPlain})); asked != blockdef.Alloc || s.Op != op {
 			t.Errorf("%v was aimed as %v, and became %v", op, asked, s.Op)
+		}
+	}
+}
+
+func TestHugeSizesReachEveryMagnitude(t *testing.T) {
+	rand, seen := rng.New(1, 0), map[int]bool{}
+	for range 20_000 {
+		seen[bits.Len64(new(mallocMachine).aimHuge(&rand))] = true
+	}
+	for length := 22; length <= min(48, bits.UintSize); length++ {
+		if !seen[length] {
+			t.Errorf("no size has %d bits", length)
 		}
 	}
 }

@@ -1,8 +1,8 @@
 package malloc
 
 import (
+	"github.com/allocheck/allocheck/internal/kinds/blocks"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
-	"github.com/allocheck/allocheck/internal/kinds/malloc/mallocdef"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
@@ -16,29 +16,36 @@ const (
 	mostFilled = 65 << 20
 	// No process can have a block of this size.
 	impossibleSize = 1 << 48
-	// How much more a process may map during a request that is slow to fill.
-	mostMapped = 1 << 30
+	// How much more a process may map during a request that is slow to fill. It is far from any power of
+	// two, so that a block which is granted leaves the Go runtime some.
+	mostMapped = 896 << 20
 )
-
-// SlowToFill reports whether a step asks for a size that a library may get from the system, and then
-// take seconds or gigabytes to fill. A hang or a lack of memory in such a step is no bug.
-func SlowToFill(s script.Step) bool {
-	size := requestedSize(s)
-	return size > mostFilled && size < impossibleSize
-}
 
 // applyHuge makes the huge request in m.step, for which the machine for heaps gets heapStep.
 func (m *mallocMachine) applyHuge(heapStep script.Step) (outcome machine.Outcome, v *machine.Violation) {
-	if !SlowToFill(m.step) {
+	size := requestedSize(m.step)
+	if size <= mostFilled || size >= impossibleSize {
 		return m.applyWindow(heapStep)
 	}
-	// The request is made while the system would refuse it. So it must not be the first, since that is
-	// when a library reserves its address space.
-	if m.step.Op == mallocdef.Calloc || !m.granted {
+	// A library may get such a block from the system, and then take seconds and gigabytes to fill it.
+	if !m.started && !m.start() {
 		return machine.Skipped, nil
 	}
-	m.process.Confine(mostMapped, func() { outcome, v = m.applyWindow(heapStep) })
+	m.process.MayFill(m.env, size, mostMapped, func() { outcome, v = m.applyWindow(heapStep) })
 	return outcome, v
+}
+
+// start takes a block and frees it, unless the promises might exclude that. A library reserves its address
+// space at its first request, which must therefore not be one during which the system would refuse.
+func (m *mallocMachine) start() bool {
+	if m.p.FreeOrder != blocks.AnyOrder || m.p.MaxBlocks != 0 {
+		return false
+	}
+	if at := m.lib.Malloc(1); at != 0 && m.lib.Free != nil {
+		m.lib.Free(at)
+	}
+	m.started = true
+	return true
 }
 
 func (m *mallocMachine) applyWindow(s script.Step) (machine.Outcome, *machine.Violation) {

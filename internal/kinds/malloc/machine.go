@@ -18,7 +18,6 @@ type mallocMachine struct {
 	*target
 	env      *machine.Env
 	verbs    []machine.Verb
-	granted  bool        // this run has been granted a block
 	step     script.Step // the one in progress, which says what C function a call stands for
 	heapStep script.Step // what the machine for heaps is handed; a local one would be allocated at every step
 }
@@ -104,7 +103,7 @@ func (m *mallocMachine) Apply(next *script.Step) (outcome machine.Outcome, v *ma
 	case m.huge:
 		outcome, v = m.applyHuge(heapStep)
 	}
-	m.granted = m.granted || outcome == machine.Done && s.Op.Role() == script.Defines && heapStep.Args[0] > 0
+	m.started = m.started || outcome == machine.Done && s.Op.Role() == script.Defines && heapStep.Args[0] > 0
 	return outcome, inTermsOfC(v)
 }
 

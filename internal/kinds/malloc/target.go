@@ -31,8 +31,9 @@ type Family struct {
 type Process struct {
 	// IsMapped reports whether the process has all of some bytes, without touching any.
 	IsMapped func(at, size uintptr) bool
-	// Confine calls f while the process can map only so much more memory.
-	Confine func(more uint64, f func())
+	// MayFill calls f, in which the library may write to all of a block of size bytes, while the process
+	// can map only so much more memory. The time and memory which that takes are no hang and no crash.
+	MayFill func(env *machine.Env, size, mostMapped uint64, f func())
 }
 
 const (
@@ -47,6 +48,7 @@ type target struct {
 	heaps   machine.Target
 	p       blocks.Promises
 	huge    bool // requests above MaxSize are made too
+	started bool // the library has granted a block in this process
 	m       mallocMachine
 }
 
@@ -58,7 +60,7 @@ func New(lib Family, process Process, p blocks.Promises) (machine.Target, error)
 	t := &target{lib: lib, process: process, huge: p.MaxSize == 0 && p.Bounded}
 	p.MaxSize, p.MaxAlign = cmp.Or(p.MaxSize, defaultMaxSize), cmp.Or(p.MaxAlign, defaultMaxAlign)
 	p.MinCapacity, p.MaxCapacity, p.OwnsCap = math.MaxInt/2, math.MaxInt/2, lib.UsableSize != nil
-	t.p, t.heaps = p, blocks.ForHeap(p, func(int) (blocks.Heap, error) { return t.m.heap(), nil })
+	t.p, t.heaps = p, blocks.ForMalloc(p, &t.m.step, func(int) (blocks.Heap, error) { return t.m.heap(), nil })
 	return t, nil
 }
 
