@@ -31,7 +31,7 @@ func (m *blockMachine) NextTeardownStep() (script.Step, bool) {
 		case stageRecover:
 			if size, ok := m.recovery.next(); ok && m.allows(size) && m.teardownAsked <= m.recovery.at {
 				m.teardownAsked = m.recovery.at + 1
-				return script.Step{Op: blockdef.Alloc, Args: [script.MaxArgs]uint64{size}}, true
+				return m.recovery.nextStep(), true
 			}
 		case stageValidate:
 			if m.validate != nil {
