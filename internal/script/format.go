@@ -43,6 +43,9 @@ func (p Params) String() string {
 	return header
 }
 
+// Header returns the lines before the first step.
+func (s Script) Header() string { return s.Params.String() + s.Settings.String() }
+
 // String returns the text that Parse reads.
 func (s Script) String() string { return s.Annotated(nil) }
 
@@ -50,7 +53,7 @@ func (s Script) String() string { return s.Annotated(nil) }
 func (s Script) Annotated(notes []string) string {
 	const column = 16
 	var text strings.Builder
-	text.WriteString(s.Params.String())
+	text.WriteString(s.Header())
 	for i, step := range s.Steps {
 		if i < len(notes) && notes[i] != "" {
 			fmt.Fprintf(&text, "%-*s # %s\n", column, step, Comment(notes[i]))

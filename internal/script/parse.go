@@ -97,6 +97,9 @@ func (p *parser) line(text string) error {
 	if i := slices.Index(paramNames[:], strings.ToLower(words[0])); i >= 0 {
 		return p.param(i, words[1:])
 	}
+	if isSetting(words[0]) {
+		return p.setting(words)
+	}
 	return p.step("", words)
 }
 

@@ -14,8 +14,9 @@ const MaxArgs = 3
 
 // A Script is one run of one instance of a target.
 type Script struct {
-	Params Params
-	Steps  []Step
+	Params   Params
+	Settings Settings
+	Steps    []Step
 }
 
 // Params are the constructor's arguments, indexed by Capacity, Seed and Variant.
@@ -57,12 +58,12 @@ func (n Name) String() string {
 
 // Clone returns a copy that shares no memory with s.
 func (s Script) Clone() Script {
-	return Script{Params: s.Params, Steps: slices.Clone(s.Steps)}
+	return Script{Params: s.Params, Settings: s.Settings.clone(), Steps: slices.Clone(s.Steps)}
 }
 
-// Equal reports whether both scripts hold the same arguments and steps.
+// Equal reports whether both scripts hold the same arguments, settings and steps.
 func (s Script) Equal(t Script) bool {
-	return s.Params == t.Params && slices.Equal(s.Steps, t.Steps)
+	return s.Params == t.Params && s.Settings.equal(t.Settings) && slices.Equal(s.Steps, t.Steps)
 }
 
 // Renumbered returns s with names counting up in the order of their definitions, as Parse gives
