@@ -18,11 +18,13 @@ import (
 	"github.com/allocheck/allocheck/internal/search"
 )
 
-// libraryFlags name a C library, and give its promises.
+// libraryFlags name some C libraries, and give the promises of them all.
 type libraryFlags struct {
+	paths, prefixes                 []string
 	options                         clib.Options
 	bounded, concurrent, usableSize bool
-	set                             *pflag.FlagSet
+	// promises has the flags that a script may set. None of them may name anything to load or to call.
+	promises *pflag.FlagSet
 }
 
 var (
@@ -31,11 +33,11 @@ var (
 )
 
 func (f *libraryFlags) add(cmd *cobra.Command) {
-	f.set = pflag.NewFlagSet("library", pflag.ContinueOnError)
-	flags, p := f.set, &f.options.Promises
-	flags.StringVar(&f.options.Path, "lib", "", "check the shared library `FILE`: its malloc family, or its functions of allocheck.h")
-	flags.StringVar(&f.options.Prefix, "prefix", "", "with --lib: `TEXT` before the names of malloc and the rest, such as mi_")
+	cmd.Flags().StringArrayVar(&f.paths, "lib", nil, "check the shared library `FILE`: its malloc family, or its functions of allocheck.h; run takes several")
+	cmd.Flags().StringArrayVar(&f.prefixes, "prefix", nil, "with --lib: `TEXT` before the names of malloc and the rest, such as mi_; one for all, or one for each")
 
+	f.promises = pflag.NewFlagSet("promises", pflag.ContinueOnError)
+	flags, p := f.promises, &f.options.Promises
 	flags.Var((*sizeValue)(&p.Align), "align", "promise of --lib: every block is aligned to this (default for malloc: as C requires)")
 	flags.Var((*sizeValue)(&p.MaxSize), "max-size", "promise of --lib: no larger request is made")
 	flags.Var((*sizeValue)(&p.MaxAlign), "max-align", "promise of --lib: no larger alignment is asked for (default 64KiB, or 4096 in a region)")
@@ -60,31 +62,85 @@ func (f *libraryFlags) add(cmd *cobra.Command) {
 	completeFlag(cmd, "free-order", orderNames...)
 }
 
-func (f *libraryFlags) given() bool { return f.set.Changed("lib") }
+func (f *libraryFlags) given() bool { return len(f.paths) > 0 }
 
 // stray returns an error if one of the flags was given without --lib.
-func (f *libraryFlags) stray() (err error) {
-	f.set.VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed {
-			err = fmt.Errorf("--%s needs --lib: the built-in targets make their own promises", flag.Name)
-		}
-	})
-	return err
+func (f *libraryFlags) stray() error {
+	if len(f.prefixes) > 0 {
+		return errors.New("--prefix needs --lib")
+	}
+	if given := f.givenPromises(); len(given) > 0 {
+		return fmt.Errorf("--%s needs --lib: the built-in targets make their own promises", given[0].Name)
+	}
+	return nil
 }
 
-func (f *libraryFlags) open(ctx context.Context) (subject, error) {
-	o := f.options
-	if o.Path == "" {
-		return subject{}, errors.New("--lib needs a file")
+// A library is one --lib with its --prefix.
+type library struct{ path, prefix string }
+
+// libraries returns each library that the flags name, once.
+func (f *libraryFlags) libraries() ([]library, error) {
+	if n := len(f.prefixes); n > 1 && n != len(f.paths) {
+		return nil, fmt.Errorf("there are %d of --prefix and %d of --lib: give one prefix for all libraries, or one for each in order", n, len(f.paths))
 	}
-	if o.NeverRefuses, o.NoUsableSize = !f.bounded, !f.usableSize; f.set.Changed("concurrent") {
+	var all []library
+	for i, path := range f.paths {
+		l := library{path: path}
+		if len(f.prefixes) > 0 {
+			l.prefix = f.prefixes[i%len(f.prefixes)]
+		}
+		if path == "" {
+			return nil, errors.New("--lib needs a file")
+		}
+		if !slices.Contains(all, l) {
+			all = append(all, l)
+		}
+	}
+	return all, nil
+}
+
+// nameAmong returns the name of the library's file, or as much more as tells it from the others.
+func (l library) nameAmong(all []library) string {
+	name := filepath.Base(l.path)
+	if slices.ContainsFunc(all, func(o library) bool { return o.path != l.path && filepath.Base(o.path) == name }) {
+		name = l.path
+	}
+	if l.prefix != "" && slices.ContainsFunc(all, func(o library) bool { return o.path == l.path && o != l }) {
+		name += ":" + l.prefix
+	}
+	return name
+}
+
+func (l library) arguments() []string {
+	if l.prefix == "" {
+		return []string{"--lib", l.path}
+	}
+	return []string{"--lib", l.path, "--prefix", l.prefix}
+}
+
+// open loads every library, so that a wrong one is refused before any is checked.
+func (f *libraryFlags) open(ctx context.Context) ([]subject, error) {
+	all, err := f.libraries()
+	if err != nil {
+		return nil, err
+	}
+	o := f.options
+	if o.NeverRefuses, o.NoUsableSize = !f.bounded, !f.usableSize; f.promises.Changed("concurrent") {
 		o.Concurrent = &f.concurrent
 	}
-	lib, err := clib.Open(ctx, o)
-	if err != nil {
-		return subject{}, fmt.Errorf("--lib: %w", err)
+	subjects := make([]subject, len(all))
+	for i, l := range all {
+		o.Path, o.Prefix = l.path, l.prefix
+		lib, err := clib.Open(ctx, o)
+		if err != nil {
+			return nil, fmt.Errorf("--lib %s: %w", l.path, err)
+		}
+		subjects[i] = subject{
+			name: l.nameAmong(all), target: lib.Target, arguments: l.arguments(), promises: f.givenPromises(),
+			adjust: func(c *search.Config) { lib.Isolate(ctx, c) },
+		}
 	}
-	return subject{name: filepath.Base(o.Path), target: lib.Target, adjust: func(c *search.Config) { lib.Isolate(ctx, c) }}, nil
+	return subjects, nil
 }
 
 // A sizeValue is a flag that takes numbers as scripts do: 64, 0x40 or 4KiB.

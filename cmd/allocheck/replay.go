@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/allocheck/allocheck/internal/clib"
 	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/search"
 )
@@ -22,6 +25,10 @@ func newReplayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay TARGET FILE",
 		Short: "Run a saved script (FILE may be - for standard input)",
+		Long: `replay runs a saved script. FILE may be - for standard input.
+
+A script holds the promises and the step timeout that it was found under, and a flag overrides each.
+It never names a library: give --lib and --prefix again.`,
 		Example: `  allocheck replay treap overlap-3f2a91c0.ops
   allocheck replay --lib ./libmyalloc.so overlap-3f2a91c0.ops`,
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -42,15 +49,24 @@ func (f *replayFlags) replay(cmd *cobra.Command, args []string) error {
 		return errors.New("replay takes a target and a file, or with --lib, only a file")
 	}
 	names, path := args[:len(args)-1], args[len(args)-1]
+	if libraries, err := f.library.libraries(); err != nil || len(libraries) > 1 {
+		return cmp.Or(err, errors.New("replay takes one --lib: only run checks several"))
+	}
+	if _, err := lookup(names); err != nil { // before a wait for standard input
+		return err
+	}
+	steps, err := readScript(cmd, path)
+	if err != nil {
+		return err
+	}
+	if err := f.takeSettings(cmd, steps.Settings); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
 	c, err := f.config()
 	if err != nil {
 		return err
 	}
 	subjects, err := f.resolve(names)
-	if err != nil {
-		return err
-	}
-	steps, err := readScript(cmd, path)
 	if err != nil {
 		return err
 	}
@@ -63,7 +79,33 @@ func (f *replayFlags) replay(cmd *cobra.Command, args []string) error {
 		fmt.Fprintf(cmd.ErrOrStderr(), "%d of the script's %d steps did nothing: %s lacks them, its promises exclude them, or their block was not live\n",
 			min(r.Tally.Skipped, int64(len(steps.Steps))), len(steps.Steps), s.name)
 	}
-	return f.printResults(cmd, []outcome{{name: s.name, Report: r, origin: []string{"replayed from " + path}, replayed: true}}, err)
+	if untested := clib.Untested(r.Reach); untested != "" {
+		fmt.Fprintln(cmd.ErrOrStderr(), "not checked:", untested)
+	}
+	o := s.outcome(r, &c, "replayed from "+path)
+	if o.replayed = true; path != "-" && !f.shrink {
+		o.file = path
+	}
+	return f.printResults(cmd, []outcome{o}, err)
+}
+
+// takeSettings lets a script stand in for the flags that were not given, and says for which.
+func (f *replayFlags) takeSettings(cmd *cobra.Command, settings script.Settings) (err error) {
+	var taken []string
+	if f.isLibrary() {
+		if taken, err = f.library.takePromises(settings.Promises); err != nil {
+			return err
+		}
+	} else if len(settings.Promises) > 0 {
+		fmt.Fprintln(cmd.ErrOrStderr(), "the script's promises are for --lib, and are left out: a built-in target makes its own")
+	}
+	if settings.StepTimeout != 0 && !cmd.Flags().Changed("step-timeout") {
+		f.stepTimeout, taken = settings.StepTimeout, append(taken, "--step-timeout="+settings.StepTimeout.String())
+	}
+	if len(taken) > 0 {
+		fmt.Fprintln(cmd.ErrOrStderr(), "taken from the script:", strings.Join(taken, " "))
+	}
+	return nil
 }
 
 func readScript(cmd *cobra.Command, path string) (script.Script, error) {

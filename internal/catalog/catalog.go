@@ -10,6 +10,7 @@ import (
 	"github.com/allocheck/allocheck/internal/defect"
 	"github.com/allocheck/allocheck/internal/handle"
 	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -24,6 +25,12 @@ type Entry struct {
 
 // Unwrap returns the entry's target as the packages below props take it.
 func (e Entry) Unwrap() machine.Target { return handle.Target(e.Target).Unwrap() }
+
+// UsesDevice reports whether the target needs a device, which is the mock unless it comes from OnCUDA.
+func (e Entry) UsesDevice() bool {
+	spec, err := e.Unwrap().Spec()
+	return e.OnCUDA != nil || err == nil && spec.Params[script.Seed].Max > 0 // a script's seed is the mock's schedule
+}
 
 // wrap is the reverse of Unwrap.
 func wrap(t machine.Target) props.Target { return props.Target(handle.Wrap(t)) }

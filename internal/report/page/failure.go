@@ -17,12 +17,31 @@ const (
 	maxCalls = 2000
 )
 
+// A Replay says how to make a failure happen again.
+type Replay struct {
+	Command string `json:"command"` // for a shell
+	File    string `json:"file"`    // the script that it reads
+	Saved   bool   `json:"saved"`   // that file exists; otherwise the reader must save the script under its name
+}
+
+// String returns the sentence for an account, or "" if there is no command.
+func (r Replay) String() string {
+	switch {
+	case r.Command == "":
+		return ""
+	case r.Saved:
+		return "To replay it:\n\n    " + r.Command
+	}
+	return "To replay it, save the script as " + r.File + ":\n\n    " + r.Command
+}
+
 type failureData struct {
 	Rule    machine.Rule `json:"rule"`
 	Message string       `json:"message"`
 	Caveats []string     `json:"caveats,omitempty"`
 	Stack   string       `json:"stack"`
 	Script  string       `json:"script"`
+	Replay  Replay       `json:"replay,omitzero"`
 
 	Header string     `json:"header"`
 	First  int        `json:"first"` // the number of Steps[0], from 0
@@ -69,7 +88,7 @@ func newFailureData(f *search.Failure, caveats []string) *failureData {
 	spans := spansSince(f, first)
 	return &failureData{
 		Rule: f.Rule, Message: f.Message, Caveats: caveats, Stack: f.Stack, Script: f.Script.String(),
-		Header: f.Script.Params.String(), First: first, Steps: stepsSince(f, first),
+		Header: f.Script.Header(), First: first, Steps: stepsSince(f, first),
 		Offsets: p.Offsets, Base: p.Base, Size: p.Size, Spans: nearestSpans(spans), AllSpans: len(spans),
 		Calls: ranked(nearestCalls(p.Calls)), AllCalls: len(p.Calls), CallStep: p.CallStep,
 	}

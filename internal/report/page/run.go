@@ -11,7 +11,9 @@ import (
 // A Target is one check on the page of a run.
 type Target struct {
 	Name, About string
+	Device      string // "mock" or "cuda", if it ran on one
 	Report      search.Report
+	Replay      Replay   // of its failure
 	Caveats     []string // what a reader must know beside a failure's message
 	Origin      []string // where the result came from: "seed 7"
 	Account     string   // the same result as plain text
@@ -25,6 +27,7 @@ type runData struct {
 type targetData struct {
 	Name        string       `json:"name"`
 	About       string       `json:"about"`
+	Device      string       `json:"device,omitempty"`
 	Origin      []string     `json:"origin,omitempty"`
 	Ops         int64        `json:"ops"`
 	Runs        int64        `json:"runs"`
@@ -61,13 +64,14 @@ func Run(targets []Target) ([]byte, error) {
 func (t *Target) data() targetData {
 	r := &t.Report
 	d := targetData{
-		Name: t.Name, About: t.About, Origin: t.Origin,
+		Name: t.Name, About: t.About, Device: t.Device, Origin: t.Origin,
 		Ops: r.Tally.Ops, Runs: r.Tally.Runs, Dropped: r.Tally.Dropped, Seconds: r.Elapsed.Seconds(),
 		Interrupted: r.Interrupted, Enumerated: r.Enumerated,
 		Steps: counts(r.Reach.Steps), Counters: counts(r.Reach.Counters), Unexercised: r.Reach.Unexercised,
 	}
 	if r.Failure != nil {
 		d.Failure = newFailureData(r.Failure, t.Caveats)
+		d.Failure.Replay = t.Replay
 	}
 	return d
 }

@@ -115,7 +115,7 @@ func runWithMarkup(t *testing.T) []Target {
 	f.Picture.Calls = []machine.Call{{Start: 1, End: 2, Text: markup}}
 	counts, texts := []run.Count{{Name: markup, N: 1}}, []string{markup}
 	return []Target{
-		{Name: markup, About: markup, Report: search.Report{Failure: f}, Caveats: texts, Origin: texts, Account: markup},
+		{Name: markup, About: markup, Device: markup, Replay: Replay{Command: markup, File: markup}, Report: search.Report{Failure: f}, Caveats: texts, Origin: texts, Account: markup},
 		{Name: markup, Report: search.Report{Reach: run.Reach{Steps: counts, Counters: counts, Unexercised: texts}}, Account: "\xff\x00"},
 	}
 }

@@ -12,6 +12,9 @@ class FailureView {
       html("div", { class: pictures.length > 0 ? "beside" : "" },
         pictures.length > 0 && html("div", { class: "pictures" }, pictures), this.scriptCard(id)),
       this.last >= 0 && this.controls(),
+      failure.replay && html("div", { class: "card replay" },
+        html("p", {}, failure.replay.saved ? "To replay it:" : `To replay it, save the script as ${failure.replay.file}:`),
+        html("pre", { class: "scrolls" }, failure.replay.command)),
       failure.stack && html("details", { class: "card", open: "" }, html("summary", {}, "Stack"), html("pre", { class: "scrolls" }, failure.stack)));
     keyHandlers.set(this.node, (event) => this.actionFor(event));
     this.goTo(this.last);
@@ -28,7 +31,7 @@ class FailureView {
     const file = URL.createObjectURL(new Blob([failure.script], { type: "text/plain" }));
     return html("div", { class: "card script" },
       html("div", { class: "bar" }, html("code", {}, failure.header.trim().split("\n").join(" · ")),
-        html("a", { href: file, download: `${failure.rule}.ops` }, "Save script")),
+        html("a", { href: file, download: failure.replay?.file.split("/").pop() ?? `${failure.rule}.ops` }, "Save script")),
       failure.first > 0 && html("p", { class: "aside" }, `The first ${plural(failure.first, "step")} are only in the saved script.`),
       this.last < 0 && html("p", { class: "aside" }, "It failed before the first step."), this.list);
   }

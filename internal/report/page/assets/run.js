@@ -7,9 +7,10 @@ function verdict(target) {
 }
 
 function summary(targets) {
-  const columns = [["Target"], ["Result"], ["Steps", "figure"], ["Runs", "figure"], ["Time", "figure"], ["Finding", "wide"]];
+  const devices = targets.some((target) => target.device);
+  const columns = [["Target"], ["Result"], ...(devices ? [["Device"]] : []), ["Steps", "figure"], ["Runs", "figure"], ["Time", "figure"], ["Finding", "wide"]];
   return table(columns, targets.map((target, i) => [
-    html("a", { href: `#target-${i}` }, target.name), verdict(target),
+    html("a", { href: `#target-${i}` }, target.name), verdict(target), ...(devices ? [target.device ?? "none"] : []),
     number(target.ops), number(target.runs), target.seconds < 1 ? `${Math.round(1000 * target.seconds)} ms` : `${target.seconds.toFixed(1)} s`,
     html("span", { class: "brief" }, target.failure?.message)]));
 }
@@ -36,7 +37,7 @@ function passParts(target) {
 
 function targetSection(target, i, alone) {
   const id = `target-${i}`;
-  const facts = [target.about, ...(target.origin ?? [])].filter(Boolean);
+  const facts = [target.about, target.device && `device: ${target.device}`, ...(target.origin ?? [])].filter(Boolean);
   return html("section", { id }, !alone && html("h2", {}, target.name),
     facts.length > 0 && html("p", { class: "facts" }, facts.join(" · ")),
     target.failure ? failureParts(target, id) : passParts(target));
