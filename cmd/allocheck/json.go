@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 
@@ -16,6 +17,7 @@ type (
 	}
 	targetJSON struct {
 		Name        string           `json:"name"`
+		Device      string           `json:"device"`
 		Ops         int64            `json:"ops"`
 		Failure     *failureJSON     `json:"failure"`
 		Seed        uint64           `json:"seed"`
@@ -44,7 +46,7 @@ func outcomesJSON(outcomes []outcome) checkJSON {
 	targets := make([]targetJSON, len(outcomes))
 	for i, o := range outcomes {
 		targets[i] = targetJSON{
-			Name: o.name, Ops: o.Tally.Ops, Failure: newFailureJSON(o.Failure), Seed: o.Seed, Runs: o.Tally.Runs,
+			Name: o.name, Device: cmp.Or(o.device, noDevice), Ops: o.Tally.Ops, Failure: newFailureJSON(o.Failure), Seed: o.Seed, Runs: o.Tally.Runs,
 			Seconds: o.Elapsed.Seconds(), Interrupted: o.Interrupted, Enumerated: o.Enumerated,
 			Steps: run.ByName(o.Reach.Steps), Reached: run.ByName(o.Reach.Counters), Unexercised: append([]string{}, o.Reach.Unexercised...),
 			Ignored: run.ByName(o.Reach.Ignored),

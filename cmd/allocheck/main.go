@@ -36,6 +36,7 @@ func main() {
 func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := newRoot()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return checkRepeated(cmd, args) }
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -49,10 +50,14 @@ func (f *checkFlags) printResults(cmd *cobra.Command, outcomes []outcome, err er
 
 func printOutcomes(w io.Writer, outcomes []outcome, verbose bool) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "TARGET\tRESULT\tSTEPS\tRUNS\tTIME\tREACHED")
+	deviceCell := func(string) string { return "" }
+	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.device != "" }) {
+		deviceCell = func(device string) string { return cmp.Or(device, noDevice) + "\t" }
+	}
+	fmt.Fprintf(table, "TARGET\tRESULT\tSTEPS\tRUNS\tTIME\t%sREACHED\n", deviceCell("DEVICE"))
 	for _, o := range outcomes {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%v\t%s\n", o.name, o.result(),
-			report.Number(o.Tally.Ops), report.Number(o.Tally.Runs), o.Elapsed.Round(time.Millisecond), o.highlights())
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%v\t%s%s\n", o.name, o.result(),
+			report.Number(o.Tally.Ops), report.Number(o.Tally.Runs), o.Elapsed.Round(time.Millisecond), deviceCell(o.device), o.highlights())
 	}
 	_ = table.Flush() // w keeps the error
 	if o := outcomes[0]; !o.replayed {
@@ -61,7 +66,7 @@ func printOutcomes(w io.Writer, outcomes []outcome, verbose bool) {
 	for _, o := range outcomes {
 		switch {
 		case o.Failure != nil:
-			fmt.Fprintf(w, "\n== %s\n%s\n", o.name, report.Failure(o.Failure, o.origin...))
+			fmt.Fprintf(w, "\n== %s\n%s\n\n%s\n", o.name, report.Failure(o.Failure, o.origin...), o.replay())
 		case verbose || len(outcomes) == 1 && !o.replayed:
 			fmt.Fprintf(w, "\n== %s\n%s\n", o.name, report.Pass(&o.Report))
 		}

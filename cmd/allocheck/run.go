@@ -108,13 +108,16 @@ func (f *runFlags) searchSubjects(cmd *cobra.Command, subjects []subject, c sear
 		}
 		saver := report.Saver{Dir: f.save}
 		if f.save != "" {
-			c.Found = saver.Found
+			c.Found = func(found *search.Failure) {
+				s.addSettings(found, &c)
+				saver.Found(found)
+			}
 		}
 		r, err := search.Search(ctx, s.target, s.configure(c))
 		if err != nil && r.Failure == nil && ctx.Err() == nil {
 			return outcomes, errors.Join(saveErr, fmt.Errorf("%s: %w", s.name, err))
 		}
-		outcomes = append(outcomes, outcome{name: s.name, Report: r, origin: []string{fmt.Sprint("seed ", c.Seed)}})
+		outcomes = append(outcomes, s.outcome(r, &c, fmt.Sprint("seed ", c.Seed)))
 		saveErr = errors.Join(saveErr, saveFailure(&saver, &outcomes[i]))
 		if ctx.Err() != nil {
 			progress.stop()
@@ -134,6 +137,6 @@ func saveFailure(saver *report.Saver, o *outcome) error {
 	if err != nil {
 		return fmt.Errorf("--save: %w", err)
 	}
-	o.origin = append(o.origin, "saved as "+path)
+	o.origin, o.file = append(o.origin, "saved as "+path), path
 	return nil
 }
