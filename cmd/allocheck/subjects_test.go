@@ -3,8 +3,13 @@
 package main
 
 import (
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/allocheck/allocheck/internal/catalog"
+	"github.com/allocheck/allocheck/props"
 )
 
 func TestAFatalDefectRunsInAChild(t *testing.T) {
@@ -36,18 +41,86 @@ func TestALibrarysPromisesAreFlags(t *testing.T) {
 
 func TestWrongCallsWithALibrary(t *testing.T) {
 	for args, want := range map[string]string{
-		"run --prefix mi_":                  "--prefix needs --lib",
-		"run treap --align 8":               "--align needs --lib",
-		"run --lib=":                        "--lib needs a file",
-		"run --lib libc.so.6 treap":         "checked by itself",
-		"run --lib libc.so.6 --device cuda": "goes with neither",
-		"run --lib libc.so.6 --fit snug":    "none of none, any, first",
-		"run --lib libc.so.6 --max-size 1x": "not a whole number",
-		"run --lib libc.so.6 --ignore nope": "no rule",
-		"run --lib libm.so.6":               "does not itself define malloc",
+		"run --prefix mi_":                    "--prefix needs --lib",
+		"run treap --align 8":                 "--align needs --lib",
+		"run --lib=":                          "--lib needs a file",
+		"run --lib libc.so.6 treap":           "checked by itself",
+		"run --lib libc.so.6 --device cuda":   "goes with neither",
+		"run --lib libc.so.6 --fit snug":      "none of none, any, first",
+		"run --lib libc.so.6 --max-size 1x":   "not a whole number",
+		"run --lib libc.so.6 --ignore nope":   "no rule",
+		"run --lib libc.so.6 --lib libm.so.6": "--lib libm.so.6: ",
+		"run --lib a --prefix a_ --prefix b_": "one prefix for all",
+		"replay --lib a --lib b -":            "replay takes one --lib",
+		"trace --lib a --lib b -":             "trace takes one --lib",
+		"run --html a --html b":               "run takes one --html",
+		"run --device cuda --device mock":     "run takes one --device",
+		"run zerocopy --device cuda":          "runs on a real device",
+		"corpus import --into a --into b c":   "import takes one --into",
+		"run --lib libm.so.6":                 "does not itself define malloc",
 	} {
 		if r := runCommand(t.Context(), "", strings.Fields(args)...); r.status != exitError || r.stdout != "" || !strings.Contains(r.stderr, want) {
 			t.Errorf("%s: want %q, got %+v", args, want, r)
+		}
+	}
+}
+
+func TestEveryLibraryIsChecked(t *testing.T) {
+	got := runCommand(t.Context(), "", "run", "--lib", "libc.so.6", "--prefix", "", "--lib", "libc.so.6", "--prefix", "__libc_",
+		"--concurrent=false", "--seed", "1", "--max-ops", "100", "--parallel", "1", "--json").targets(t, exitClean)
+	if len(got) != 2 || got[0].Name != "libc.so.6" || got[1].Name != "libc.so.6:__libc_" || got[0].Ops < 100 || got[1].Ops < 100 {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestLibrariesHaveDifferentNames(t *testing.T) {
+	f := libraryFlags{paths: []string{"old/a.so", "new/a.so", "a.so", "new/b.so", "old/a.so"}}
+	all, err := f.libraries()
+	var names []string
+	for _, l := range all {
+		names = append(names, l.nameAmong(all))
+	}
+	if want := []string{"old/a.so", "new/a.so", "a.so", "b.so"}; err != nil || !slices.Equal(names, want) {
+		t.Errorf("got %q, %v", names, err)
+	}
+}
+
+func TestARepeatedNumberOverridesAndSaysSo(t *testing.T) {
+	r := runCommand(t.Context(), "", strings.Fields("run treap --seed 1 --seed 2 --max-ops 50 --max-ops=50 --ignore fit --ignore bounds --json")...)
+	if r.targets(t, exitClean)[0].Seed != 2 || r.stderr != "warning: --seed is given more than once, and only the last holds: 2\n" {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestEachResultNamesItsDevice(t *testing.T) {
+	page := filepath.Join(t.TempDir(), "page.html")
+	args := []string{"run", "zerocopy", "treap", "--seed", "1", "--max-ops", "50"}
+	if got := runCommand(t.Context(), "", append(args, "--json")...).targets(t, exitClean); got[0].Device != "mock" || got[1].Device != "none" {
+		t.Errorf("%+v", got)
+	}
+	rows := strings.Split(runCommand(t.Context(), "", append(args, "--html", page)...).stdout, "\n")
+	for i, want := range []string{"DEVICE", "mock", "none"} {
+		if strings.Fields(rows[i])[5] != want {
+			t.Errorf("want %s in %q", want, rows[i])
+		}
+	}
+	if text := readText(t, page); strings.Count(text, `"device":`) != 1 || !strings.Contains(text, `"device":"mock"`) {
+		t.Error("the page does not name the device of zerocopy alone")
+	}
+}
+
+func TestOnlyATargetThatGotTheRealDeviceSaysCUDA(t *testing.T) {
+	f := subjectFlags{device: cudaDevice}
+	for name, want := range map[string]string{"pool": "cuda", "zerocopy": "mock", "defect/pool-early-reuse": "mock", "treap": ""} {
+		e, err := catalog.Lookup(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if e.OnCUDA != nil {
+			e.OnCUDA = func() (props.Target, error) { return e.Target, nil } // there may be no GPU
+		}
+		if s, err := f.subjectOf(e); err != nil || s.device != want || slices.Contains(s.arguments, "--device=cuda") != (want == "cuda") {
+			t.Errorf("%s: %+v, %v", name, s, err)
 		}
 	}
 }
