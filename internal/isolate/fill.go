@@ -15,7 +15,7 @@ import (
 
 const (
 	// Less growth than this is no sign of work, since the Go runtime causes some.
-	leastProgress = 1 << 20
+	leastProgress = 128 << 10
 	// A block that is resident can be written again with no sign at all, at this many bytes a second or more.
 	slowestRewrite = 64 << 20
 	// What a fill may gain beside twice its block.
@@ -28,9 +28,10 @@ type fill struct {
 	timeout time.Duration
 	before  uint64 // the resident memory gained when the call began
 
-	gained    uint64        // since then, as of the last sign of work
+	gained    uint64        // since then, as of the last growth
+	lastWork  time.Time     // when it last seemed to be at work
 	elapsed   time.Duration // in the monitor's ticks, so that time spent suspended does not count
-	rewriting time.Duration // the part of that which has been put down to writing the block again
+	rewriting time.Duration // the ticks that have been put down to writing the block again
 }
 
 // A fillState is what a fill is seen to be doing.
@@ -43,19 +44,23 @@ const (
 )
 
 // observe takes in one tick. now.resident counts from the start of the process.
-func (f *fill) observe(now usage) fillState {
+func (f *fill) observe(at time.Time, now usage) fillState {
 	f.elapsed += tickPeriod
 	gained := sat.Sub(now.resident, f.before)
 	switch {
 	case now.addressSpace != 0 && now.addressSpace < f.size, gained > sat.Add(sat.Mul(2, f.size), fillSlack):
 		f.gained = 0 // whatever takes the memory, it is not the block
 	case gained >= f.gained+leastProgress:
-		if f.gained = gained; f.elapsed > f.timeout {
+		// Reporting a hang takes memory too, so growth after so long a pause begins the count again.
+		if at.Sub(f.lastWork) > f.timeout*3/4 {
+			f.elapsed = 0
+		}
+		if f.gained, f.lastWork = gained, at; f.elapsed > f.timeout {
 			return fillTooSlow
 		}
 		return fillWorking
 	case now.resident >= f.size && f.rewriting.Seconds() < float64(f.size)/slowestRewrite:
-		f.rewriting += tickPeriod
+		f.rewriting, f.lastWork = f.rewriting+tickPeriod, at
 		return fillWorking
 	}
 	return fillIdle
@@ -70,11 +75,11 @@ type fills struct {
 }
 
 // tick reports whether the run must be cut short, and how much memory the fills before it have left behind.
-func (all *fills) tick(now usage, overCap bool) (cutShort bool, earlier uint64) {
+func (all *fills) tick(at time.Time, now usage, overCap bool) (cutShort bool, earlier uint64) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if f := all.current; f != nil {
-		state := f.observe(now)
+		state := f.observe(at, now)
 		if state == fillWorking {
 			all.env.Heartbeat()
 		}

@@ -15,13 +15,14 @@ func TestAFillIsToldFromAHang(t *testing.T) {
 	for name, c := range map[string]struct {
 		perTick, most, addressSpace uint64
 		overCap                     bool
-		beats, cutShortAt           int
+		from, beats, cutShortAt     int
 	}{
 		"it spins":                          {},
-		"only the runtime grows":            {perTick: 100, most: size},
+		"only the runtime grows":            {perTick: 50, most: size},
 		"it fills a part, and then spins":   {perTick: 8 << 20, most: size / 2, beats: 16},
 		"it fills all, and then spins":      {perTick: 8 << 20, most: size, beats: 32 + 800},
-		"it fills slowly":                   {perTick: 1 << 19, most: size, beats: 100, cutShortAt: 202},
+		"it fills slowly":                   {perTick: 1 << 16, most: size, beats: 100, cutShortAt: 202},
+		"its hang is being reported":        {from: 210, perTick: 1 << 20, most: 8 << 20, beats: 8},
 		"it fills past the cap":             {perTick: 8 << 20, most: size, overCap: true, beats: 1, cutShortAt: 1},
 		"it is past the cap, and not by it": {overCap: true},
 		"it takes far more than the block":  {perTick: 4 * size, most: 4 * size, overCap: true},
@@ -31,8 +32,8 @@ func TestAFillIsToldFromAHang(t *testing.T) {
 		env, cutShortAt := &machine.Env{Timeout: time.Second}, 0
 		all.begin(env, size, usage{})
 		for tick := 1; tick <= ticks && cutShortAt == 0; tick++ {
-			now := usage{resident: min(uint64(tick)*c.perTick, c.most), addressSpace: c.addressSpace}
-			if cutShort, _ := all.tick(now, c.overCap); cutShort {
+			now := usage{resident: min(uint64(max(tick-c.from, 0))*c.perTick, c.most), addressSpace: c.addressSpace}
+			if cutShort, _ := all.tick(time.Time{}.Add(time.Duration(tick)*tickPeriod), now, c.overCap); cutShort {
 				cutShortAt = tick
 			}
 		}
@@ -48,7 +49,7 @@ func TestOnlyWhatAFillKeepsRaisesTheCap(t *testing.T) {
 		all.begin(new(machine.Env), 50, usage{resident: 100})
 		all.end(usage{resident: after})
 	}
-	if cutShort, filled := all.tick(usage{resident: 1 << 40}, true); cutShort || filled != 30+50 {
+	if cutShort, filled := all.tick(time.Time{}, usage{resident: 1 << 40}, true); cutShort || filled != 30+50 {
 		t.Errorf("outside a fill: cut short %v, with %d bytes from fills", cutShort, filled)
 	}
 }

@@ -79,7 +79,7 @@ func (m *monitor) tick() {
 	if limit > 0 {
 		excess = sat.Sub(now.resident, limit+m.start.resident)
 	}
-	switch cutShort, filled := m.fills.tick(now, excess > 0); {
+	switch cutShort, filled := m.fills.tick(time.Now(), now, excess > 0); {
 	case cutShort:
 		m.shared.cutShort.Store(true)
 		exitNow()
