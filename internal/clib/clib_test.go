@@ -74,8 +74,9 @@ type untimed struct{ search.Executor }
 
 func (x untimed) Execute(ctx context.Context, job search.Job) (run.Result, error) {
 	if job.Batch != nil {
-		job.Batch = new(*job.Batch)
-		job.Batch.Pause, job.Batch.Stop = 0, 0
+		batch := *job.Batch
+		batch.Pause, batch.Stop = 0, 0
+		job.Batch = &batch
 	}
 	return x.Executor.Execute(ctx, job)
 }
