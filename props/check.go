@@ -38,7 +38,7 @@ func Check(t *testing.T, target Target, opts ...Option) {
 		t.Fatal("allocheck: ", err)
 	}
 	s.Bubble = func(f func()) { synctest.Test(t, func(*testing.T) { f() }) }
-	inner, saver := handle.Target(target).Unwrap(), report.Saver{Dir: report.TestDir(t.Name())}
+	inner, saver := handle.Target(target).Unwrap(), report.SaverOf(t.Name())
 	if serveParent(t, inner, &s) {
 		return
 	}

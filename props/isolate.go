@@ -4,13 +4,13 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/allocheck/allocheck/internal/handle"
 	"github.com/allocheck/allocheck/internal/isolate"
 	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/report"
 	"github.com/allocheck/allocheck/internal/search"
 )
 
@@ -56,11 +56,7 @@ func spawnTest(t *testing.T, target machine.Target, c search.Config) func() (sea
 // childArgs returns the arguments that run just the named test. Of the parent's, it keeps those
 // that the program has defined for itself, and the few of package testing that do no harm.
 func childArgs(test string, parent []string) []string {
-	levels := strings.Split(test, "/")
-	for i, level := range levels {
-		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
-	}
-	args := []string{"-test.run=" + strings.Join(levels, "/"), "-test.v"} // -v shows why a child skipped the test
+	args := []string{"-test.run=" + report.TestPattern(test), "-test.v"} // -v shows why a child skipped the test
 	for i := 0; i < len(parent); i++ {
 		name, _, joined := strings.Cut(strings.TrimLeft(parent[i], "-"), "=")
 		f := flag.Lookup(name)

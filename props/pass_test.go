@@ -150,6 +150,7 @@ func TestATargetMayEndItsTest(t *testing.T) {
 		words, saved int
 	}{
 		{"Skip in open", "--- SKIP", true, 1, 0},
+		{"Skip in open isolated", "--- SKIP", true, 0, 0},
 		{"Fatal in open", "open failed the test", false, 1, 0},
 		{"Fatal in Free", "It is not shrunk", false, 1, 1},
 		{"Error in Close", "stopped in run 1 ", false, 1, 0},

@@ -2,9 +2,7 @@ package main
 
 import (
 	"os"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/allocheck/allocheck/internal/clib"
 	"github.com/allocheck/allocheck/internal/isolate"
@@ -71,20 +69,6 @@ func (o *outcome) replay() report.Replay {
 	case r.File[0] == '-':
 		r.File = "./" + r.File
 	}
-	r.Command = shellCommand(append(slices.Clip(o.replayWords), r.File))
+	r.Command = report.ShellCommand(append(slices.Clip(o.replayWords), r.File)...)
 	return r
-}
-
-// plainWord matches what every shell takes as it stands.
-var plainWord = regexp.MustCompile(`^[\w./:,+-][\w./:,+=-]*$`)
-
-// shellCommand quotes words for a POSIX shell.
-func shellCommand(words []string) string {
-	quoted := slices.Clone(words)
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }

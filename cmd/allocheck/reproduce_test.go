@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/report"
 	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/search"
 )
@@ -160,7 +161,7 @@ func TestABuiltInTargetsFailureHasACommand(t *testing.T) {
 
 func TestAShellReadsACommandAsItsWords(t *testing.T) {
 	words := []string{"a b", "", "~", "'", `"\`, "$(x)", "`x`", "a\nb", "#", "*", "!", "é"}
-	if got := shellWords(t, shellCommand(words)); !slices.Equal(got, words) {
+	if got := shellWords(t, report.ShellCommand(words...)); !slices.Equal(got, words) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -108,7 +108,7 @@ func (c *Checker) Shrink(ctx context.Context, r run.Result) (*search.Failure, er
 // ShrinkAndSave shrinks a run that broke a rule, and saves it among the scripts of the named test.
 func (c *Checker) ShrinkAndSave(ctx context.Context, r run.Result, test, finder string) *Verdict {
 	origin := []string{"found by " + finder}
-	saver, config := report.Saver{Dir: report.TestDir(test)}, c.Config
+	saver, config := report.SaverOf(test), c.Config
 	config.Found = saver.Found
 	f, err := search.Reduce(ctx, c.target, config, search.Finding{Result: r})
 	if err != nil {

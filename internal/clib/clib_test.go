@@ -144,7 +144,7 @@ func TestAPlainBugIsNotBlamedOnThreads(t *testing.T) {
 		for !slices.ContainsFunc(chooseJob(b, true).Script.Steps, isRace) {
 			b.First++
 		}
-		if r, err := x.Execute(ctx, chooseJob(b, true)); err != nil || !failsInRace(&r) {
+		if r, err := x.Execute(ctx, chooseJob(b, true)); err != nil || r.Violation == nil || !slices.ContainsFunc(r.Script.Steps, isRace) {
 			t.Errorf("the race gave %v, %v", r.Violation, err)
 		}
 		return sample(ctx, x, b, done)
@@ -308,3 +308,5 @@ func TestMeasure(t *testing.T) {
 		}
 	}
 }
+
+func isRace(s script.Step) bool { return s.Op == commondef.Race }

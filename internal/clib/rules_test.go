@@ -22,7 +22,7 @@ func ruleOf(r search.Report) machine.Rule {
 	return r.Failure.Rule
 }
 
-func TestAnEmptyBlockHasAnAddressOfItsOwn(t *testing.T) {
+func TestAnEmptyBlockLiesInNoLiveBlock(t *testing.T) {
 	// Other blocks lie 64 bytes apart. An empty one lies as far past the newest as its alignment says, less 1.
 	path := build(t, `
 		static _Alignas(64) char pool[4096];
@@ -41,8 +41,9 @@ func TestAnEmptyBlockHasAnAddressOfItsOwn(t *testing.T) {
 		"a = alloc 8; b = alloc 8; realloc a 0":                  true,
 		"a = alloc 8; b = aligned 0 8":                           true,
 		"a = aligned 0 128; b = alloc 64":                        true,
-		"a = alloc 0; b = alloc 0":                               true,
-		"a = aligned 0 4096; b = aligned 0 4096":                 true,
+		"a = alloc 0; b = alloc 0":                               false,
+		"a = aligned 0 4096; b = aligned 0 4096":                 false,
+		"a = aligned 0 128; b = aligned 0 128; c = alloc 64":     true,
 		"a = alloc 7; b = aligned 0 8":                           false,
 		"a = aligned 0 128; b = alloc 63":                        false,
 		"a = aligned 0 128; free a; b = alloc 64":                false,

@@ -38,8 +38,11 @@ type process struct {
 }
 
 func asError(text string) error {
-	if text == "" {
+	switch text {
+	case "":
 		return nil
+	case run.ErrSkipped.Error():
+		return run.ErrSkipped
 	}
 	return errors.New(text)
 }

@@ -32,6 +32,15 @@ func TestDir(testName string) string {
 	return filepath.Join(parts...)
 }
 
+// TestPattern returns the value of `go test -run` that selects just the named test.
+func TestPattern(testName string) string {
+	levels := strings.Split(testName, "/")
+	for i, level := range levels {
+		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
+	}
+	return strings.Join(levels, "/")
+}
+
 // Digest returns a few characters that tell scripts apart.
 func Digest(s script.Script) string {
 	sum := sha256.Sum256([]byte(s.String()))
@@ -56,8 +65,12 @@ func Save(dir string, f *search.Failure) (string, error) {
 // killed while it shrinks loses nothing.
 type Saver struct {
 	Dir     string
+	Test    string // the name of the Go test that replays Dir, if there is one
 	asFound string // the path of the script as it was found, if this Saver made that file
 }
+
+// SaverOf returns the Saver for the folder that a Go test replays.
+func SaverOf(test string) *Saver { return &Saver{Dir: TestDir(test), Test: test} }
 
 // Found saves a failure that is still to be shrunk. It is for search.Config. Any error is left to Save.
 func (s *Saver) Found(f *search.Failure) {
@@ -101,16 +114,20 @@ func (s *Saver) SaveAndDescribe(f *search.Failure, origin ...string) string {
 		path, details = "", append(details, "not saved: "+err.Error())
 	} else {
 		details = append(details, "saved as "+filepath.ToSlash(path))
-		details = append(details, savePage(path, f, details))
+		details = append(details, s.savePage(path, f, details))
 	}
 	return Failure(f, details...) + "\n\nAs a Go test:\n\n" + GoTest(f, filepath.ToSlash(path)) + "\n"
 }
 
 // savePage writes the page of a failure beside its script, and says what came of that.
-func savePage(path string, f *search.Failure, origin []string) string {
+func (s *Saver) savePage(path string, f *search.Failure, origin []string) string {
 	name := strings.TrimPrefix(filepath.ToSlash(filepath.Dir(path)), savedRoot+"/")
+	checked := Checked{Name: name, Report: search.Report{Failure: f}, Origin: origin}
+	if s.Test != "" {
+		checked.Replay = Replay{Command: ShellCommand("go", "test", "-run", TestPattern(s.Test)), File: filepath.ToSlash(path), Saved: true}
+	}
 	path = strings.TrimSuffix(path, Extension) + ".html"
-	if err := WritePage(path, Checked{Name: name, Report: search.Report{Failure: f}, Origin: origin}); err != nil {
+	if err := WritePage(path, checked); err != nil {
 		return "not drawn: " + err.Error()
 	}
 	return "drawn in " + filepath.Base(path)

@@ -55,7 +55,7 @@ func (s *search) sample(ctx context.Context, x Executor, worker, workers int) er
 			again.MaxRuns = min(done.Runs-1, recheckedRuns)
 			passed = &again
 		}
-		if err == nil && done.Runs*int64(workers) <= generate.PlainRuns && failsInRace(&r) {
+		if err == nil && failsInRace(&r) {
 			s.preferPlainSteps(ctx, x, &r, done.Runs-1, first)
 		}
 		if s.record(&r, passed); err != nil || r.Violation != nil {
@@ -82,11 +82,20 @@ func failsInRace(r *run.Result) bool {
 		len(steps) > 0 && steps[len(steps)-1].Op.HasEffort()
 }
 
-// preferPlainSteps follows a failure in one of the first races. A race makes thousands of calls, so it
-// often meets a bug that needs no goroutines. If the early runs show one without races, that is the
-// finding. The first of them have passed before, so a failure there is only what the race has left behind.
+// preferPlainSteps follows a failure in a race. A race makes thousands of calls, so where few plain runs
+// have come before it, it often meets a bug that needs no goroutines. If runs without races show one,
+// that is the finding.
 func (s *search) preferPlainSteps(ctx context.Context, x Executor, raced *run.Result, passedRuns int64, b Batch) {
-	b.MaxRuns, b.NoSlow, b.Stop = generate.PlainRuns, true, max(s.config.Budget/4, batchPause)
+	b.NoSlow = true
+	switch {
+	case raced.History != nil: // runs are slow and few there, and the next job has a new process
+		b.MaxOps, b.Stop, passedRuns = 100_000, 2*time.Second, 0
+	case passedRuns*int64(b.Stride) < generate.PlainRuns:
+		b.MaxRuns, b.Stop = generate.PlainRuns, max(s.config.Budget/4, batchPause)
+	default:
+		return
+	}
+	// A failure in a run that has passed before shows only what the race has left behind.
 	if r, err := x.Execute(ctx, Job{Batch: &b}); err == nil && r.Violation != nil && r.Tally.Runs > passedRuns {
 		r.Tally, r.Labels = raced.Tally, raced.Labels
 		*raced = r

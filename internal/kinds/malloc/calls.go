@@ -44,7 +44,7 @@ func (m *mallocMachine) heap() blocks.Heap {
 // report ends the run with a violation, unless its rule is ignored. It is for rules after which the
 // run can go on.
 func (m *mallocMachine) report(v *machine.Violation) {
-	if !m.env.Ignores(v.Rule) {
+	if m.env.UnlessIgnored(v) != nil {
 		panic(v)
 	}
 }

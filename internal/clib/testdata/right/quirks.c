@@ -1,14 +1,11 @@
-// What is odd but legal: an address with no memory for an empty block, tiny blocks aligned only to
-// their size, a realloc to 0 that frees, any size granted, and no thought for an alignment of 3.
+// What is odd but legal: no pointer to memory for an empty block, tiny blocks aligned only to their
+// size, a realloc to 0 that frees, any size granted, and no thought for an alignment of 3.
 // flags: --prefix odd_
-#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Empty blocks are numbered from 1, and no mapping lies so low. */
-static atomic_uintptr_t empties;
-static int has_memory(void *block) { return (uintptr_t)block > empties; }
+#define EMPTY ((void *)1)
 
 /* The 16 bytes before a block hold its size, and how far the block is into what malloc gave. */
 static void *place(char *base, size_t size, size_t lead) {
@@ -24,7 +21,7 @@ static size_t field(char *block, int i) {
 }
 
 void *odd_malloc(size_t size) {
-    if (size == 0) return (void *)++empties;
+    if (size == 0) return EMPTY;
     size_t lead = size == 1 ? 17 : size <= 8 ? 24 : 16;
     return size > SIZE_MAX - lead ? NULL : place(malloc(size + lead), size, lead);
 }
@@ -36,13 +33,13 @@ void *odd_aligned_alloc(size_t align, size_t size) {
 }
 
 void odd_free(void *block) {
-    if (has_memory(block)) free((char *)block - field(block, 1));
+    if (block && block != EMPTY) free((char *)block - field(block, 1));
 }
 
 void *odd_realloc(void *block, size_t size) {
     void *moved = size ? odd_malloc(size) : NULL;
     if (size && !moved) return NULL;
-    if (moved && has_memory(block)) memcpy(moved, block, size < field(block, 0) ? size : field(block, 0));
+    if (moved && block && block != EMPTY) memcpy(moved, block, size < field(block, 0) ? size : field(block, 0));
     odd_free(block);
     return moved;
 }
