@@ -19,19 +19,6 @@ type profileReader struct {
 	heaps   map[profileKey]*profileHeap
 }
 
-// A profileEvent keeps its fields as text, because events of other kinds give them other types.
-type profileEvent struct {
-	Name json.RawMessage `json:"name"`
-	Time json.RawMessage `json:"ts"`
-	Pid  json.RawMessage `json:"pid"`
-	Args struct {
-		Type  json.RawMessage `json:"Device Type"`
-		ID    json.RawMessage `json:"Device Id"`
-		Addr  json.RawMessage `json:"Addr"`
-		Bytes json.RawMessage `json:"Bytes"`
-	} `json:"args"`
-}
-
 // A jsonSource counts lines for a json.Decoder, and keeps it from buffering without end.
 type jsonSource struct {
 	from    io.Reader

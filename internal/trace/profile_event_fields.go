@@ -1,0 +1,16 @@
+package trace
+
+import "encoding/json"
+
+// A profileEvent keeps its fields as text, because events of other kinds give them other types.
+type profileEvent struct {
+	Name json.RawMessage `json:"name"`
+	Time json.RawMessage `json:"ts"`
+	Pid  json.RawMessage `json:"pid"`
+	Args struct {
+		Type  json.RawMessage `json:"Device Type"`
+		ID    json.RawMessage `json:"Device Id"`
+		Addr  json.RawMessage `json:"Addr"`
+		Bytes json.RawMessage `json:"Bytes"`
+	} `json:"args"`
+}
