@@ -24,6 +24,8 @@ type process struct {
 	builder  *builder
 	waiting  []call
 	result   uint64 // the last one
+	repeats  bool   // the next result is that one again
+	isNewer  bool   // its valgrind has logged the result of a function that is resultInNewer
 }
 
 // Valgrind allows 500 threads by default, and each has at most one call under way.
@@ -60,6 +62,11 @@ func (v *valgrindReader) read(text []byte) error {
 			return nil
 		}
 	}
+	if _, message, ok := cutTag(text, '*'); ok { // what the program or a replaced function prints through valgrind
+		if _, pid, _ := findTag(message); pid == nil {
+			return nil
+		}
+	}
 	part, pid, rest := findTag(text)
 	if err := v.readUntagged(part, pid == nil); err != nil {
 		return err
@@ -82,8 +89,7 @@ func (v *valgrindReader) readUntagged(text []byte, endsLine bool) error {
 	if len(text) == 0 {
 		return nil
 	}
-	name, _ := callName(text)
-	if len(v.midLine) > 0 && (isResult(text) || functionNamed(name) != nil) {
+	if f, _ := cutCall(text); len(v.midLine) > 0 && (isResult(text) || f != nil) {
 		return v.readPart(v.midLine[len(v.midLine)-1], text, endsLine)
 	}
 	if !v.lines.ended && endsLine {
@@ -112,8 +118,7 @@ func (v *valgrindReader) readPart(p *process, text []byte, endsLine bool) error 
 	v.midLine = slices.DeleteFunc(v.midLine, func(q *process) bool { return q == p })
 	tagOnly := true
 	for text = bytes.TrimSpace(text); !isResult(text); tagOnly = false {
-		name, args := callName(text)
-		f := functionNamed(name)
+		f, args := cutCall(text)
 		if f == nil {
 			return v.readRest(p, text, endsLine, tagOnly)
 		}
@@ -161,20 +166,24 @@ func (v *valgrindReader) begin(p *process, c call) (err error) {
 			p.waiting = p.waiting[:top] // realloc(0x0,N)malloc(N)
 		case w.effect == resizes && c.effect == frees && w.address == c.address && w.size == 0:
 			w.effect = queries // realloc(P,0)free(P), and then = 0
-		case w.mayLackResult:
+		case w.silence != cutOff:
 			v.dropWaiting(p, top)
 		}
 	}
 	switch {
 	case c.overflows:
 		p.builder.Failed++
+		p.result, p.repeats = 0, c.quirk == resultTwice // where reallocarray logs a result, it is 0
 	case c.effect == frees && c.address != 0:
 		p.builder.free(c.address)
 	case c.effect == allocates || c.effect == resizes || c.effect == queries && c.address != 0:
 		if len(p.waiting) == maxWaiting {
 			return fmt.Errorf("the number of calls that have no result is %w of %d", ErrLimit, maxWaiting)
 		}
-		c.line = v.line
+		if c.silence == unlogged && p.isNewer {
+			c.silence = cutOff
+		}
+		c.line, p.repeats = v.line, false
 		p.waiting = append(p.waiting, c)
 	}
 	return nil
@@ -184,9 +193,12 @@ func (v *valgrindReader) begin(p *process, c call) (err error) {
 func (v *valgrindReader) dropWaiting(p *process, keep int) {
 	line := v.line
 	for _, c := range p.waiting[keep:] {
-		if v.line = c.line; c.mayLackResult {
+		switch v.line = c.line; {
+		case c.silence == refused:
+			p.builder.Failed++
+		case c.silence == unlogged:
 			v.warn("this version of valgrind logs no address for %s, so the block was left out, and its free is unmatched", c.name)
-		} else if c.effect != queries {
+		case c.effect != queries:
 			v.warn("%s has no result, as when the log is cut off, and was left out", c.name)
 		}
 	}
@@ -204,10 +216,10 @@ func (v *valgrindReader) finish(p *process, word []byte, afterCall bool) error {
 	if afterCall && len(v.midLine) > 0 {
 		v.warn("processes wrote into one line, so their results may be swapped; record with --log-file=NAME.%%p")
 	}
-	top, last := len(p.waiting)-1, p.result
-	if p.result = result; top < 0 {
-		if result != last && result != 0 { // reallocarray and reallocf give theirs twice
-			v.warn("skipped a result that belongs to no call")
+	top, repeated := len(p.waiting)-1, result == p.result && (p.repeats || len(p.waiting) == 0)
+	if p.result, p.repeats = result, false; repeated || top < 0 {
+		if !repeated && result != 0 {
+			v.warn("skipped a result that belongs to no call, so its free is unmatched; newer versions of valgrind log valloc so, without its size")
 		}
 		return nil
 	}
@@ -215,7 +227,7 @@ func (v *valgrindReader) finish(p *process, word []byte, afterCall bool) error {
 		v.warnMaybeCutOff()
 	}
 	c := p.waiting[top]
-	p.waiting = p.waiting[:top]
+	p.waiting, p.repeats, p.isNewer = p.waiting[:top], c.quirk == resultTwice, p.isNewer || c.quirk == resultInNewer
 	switch c.effect {
 	case allocates:
 		return p.builder.alloc(result, c.size, c.align)
@@ -239,7 +251,7 @@ func findTag(text []byte) (before, pid, after []byte) {
 	}
 }
 
-// cutTag cuts ==PID== or --PID-- off the start of text. With --time-stamp, a time comes before the PID.
+// cutTag cuts ==PID==, --PID-- or **PID** off the start of text. With --time-stamp, a time comes before the PID.
 func cutTag(text []byte, delimiter byte) (pid, rest []byte, ok bool) {
 	if len(text) < 5 || text[0] != delimiter || text[1] != delimiter || !isDigit(text[2]) {
 		return nil, nil, false
