@@ -1,18 +1,20 @@
 package script
 
 import (
-	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
-	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/allocheck/allocheck/internal/base/textline"
 )
 
 // The limits on what Parse reads.
@@ -46,98 +48,94 @@ func ParseFile(path string) (Script, error) {
 
 // Parse reads a script. Errors name it as file.
 func Parse(file string, r io.Reader) (Script, error) {
-	lines := bufio.NewScanner(transform.NewReader(r, textunicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, MaxLineBytes)
-	p := parser{names: map[string]Name{}}
+	p, err := parse(file, r)
+	if err != nil {
+		return Script{}, err
+	}
+	s := p.script
+	s.Steps = slices.AppendSeq(slices.Grow(s.Steps, p.steps.records.Len()), p.steps.all())
+	return s, nil
+}
+
+// ParseSteps is Parse for a caller that only goes through the steps, in a fraction of the memory.
+func ParseSteps(file string, r io.Reader) (iter.Seq[Step], error) {
+	p, err := parse(file, r)
+	if err != nil {
+		return nil, err
+	}
+	return p.steps.all(), nil
+}
+
+func parse(file string, r io.Reader) (*parser, error) {
+	lines := textline.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxLineBytes)
+	p := &parser{steps: packedSteps{indices: map[string]int{}}}
 	number := 0
 	for lines.Scan() {
 		number++
-		if err := p.line(lines.Text()); err != nil {
-			return Script{}, &Error{file, number, err}
+		var err error
+		if p.words, err = appendWords(p.words[:0], lines.Bytes()); len(p.words) > 0 {
+			lines.FoundRecord()
+			err = p.line(p.words)
+		}
+		if err != nil {
+			return nil, &Error{file, number, err}
 		}
 	}
 	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return Script{}, &Error{file, number + 1, fmt.Errorf("the line is over the limit of %d bytes", MaxLineBytes)}
+	case errors.Is(err, textline.ErrLong):
+		return nil, &Error{file, number + 1, fmt.Errorf("the line is over the limit of %d bytes", MaxLineBytes)}
+	case errors.Is(err, textline.ErrIdle):
+		return nil, &Error{file, number + 1, fmt.Errorf("the script is over the limit: %w", err)}
 	case err != nil:
-		return Script{}, &Error{file, number + 1, err}
+		return nil, &Error{file, number + 1, err}
 	case !p.versioned:
-		return Script{}, &Error{file, max(number, 1), errNoVersion}
+		return nil, &Error{file, max(number, 1), errNoVersion}
 	}
-	return p.script, nil
+	return p, nil
 }
 
 var errNoVersion = fmt.Errorf(`a script begins with the line "allocheck %d"`, Version)
 
 type parser struct {
-	script    Script
+	script    Script // without its steps
+	steps     packedSteps
 	versioned bool
 	given     [len(Params{})]bool
-	names     map[string]Name
-	defined   Name
+
+	words [][]byte // of the current line
+	lower []byte   // one of them in lower case
 }
 
-func (p *parser) line(text string) error {
-	if strings.Contains(strings.TrimSpace(text), "\r") {
-		return errors.New("a carriage return stands inside the line: end lines with LF or CRLF")
-	}
-	words, err := split(text)
-	if err != nil || len(words) == 0 {
-		return err
-	}
+func (p *parser) line(words [][]byte) error {
 	if !p.versioned {
 		return p.version(words)
 	}
-	if len(words) > 1 && words[1] == "=" {
+	if len(words) > 1 && string(words[1]) == "=" {
 		if len(words) == 2 {
 			return errors.New("a step must follow the =")
 		}
 		return p.step(words[0], words[2:])
 	}
-	if i := slices.Index(paramNames[:], strings.ToLower(words[0])); i >= 0 {
+	if i := slices.Index(paramNames[:], string(p.toLower(words[0]))); i >= 0 {
 		return p.param(i, words[1:])
 	}
-	if isSetting(words[0]) {
-		return p.setting(words)
+	if isSetting(string(words[0])) {
+		return p.setting(strings.Fields(string(bytes.Join(words, []byte(" ")))))
 	}
-	return p.step("", words)
+	return p.step(nil, words)
 }
 
-// split cuts a line into words, up to its comment. A quoted word keeps its quotes, = is a word of
-// its own, and a unit stays with the number before it.
-func split(line string) ([]string, error) {
-	var words []string
-	for {
-		line = strings.TrimSpace(line)
-		if line == "" || line[0] == '#' {
-			return words, nil
-		}
-		word := line
-		if line[0] == '"' {
-			var err error
-			if word, err = strconv.QuotedPrefix(line); err != nil {
-				return nil, errors.New("a quoted label is not closed, or has a bad escape")
-			}
-		} else if end := strings.IndexFunc(line, endsWord); end >= 0 {
-			word = line[:max(end, 1)]
-		}
-		line = line[len(word):]
-		last := len(words) - 1
-		if last >= 0 && unicode.IsDigit(rune(words[last][0])) && slices.Contains(units, strings.ToLower(word)) {
-			words[last] += word
-		} else {
-			words = append(words, word)
-		}
-	}
+// toLower's result lasts until the next call.
+func (p *parser) toLower(word []byte) []byte {
+	p.lower = appendLower(p.lower[:0], word)
+	return p.lower
 }
 
-func endsWord(r rune) bool { return r == '#' || r == '=' || unicode.IsSpace(r) }
-
-func (p *parser) version(words []string) error {
-	if len(words) != 2 || !strings.EqualFold(words[0], "allocheck") {
+func (p *parser) version(words [][]byte) error {
+	if len(words) != 2 || !strings.EqualFold(string(words[0]), "allocheck") {
 		return errNoVersion
 	}
-	version, err := ParseNumber(words[1])
+	version, err := parseWord(words[1])
 	switch {
 	case err != nil || version == 0:
 		return fmt.Errorf("%.40q is not a format version: %w", words[1], errNoVersion)
@@ -148,17 +146,17 @@ func (p *parser) version(words []string) error {
 	return nil
 }
 
-func (p *parser) param(i int, words []string) error {
+func (p *parser) param(i int, words [][]byte) error {
 	name := paramNames[i]
 	switch {
-	case len(p.script.Steps) > 0:
+	case p.steps.records.Len() > 0:
 		return fmt.Errorf("%s must come before the first step", name)
 	case p.given[i]:
 		return fmt.Errorf("%s is given twice", name)
 	case len(words) != 1:
 		return fmt.Errorf("%s takes one number", name)
 	}
-	value, err := ParseNumber(words[0])
+	value, err := parseWord(words[0])
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
@@ -170,66 +168,45 @@ func (p *parser) param(i int, words []string) error {
 }
 
 // step reads words as a step. name is what stood before the =, if anything.
-func (p *parser) step(name string, words []string) error {
-	op, ok := byWord[strings.ToLower(words[0])]
+func (p *parser) step(name []byte, words [][]byte) error {
+	op, ok := byWord[string(p.toLower(words[0]))]
 	if !ok {
 		return fmt.Errorf("%w %.40q", ErrUnknownStep, words[0])
 	}
-	if len(p.script.Steps) == MaxSteps {
+	if p.steps.records.Len() == MaxSteps {
 		return fmt.Errorf("the script is over the limit of %d steps", MaxSteps)
 	}
-	info, step := op.Info(), Step{Op: op}
-	if form := info.operands(); len(words)-1 != len(form) || (name != "") != (info.Role == Defines) {
+	info := op.Info()
+	var form [2 + MaxArgs]string
+	if words = words[1:]; len(words) != len(info.appendOperands(form[:0])) || (name != nil) != (info.Role == Defines) {
 		return fmt.Errorf("%s is written %q", op, info.usage())
 	}
-	words = words[1:]
 	if info.Role == Uses {
 		name, words = words[0], words[1:]
 	}
-	if info.Role != Plain {
-		var err error
-		if step.Name, err = p.name(name, info.Role); err != nil {
-			return err
-		}
+	if !isName(name) {
+		return fmt.Errorf("%.40q is not a name: use a letter, then letters, digits or _", name)
 	}
+	var label []byte
 	if info.Labelled {
-		step.Label, words = words[0], words[1:]
-		if step.Label[0] == '"' {
-			step.Label, _ = strconv.Unquote(step.Label) // split has checked it
+		if label, words = words[0], words[1:]; label[0] == '"' {
+			text, _ := strconv.Unquote(string(label)) // appendWords has checked it
+			label = []byte(text)
 		}
 	}
+	var args [MaxArgs]uint64
 	for i, word := range words {
 		var err error
-		if step.Args[i], err = ParseNumber(word); err != nil {
+		if args[i], err = parseWord(word); err != nil {
 			return fmt.Errorf("%s of %s: %w", info.Args[i].Name, op, err)
 		}
 	}
-	p.script.Steps = append(p.script.Steps, step)
+	p.steps.add(op, p.toLower(name), label, args[:len(words)])
 	return nil
 }
 
-// name numbers a name. One that nothing has defined is 0 and no error, so that any line can be
-// deleted from a script.
-func (p *parser) name(word string, role Role) (Name, error) {
-	for i, r := range word {
-		if r != '_' && !unicode.IsLetter(r) && (i == 0 || !unicode.IsDigit(r)) {
-			return 0, fmt.Errorf("%.40q is not a name: use a letter, then letters, digits or _", word)
-		}
-	}
-	word = strings.ToLower(word)
-	if role == Uses {
-		return p.names[word], nil
-	}
-	p.defined++
-	if word != "_" {
-		p.names[word] = p.defined
-	}
-	return p.defined, nil
-}
-
-// operands lists what follows the step's word.
-func (s *OpInfo) operands() []string {
-	var form []string
+// appendOperands lists what follows the step's word.
+func (s *OpInfo) appendOperands(form []string) []string {
 	if s.Role == Uses {
 		form = append(form, "NAME")
 	}
@@ -243,7 +220,7 @@ func (s *OpInfo) operands() []string {
 }
 
 func (s *OpInfo) usage() string {
-	form := strings.Join(append([]string{s.Word}, s.operands()...), " ")
+	form := strings.Join(s.appendOperands([]string{s.Word}), " ")
 	if s.Role == Defines {
 		return "NAME = " + form
 	}

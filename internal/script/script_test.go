@@ -3,8 +3,10 @@ package script
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -40,6 +42,11 @@ func TestEditedScriptsReadTheSame(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean":           clean,
 		"CRLF":            replace("\n", "\r\n"),
+		"CR":              replace("\n", "\r"),
+		"CR and comments": "# first\r" + replace("\n", " # at = 3\r\r"),
+		"no-break spaces": replace(" ", "\u00a0"),
+		"long names":      replace("\na ", "\nthe_first_block_of_all ", " a ", " THE_FIRST_BLOCK_OF_ALL ", "\nb ", "\nthe_first_block_of_two ", " b\n", " the_first_block_of_two\n"),
+		"longest line":    clean + strings.Repeat("#", MaxLineBytes) + "\r\n",
 		"byte-order mark": "\ufeff" + clean,
 		"UTF-16":          utf16,
 		"tabs":            replace(" ", "\t"),
@@ -81,12 +88,42 @@ func TestMistakesNameFileLineAndCause(t *testing.T) {
 		{v + "capacity 0", "x.ops:2: capacity must be at least 1"},
 		{v + "capacity", "x.ops:2: capacity takes one number"},
 		{v + `action "trim 1`, "x.ops:2: a quoted label is not closed"},
-		{v + "reset\rreset", "x.ops:2: a carriage return"},
+		{v + "reset\r\rreset\r\nreset\n\rfree", "x.ops:7: free is written"},
 		{v + strings.Repeat("#", MaxLineBytes+1), "x.ops:2: the line is over the limit"},
 	} {
 		if _, err := Parse("x.ops", strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.40q: want the error %q, got %v", c.text, c.want, err)
 		}
+	}
+}
+
+// A mistake in the last line, like one step too many, is found before any Step is made.
+func TestARefusedScriptCostsLessThanItsText(t *testing.T) {
+	text := []byte("allocheck 1\n")
+	for i := range 200_000 {
+		text = fmt.Appendf(text, "block%d = alloc %d # a remark, as reports have\naction trim 1\n", i, i)
+	}
+	text = append(text, "wrong"...)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := Parse("x.ops", bytes.NewReader(text))
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, ErrUnknownStep) || used > uint64(len(text)) {
+		t.Errorf("got %v after %d bytes for a text of %d", err, used, len(text))
+	}
+}
+
+func TestTheLimitOnSteps(t *testing.T) {
+	if MaxSteps >= 1<<nameBits {
+		t.Error("a name does not fit in its bits")
+	}
+	p := parser{versioned: true}
+	for range MaxSteps - 1 {
+		p.steps.records.Add([]byte{0})
+	}
+	reset := [][]byte{[]byte("reset")}
+	if last, over := p.line(reset), p.line(reset); last != nil || !strings.Contains(fmt.Sprint(over), "over the limit") {
+		t.Errorf("got %v at the limit, and %v over it", last, over)
 	}
 }
 

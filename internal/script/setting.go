@@ -61,7 +61,7 @@ func isSetting(word string) bool {
 func (p *parser) setting(words []string) error {
 	words = strings.Fields(strings.ToLower(strings.Join(words, " ")))
 	switch s := &p.script.Settings; {
-	case len(p.script.Steps) > 0:
+	case p.steps.records.Len() > 0:
 		return fmt.Errorf("%s must come before the first step", words[0])
 	case words[0] == promiseWord:
 		return s.addPromise(words[1:])
