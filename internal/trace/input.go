@@ -8,16 +8,23 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+
+	"github.com/allocheck/allocheck/internal/base/textline"
 )
 
-const bufferBytes = 1 << 16
+const (
+	bufferBytes = 1 << 16
+	maxIdle     = textline.MaxIdleLines // JSON values or opcodes in a row that add nothing to the trace
+)
 
 // An input is the file's bytes, unpacked. After an error, every Read returns that error.
 type input struct {
 	from     io.Reader
 	packed   *countingReader // nil unless it is gzipped
 	unpacked int64
-	cut      bool // the gzip stream ended early, which reads as the end of the file
+	held     [][]byte // unpacked, and not yet read
+	cut      bool     // the gzip stream ended early, which reads as the end of the file
 	err      error
 }
 
@@ -51,13 +58,46 @@ func openInput(ctx context.Context, from io.Reader) (*input, error) {
 	return &input{from: unpacker, packed: file}, nil
 }
 
-func (in *input) Read(p []byte) (n int, _ error) {
+func (in *input) Read(p []byte) (int, error) {
+	if len(in.held) == 0 {
+		in.holdWhileOverRatio()
+	}
+	if len(in.held) == 0 {
+		n := in.read(p)
+		return n, in.err
+	}
+	n := copy(p, in.held[0])
+	if in.held[0] = in.held[0][n:]; len(in.held[0]) == 0 {
+		in.held = slices.Delete(in.held, 0, 1)
+	}
+	return n, nil
+}
+
+func (in *input) read(p []byte) (n int) {
 	if in.err == nil {
 		if n, in.err = in.from.Read(p); in.packed != nil {
 			in.err = in.checkUnpacking(n, in.err)
 		}
 	}
-	return n, in.err
+	return n
+}
+
+// holdWhileOverRatio unpacks ahead until it is known whether the ratio is allowed. That costs far less
+// than to parse the text and then refuse it.
+func (in *input) holdWhileOverRatio() {
+	var chunk []byte
+	for in.err == nil && in.overRatio() {
+		chunk = slices.Grow(chunk[:0], bufferBytes)[:bufferBytes]
+		if n := in.read(chunk); errors.Is(in.err, ErrLimit) {
+			in.held = nil
+		} else if n > 0 {
+			in.held = append(in.held, bytes.Clone(chunk[:n]))
+		}
+	}
+}
+
+func (in *input) overRatio() bool {
+	return in.packed != nil && in.unpacked > MaxUnpackRatio*in.packed.n
 }
 
 func (in *input) checkUnpacking(n int, err error) error {
@@ -65,7 +105,7 @@ func (in *input) checkUnpacking(n int, err error) error {
 	switch in.unpacked += int64(n); {
 	case in.unpacked > MaxUnpackedBytes:
 		return fmt.Errorf("the unpacked size is %w of %d GiB; unpack it yourself if it is real", ErrLimit, MaxUnpackedBytes>>30)
-	case in.unpacked > max(anyRatioBytes, MaxUnpackRatio*in.packed.n):
+	case in.unpacked > anyRatioBytes && in.overRatio():
 		return fmt.Errorf("the unpacked size is %w of %d times the packed size; unpack it yourself if it is real", ErrLimit, MaxUnpackRatio)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		in.cut = true

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"cmp"
+	"encoding/binary"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/allocheck/allocheck/internal/base/chunked"
 )
 
 // A lifetime is one row of minimalloc's CSV: a block that is live in [lower, upper).
@@ -27,11 +30,13 @@ type lifetimesReader struct {
 	*reader
 	*header
 	lines *lines
-	rows  []lifetime
+	rows  chunked.Records // each is told from the one before, as pack does it
+	last  lifetime
 	total uint64              // of their sizes
-	ids   map[uint64]struct{} // hashes
+	ids   map[uint64]struct{} // hashes of the first maxIDs
 
-	unread   []byte // of the current line, for the csv.Reader
+	text     []byte // the current line, for the csv.Reader
+	unread   []byte // of it
 	rowLine  int    // where the current row began
 	rowBytes int
 }
@@ -47,10 +52,12 @@ func (r *reader) readLifetimes(l *lines, h *header) error {
 		if errors.Is(err, io.EOF) {
 			return t.build()
 		}
-		if bad := (*csv.ParseError)(nil); errors.As(err, &bad) {
+		if err != nil {
+			bad := (*csv.ParseError)(nil)
+			if !errors.As(err, &bad) {
+				return err
+			}
 			err = bad.Err
-		} else if err != nil {
-			return err
 		}
 		if err := t.read(cells, err); err != nil {
 			return err
@@ -73,7 +80,8 @@ func (t *lifetimesReader) Read(p []byte) (int, error) {
 			t.line = t.rowLine
 			return 0, fmt.Errorf("the row is %w of %d MiB: is a quote left open?", ErrLimit, MaxLineBytes>>20)
 		}
-		t.unread = append(slices.Clip(t.lines.raw), '\n')
+		t.text = append(append(t.text[:0], t.lines.raw...), '\n')
+		t.unread = t.text
 	}
 	n := copy(p, t.unread)
 	t.unread = t.unread[n:]
@@ -96,7 +104,7 @@ func (t *lifetimesReader) read(cells []string, err error) error {
 		t.warnMaybeCutOff()
 	}
 	t.line = last
-	return t.checkEvents(2 * len(t.rows))
+	return t.checkEvents(2 * t.rows.Len())
 }
 
 func (t *lifetimesReader) readRow(cells []string) error {
@@ -123,22 +131,59 @@ func (t *lifetimesReader) readRow(cells []string) error {
 		return err
 	}
 	if at := t.at[idColumn]; at >= 0 && cells[at] != "" {
-		before := len(t.ids)
-		if t.ids[maphash.String(idSeed, cells[at])] = struct{}{}; len(t.ids) == before {
-			t.warn("the id %.40q comes again; each row is taken for a block of its own", cells[at])
-		}
+		t.checkID(cells[at])
 	}
 	if at := t.at[gapsColumn]; at >= 0 && cells[at] != "" {
 		t.warn("gaps are ignored: a block keeps its place from lower to upper")
 	}
-	t.rows, t.total = append(t.rows, row), t.total+row.size
+	t.pack(row)
+	t.total += row.size
+	t.lines.scanner.FoundRecord()
 	return nil
+}
+
+// checkID looks for repeats of the first ids only, since all of them would take more memory than the rows.
+func (t *lifetimesReader) checkID(id string) {
+	hash := maphash.String(idSeed, id)
+	if _, seen := t.ids[hash]; seen {
+		t.warn("the id %.40q comes again; each row is taken for a block of its own", id)
+	} else if len(t.ids) < maxIDs {
+		t.ids[hash] = struct{}{}
+	}
+}
+
+const maxIDs = 1 << 20
+
+// pack keeps a row in a few bytes, so that a file which is refused near its end has cost little.
+func (t *lifetimesReader) pack(row lifetime) {
+	var room [4 * binary.MaxVarintLen64]byte
+	record := binary.AppendVarint(room[:0], row.lower-t.last.lower)
+	record = binary.AppendUvarint(record, uint64(row.upper-row.lower))
+	record = binary.AppendUvarint(record, row.size)
+	t.rows.Add(binary.AppendUvarint(record, uint64(row.line-t.last.line)*64+uint64(row.alignBits)))
+	t.last = row
+}
+
+// unpack returns the rows whose blocks are ever live.
+func (t *lifetimesReader) unpack() []lifetime {
+	rows := make([]lifetime, 0, t.rows.Len())
+	var row lifetime
+	for r := range t.rows.All() {
+		row.lower += r.Varint()
+		row.upper, row.size = row.lower+int64(r.Uvarint()), r.Uvarint()
+		place := r.Uvarint()
+		if row.line, row.alignBits = row.line+int(place/64), uint8(place%64); row.lower != row.upper {
+			rows = append(rows, row)
+		}
+	}
+	t.rows = chunked.Records{}
+	return rows
 }
 
 // isTotal tells a spreadsheet's last row from a block that happens to be called "sum".
 func (t *lifetimesReader) isTotal(cells []string) bool {
 	size, err := parseCell(cells[t.at[sizeColumn]], t.comma)
-	return err == nil && uint64(size) == t.total && len(t.rows) > 1 && slices.ContainsFunc(cells, totalLabel.MatchString)
+	return err == nil && uint64(size) == t.total && t.rows.Len() > 1 && slices.ContainsFunc(cells, totalLabel.MatchString)
 }
 
 var totalLabel = regexp.MustCompile(`(?i)^((grand )?totals?|sum):?$`)
@@ -180,15 +225,15 @@ func (t *lifetimesReader) parseRow(cells []string) (lifetime, error) {
 
 // build turns the rows into events. At equal times frees go first, and otherwise the order of the rows holds.
 func (t *lifetimesReader) build() error {
-	if len(t.rows) == 0 {
+	if t.rows.Len() == 0 {
 		return nil
 	}
 	b, err := t.newBuilder("cpu", "")
 	if err != nil {
 		return err
 	}
-	b.Allocs, b.Frees = int64(len(t.rows)), int64(len(t.rows))
-	starts := slices.DeleteFunc(t.rows, func(row lifetime) bool { return row.lower == row.upper })
+	b.Allocs, b.Frees = int64(t.rows.Len()), int64(t.rows.Len())
+	starts := t.unpack()
 	slices.SortFunc(starts, func(x, y lifetime) int { return cmp.Or(cmp.Compare(x.lower, y.lower), x.line-y.line) })
 	ends := make([]*lifetime, len(starts))
 	for i := range starts {

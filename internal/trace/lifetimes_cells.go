@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/csv"
 	"errors"
@@ -50,14 +51,25 @@ func (h *header) csvReader(text io.Reader) *csv.Reader {
 	return r
 }
 
-// findHeader returns the header that a line is. If it is nearly one, the error says what is wrong.
-func findHeader(text []byte) (_ *header, problem error) {
+// A headerFinder tries each line of a file's opening text, of which there may be millions.
+type headerFinder struct {
+	line   bytes.Reader
+	buffer bufio.Reader // or each csv.Reader makes its own
+}
+
+// find returns the header that a line is. If it is nearly one, the error says what is wrong.
+func (f *headerFinder) find(text []byte) (_ *header, problem error) {
+	if countColumnNames(text) < 2 {
+		return nil, nil
+	}
 	for _, comma := range ",;\t| " {
 		if !bytes.ContainsRune(text, comma) {
 			continue
 		}
 		h := &header{comma: comma}
-		cells, _ := h.csvReader(bytes.NewReader(text)).Read() // a line that is no CSV is no header
+		f.line.Reset(text)
+		f.buffer.Reset(&f.line)
+		cells, _ := h.csvReader(&f.buffer).Read() // a line that is no CSV is no header
 		known, err := h.findColumns(cells)
 		// With spaces between the cells, a sentence about sizes and ends could pass for a header.
 		if err == nil && (comma != ' ' || known == h.width) {
@@ -68,6 +80,17 @@ func findHeader(text []byte) (_ *header, problem error) {
 		}
 	}
 	return nil, problem
+}
+
+// countColumnNames returns how many columns have a name somewhere in text.
+func countColumnNames(text []byte) (n int) {
+	lower := strings.ToLower(string(text))
+	for _, names := range columnNames {
+		if slices.ContainsFunc(names, func(name string) bool { return strings.Contains(lower, name) }) {
+			n++
+		}
+	}
+	return n
 }
 
 // findColumns finds the columns among the cells, and returns how many it knows.

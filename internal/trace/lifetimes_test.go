@@ -16,6 +16,10 @@ var lifetimesSamples = []sample{
 	{name: "quotes", text: "\"id\",\"lower\",\"upper\",\"size\"\n\"a,\n\n\"\"b\",0,4,\"100\"\n#b,4,6,50\nc,2,5,\"6,000,000,000\"\n", want: threeBlocks},
 	{name: "title", text: "sep=,\nBuffers: lower, upper, and size of each\n\nid,lower,upper,size,\n# note\na,0,4,100,\nb,4,6,50\nc,2,5,6000000000,\n", want: threeBlocks},
 	{name: "negative times", text: "lower,upper,size\n-4,0,100\n0,2,50\n-2,1,6000000000\n", want: threeBlocks},
+	{
+		name: "times far apart", want: threeBlocks,
+		text: "lower,upper,size\n-9223372036854775808,4,100\n4,9223372036854775807,50\n-9223372036854775807,5,6000000000\n",
+	},
 	{name: "end is inclusive", text: "buffer_id,start,end,size\na,0,3,100\nb,4,5,50\nc,2,4,6000000000\n", want: threeBlocks, warnings: []string{`line 1: a block is taken to be live at its "end"`}},
 	{name: "total", text: "id,lower,upper,size\na,0,4,100\nb,4,6,50\nsum,2,5,6000000000\nTotal,6,15,6000000150\n", want: threeBlocks, warnings: []string{"line 5: skipped a row that sums"}},
 	{

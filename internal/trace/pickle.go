@@ -46,23 +46,33 @@ var errMalformed = errors.New("the pickle is damaged")
 
 func unpickle(from *bufio.Reader) (value, error) {
 	u := &unpickler{pickleInput: pickleInput{from: from}}
-	for {
-		at := u.offset
-		op := byte(u.unsigned(1))
+	for idle := 0; ; idle++ {
+		at, before := u.offset, u.bytes
+		op := u.opcode()
 		if op == opStop && len(u.stack) == 1 {
 			return u.stack[0], nil
 		}
 		if u.err == nil {
 			u.run(op)
 		}
+		if u.bytes > before {
+			idle = 0
+		} else if idle == maxIdle {
+			u.fail(fmt.Errorf("the number of opcodes in a row that build nothing is %w of %d", ErrLimit, maxIdle))
+		}
 		if u.bytes+valueBytes*len(u.stack) > MaxPickleBytes {
 			u.fail(fmt.Errorf("the memory for its objects is %w of %d GiB", ErrLimit, MaxPickleBytes>>30))
 		}
-		if errors.Is(u.err, io.EOF) || errors.Is(u.err, io.ErrUnexpectedEOF) {
+		switch {
+		case u.err == nil:
+		case errors.Is(u.err, io.EOF) || errors.Is(u.err, io.ErrUnexpectedEOF):
 			return value{}, fmt.Errorf("the pickle is cut off after %d bytes", u.offset)
-		}
-		if u.err != nil {
+		default:
 			return value{}, fmt.Errorf("byte %d: %w", at, u.err)
+		}
+		// A pickler makes the outermost list first, and then fills it a batch at a time.
+		if len(u.stack) == 1 && len(u.marks) == 0 && (op == opAppend || op == opAppends) {
+			return value{}, fmt.Errorf("%w: the pickle is a list, and not a dict with a list named device_traces; %s", ErrFormat, howToRecord[Snapshot])
 		}
 	}
 }

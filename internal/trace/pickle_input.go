@@ -38,7 +38,25 @@ func (in *pickleInput) skip(n uint64) {
 		skipped, err := in.from.Discard(int(min(n, bufferBytes)))
 		in.offset, n = in.offset+int64(skipped), n-uint64(skipped)
 		in.fail(err)
+		in.checkLength()
 	}
+}
+
+func (in *pickleInput) checkLength() {
+	if in.offset > maxPickleFileBytes {
+		in.fail(fmt.Errorf("the pickle's length is %w of %d GiB", ErrLimit, maxPickleFileBytes>>30))
+	}
+}
+
+// maxPickleFileBytes ends a string that has no end. A snapshot this long is far over MaxPickleBytes.
+const maxPickleFileBytes = MaxUnpackedBytes
+
+func (in *pickleInput) opcode() byte {
+	op, err := in.from.ReadByte()
+	if in.fail(err); err == nil {
+		in.offset++
+	}
+	return op
 }
 
 func (in *pickleInput) unsigned(width int) uint64 {
@@ -54,7 +72,7 @@ func (in *pickleInput) textLine() (text string) {
 		if in.offset += int64(len(part)); text == "" {
 			text = strings.TrimSuffix(string(part), "\n")
 		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
+		if in.checkLength(); !errors.Is(err, bufio.ErrBufferFull) {
 			in.fail(err)
 			break
 		}

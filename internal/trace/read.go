@@ -103,6 +103,7 @@ func (r *reader) readAnyFormat(raw *bufio.Reader) error {
 func (r *reader) readText(l *lines) error {
 	var headerErr error // why the last line that looked like a header was none
 	headerErrLine := 0
+	var headers headerFinder
 	for passed := 0; l.next(); passed += len(l.text) + 1 {
 		switch {
 		case passed > MaxPreambleBytes:
@@ -116,7 +117,7 @@ func (r *reader) readText(l *lines) error {
 		case isScript(l.text):
 			return r.readScript(l)
 		}
-		h, err := findHeader(l.raw) // a tab at its start is an empty cell
+		h, err := headers.find(l.raw) // a tab at its start is an empty cell
 		if h != nil {
 			return r.readLifetimes(l, h)
 		}

@@ -24,7 +24,7 @@ func (r *reader) readScript(l *lines) error {
 	r.format, r.warnings = Script, nil // what comes before is comments
 	first := r.line
 	source := &scriptSource{lines: l, unread: append(bytes.Clone(l.text), '\n')}
-	s, err := script.Parse("", source)
+	steps, err := script.ParseSteps("", source)
 	if bad := (*script.Error)(nil); errors.As(err, &bad) {
 		r.line = first + bad.Line - 1
 		return bad.Err
@@ -33,19 +33,24 @@ func (r *reader) readScript(l *lines) error {
 		r.line = 0
 		r.warnMaybeCutOff()
 	}
-	if !slices.ContainsFunc(s.Steps, func(s script.Step) bool { return s.Op == blockdef.Alloc || s.Op == blockdef.Aligned }) {
+	builder, err := r.newBuilder("cpu", "")
+	if err != nil {
 		return err
 	}
-	builder, err := r.newBuilder("cpu", "")
-	if err == nil {
-		builder.Failed = source.refusals
+	builder.Failed, r.line = source.refusals, 0
+	allocates := false
+	for step := range steps {
+		r.line++
+		if err := builder.readStep(step); err != nil {
+			r.line = 0
+			return err
+		}
+		allocates = allocates || step.Op == blockdef.Alloc || step.Op == blockdef.Aligned
 	}
-	for i := 0; i < len(s.Steps) && err == nil; i++ {
-		r.line = i + 1
-		err = builder.readStep(s.Steps[i])
+	if !allocates {
+		r.builders = nil
 	}
-	r.line = 0
-	return err
+	return nil
 }
 
 func (b *builder) readStep(s script.Step) error {
@@ -80,7 +85,8 @@ const Refused = "# refused"
 // A scriptSource gives the lines back as text, with the refused requests blanked.
 type scriptSource struct {
 	lines    *lines
-	unread   []byte
+	line     []byte
+	unread   []byte // of it
 	refusals int64
 }
 
@@ -89,12 +95,14 @@ func (s *scriptSource) Read(p []byte) (int, error) {
 		if !s.lines.next() {
 			return 0, cmp.Or(s.lines.err(), io.EOF)
 		}
+		s.lines.scanner.FoundRecord() // the script's parser has the same limit
 		text := s.lines.text
 		if bytes.HasSuffix(text, []byte(Refused)) {
 			text = nil
 			s.refusals++
 		}
-		s.unread = append(slices.Clip(text), '\n')
+		s.line = append(append(s.line[:0], text...), '\n')
+		s.unread = s.line
 	}
 	n := copy(p, s.unread)
 	s.unread = s.unread[n:]

@@ -178,6 +178,7 @@ func TestLimitsEndEndlessInput(t *testing.T) {
 		"open quote":     {"id,lower,upper,size\n\"", "a,b\n"},
 		"JSON nesting":   {`{"traceEvents": [`, "["},
 		"JSON value":     {`{"traceEvents": ["`, "x"},
+		"JSON space":     {`[{}`, "\n"},
 		"pickle marks":   {"\x80\x04", "("},
 		"pickle nesting": {"\x80\x04)", "\x85"},
 		"recordings":     {"", "= Start\n- 0x10\n"},
@@ -190,6 +191,31 @@ func TestLimitsEndEndlessInput(t *testing.T) {
 				t.Errorf("got %v", err)
 			}
 		})
+	}
+}
+
+// Parsed, the first 64 MiB of these rows would be millions of events.
+func TestAGzipOverTheRatioIsRefusedUnread(t *testing.T) {
+	const row = "a,0,1,8\n"
+	rows := pack(strings.Repeat(row, 1<<20))
+	_, err := Read(t.Context(), "f", io.MultiReader(strings.NewReader(pack("id,lower,upper,size\n")), &endless{text: rows}))
+	if bad := (*Error)(nil); !errors.Is(err, ErrLimit) || !errors.As(err, &bad) || bad.Line*len(row) > 16<<20 {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestASmallGzipMayHaveAnyRatio(t *testing.T) {
+	text := "+ 0x10 0x8\n" + strings.Repeat(strings.Repeat(" ", 1<<16)+"\n", 200) + "- 0x10\n"
+	if packed := pack(text); len(text) < MaxUnpackRatio*len(packed) {
+		t.Fatalf("%d bytes pack into %d", len(text), len(packed))
+	}
+	sample{text: pack(text), want: "cpu 1/1/0 peak 8: +0:8 -0"}.check(t)
+}
+
+func TestAPickledListIsRefusedAtItsFirstItems(t *testing.T) {
+	_, err := Read(t.Context(), "f", io.MultiReader(strings.NewReader("\x80\x04]"), &endless{text: "(}}}e"}))
+	if !errors.Is(err, ErrFormat) {
+		t.Errorf("got %v", err)
 	}
 }
 
