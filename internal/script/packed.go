@@ -67,10 +67,10 @@ func (p *packedSteps) all() iter.Seq[Step] {
 				defined++
 				step.Name = defined
 				if position, name := r.Position(), r.Bytes(); string(name) != "_" {
-					*names.slot(name) = position<<nameBits | uint64(defined)
+					names.define(name, position, defined)
 				}
 			case Uses:
-				step.Name = Name(*names.slot(r.Bytes()) % (1 << nameBits))
+				step.Name = names.find(r.Bytes())
 			}
 			if step.Op.Info().Labelled {
 				step.Label = p.texts[r.Uvarint()]
@@ -85,26 +85,42 @@ func (p *packedSteps) all() iter.Seq[Step] {
 	}
 }
 
-// A nameTable is a hash table of names' latest definitions. A map of strings takes five times the memory.
+// A nameTable is a hash table of names' latest definitions. A map of strings takes several times the memory.
 type nameTable struct {
 	records *chunked.Records
 	seed    maphash.Seed
-	slots   []uint64 // where a name's text is in records, above its Name; at least one is 0, for empty
+	slots   []uint64 // at least one is 0, for empty
 }
 
-// nameBits is enough for MaxSteps names.
-const nameBits = 25
+// From the bottom, a slot holds a Name, where its text is in records, and the top of the text's hash,
+// which saves most comparisons. The first two have room for MaxSteps records of up to 128 bytes.
+const nameBits, positionBits, hashShift = 25, 31, nameBits + positionBits
 
-// slot returns the slot that holds name, or the empty one where it belongs.
-func (t *nameTable) slot(name []byte) *uint64 {
-	for i := maphash.Bytes(t.seed, name); ; i++ {
-		i %= uint64(len(t.slots))
-		slot := &t.slots[i]
-		if *slot == 0 {
-			return slot
+func (t *nameTable) define(text []byte, position uint64, name Name) {
+	slot, top := t.slot(text)
+	*slot = top<<hashShift | position<<nameBits | uint64(name)
+}
+
+func (t *nameTable) find(text []byte) Name {
+	slot, _ := t.slot(text)
+	return Name(*slot % (1 << nameBits))
+}
+
+// slot returns the slot that holds text, or the empty one where it belongs, and the top of its hash.
+func (t *nameTable) slot(text []byte) (slot *uint64, top uint64) {
+	hash := maphash.Bytes(t.seed, text)
+	top = hash >> hashShift
+	for i := hash % uint64(len(t.slots)); ; i++ {
+		if i == uint64(len(t.slots)) {
+			i = 0
 		}
-		if r := t.records.At(*slot >> nameBits); bytes.Equal(r.Bytes(), name) {
-			return slot
+		if slot = &t.slots[i]; *slot == 0 {
+			return slot, top
+		}
+		if *slot>>hashShift == top {
+			if r := t.records.At(*slot >> nameBits % (1 << positionBits)); bytes.Equal(r.Bytes(), text) {
+				return slot, top
+			}
 		}
 	}
 }

@@ -114,8 +114,8 @@ func TestARefusedScriptCostsLessThanItsText(t *testing.T) {
 }
 
 func TestTheLimitOnSteps(t *testing.T) {
-	if MaxSteps >= 1<<nameBits {
-		t.Error("a name does not fit in its bits")
+	if MaxSteps >= 1<<nameBits || MaxSteps*128 > 1<<positionBits {
+		t.Error("a name or its position does not fit in a slot")
 	}
 	p := parser{versioned: true}
 	for range MaxSteps - 1 {
@@ -138,6 +138,22 @@ func TestNamesFollowTheirLastDefinition(t *testing.T) {
 	got := mustParse(t, "allocheck 1\nfree x\nx = alloc 1\nx = alloc 2\nfree x\n").String()
 	if want := "allocheck 1\nfree _\na = alloc 1\nb = alloc 2\nfree b\n"; got != want {
 		t.Fatalf("got\n%s", got)
+	}
+}
+
+func TestManyNamesStayApart(t *testing.T) {
+	const n = 100_000
+	text := []byte("allocheck 1\n")
+	for _, format := range []string{"block_%d = alloc 1\n", "free BLOCK_%d\n", "free other_%d\n"} {
+		for i := range n {
+			text = fmt.Appendf(text, format, i)
+		}
+	}
+	steps := mustParse(t, string(text)).Steps
+	for i := range n {
+		if want := Name(i + 1); steps[i].Name != want || steps[n+i].Name != want || steps[2*n+i].Name != 0 {
+			t.Fatalf("name %d reads as %v, %v and %v", i, steps[i], steps[n+i], steps[2*n+i])
+		}
 	}
 }
 
