@@ -3,6 +3,7 @@ package trace
 import (
 	"errors"
 	"math/bits"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -17,7 +18,7 @@ func FuzzScript(f *testing.F)   { fuzzReader(f, "", scriptSamples) }
 // The opening of these is part of what they read.
 
 func FuzzLifetimes(f *testing.F) { fuzzReader(f, "", lifetimesSamples) }
-func FuzzProfile(f *testing.F)   { fuzzReader(f, "", profileSamples) }
+func FuzzProfile(f *testing.F)   { fuzzReader(f, "", slices.Concat(profileSamples, unescapedSamples)) }
 
 func fuzzReader(f *testing.F, opening string, samples []sample) {
 	for _, s := range samples {
