@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,14 +11,15 @@ import (
 // PyTorch's profiler writes a Chrome trace: an array of events, bare or as the traceEvents of an object.
 type profileReader struct {
 	*reader
-	text  *jsonText
-	idle  int // values since the last memory event
-	heaps map[profileKey]*profileHeap
+	text    *jsonText
+	decoder *eventDecoder
+	idle    int // values since the last memory event
+	heaps   map[profileKey]*profileHeap
 }
 
 func (r *reader) readProfile(text io.Reader) error {
 	r.format = Profiler
-	p := &profileReader{reader: r, text: &jsonText{from: text}, heaps: map[profileKey]*profileHeap{}}
+	p := &profileReader{reader: r, text: &jsonText{from: text}, decoder: newEventDecoder(), heaps: map[profileKey]*profileHeap{}}
 	err := p.readDocument()
 	p.line = p.text.line()
 	if errors.Is(err, io.ErrUnexpectedEOF) {
@@ -127,13 +127,9 @@ func (p *profileReader) readValue(closing byte, valid func([]byte) bool) (bool, 
 
 func (p *profileReader) readEvent() error {
 	var e *profileEvent
-	read, err := p.readValue(']', func(text []byte) bool {
-		if !mayBeOfMemory(text) {
-			return json.Valid(text)
-		}
-		// A value of the wrong type leaves its fields empty, which matters only in a memory event.
-		e = new(profileEvent)
-		return json.Unmarshal(text, e) == nil || json.Valid(text)
+	read, err := p.readValue(']', func(text []byte) (valid bool) {
+		e, valid = p.decoder.decode(text)
+		return valid
 	})
 	if !read || e == nil {
 		return err
@@ -150,9 +146,4 @@ func (p *profileReader) readEvent() error {
 		p.warn("skipped an event that has Bytes and a Device Type, because its name is %.40q and not [memory]", name)
 	}
 	return nil
-}
-
-// mayBeOfMemory saves decoding most events.
-func mayBeOfMemory(event []byte) bool {
-	return bytes.Contains(event, []byte("emory]")) || bytes.Contains(event, []byte(`ytes"`)) || bytes.Contains(event, []byte(`\u`))
 }
