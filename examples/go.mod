@@ -1,6 +1,6 @@
 module github.com/allocheck/allocheck/examples
 
-go 1.26.0
+go 1.25.0
 
 require (
 	github.com/Workiva/go-datastructures v1.1.7
@@ -12,12 +12,11 @@ require (
 )
 
 require (
-	github.com/anishathalye/porcupine v1.3.1 // indirect
+	github.com/anishathalye/porcupine v1.3.0 // indirect
 	github.com/edsrzf/mmap-go v1.2.0 // indirect
 	github.com/remyoudompheng/bigfft v0.0.0-20230129092748-24d4a6f8daec // indirect
-	golang.org/x/sys v0.51.0 // indirect
-	golang.org/x/telemetry v0.0.0-20261209163622-71384a4e5764 // indirect
-	golang.org/x/text v0.45.0 // indirect
+	golang.org/x/sys v0.33.0 // indirect
+	golang.org/x/text v0.26.0 // indirect
 	modernc.org/fileutil v1.4.0 // indirect
 	modernc.org/internal v1.1.12 // indirect
 	modernc.org/mathutil v1.7.1 // indirect

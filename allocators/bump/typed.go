@@ -116,8 +116,8 @@ func hasPointers(t reflect.Type) bool {
 	case reflect.Array:
 		return t.Len() > 0 && hasPointers(t.Elem())
 	case reflect.Struct:
-		for field := range t.Fields() {
-			if hasPointers(field.Type) {
+		for i := range t.NumField() {
+			if hasPointers(t.Field(i).Type) {
 				return true
 			}
 		}

@@ -54,19 +54,6 @@ func Build(ctx context.Context, engine Engine, p *Package, dir string) (*Program
 	return program, err
 }
 
-// GoFuzzVersion is the go-fuzz that is known to work. Its @latest is years older.
-const GoFuzzVersion = "v0.0.0-20240924070022-e577bee5275c"
-
-// tool finds one of go-fuzz's commands among the tools of the package's module, which has to
-// require go-fuzz in any case.
-func tool(ctx context.Context, p *Package, name string) (string, error) {
-	path, err := Output(ctx, p.Dir, "go", "tool", "-n", name)
-	if err != nil && strings.Contains(err.Error(), "no such tool") {
-		return "", fmt.Errorf("%w: run `go get -tool github.com/dvyukov/go-fuzz/%s@%s`", ErrMissing, name, GoFuzzVersion)
-	}
-	return strings.TrimSpace(string(path)), err
-}
-
 // functionVariable tells a program for libFuzzer which function to call.
 const functionVariable = "ALLOCHECK_FUZZ_FUNCTION"
 
