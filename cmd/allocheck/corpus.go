@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -63,21 +65,34 @@ func addTargetFlag(cmd *cobra.Command, target *string, usage string) {
 
 const targetUsage = "the `TARGET` of every file; by default its path says, as in treap/ or FuzzTreap/"
 
-func newDedupeCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "dedupe CORPUS",
-		Short: "Remove scripts that repeat the steps of another in their folder",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			files, err := corpusdir.Load(args[0])
-			if err != nil {
-				return err
-			}
-			duplicates := corpusdir.Duplicates(files)
-			if err = corpusdir.Remove(duplicates); err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "kept %d, removed %d\n", len(files)-len(duplicates), len(duplicates))
-			}
-			return err
-		},
+// loadCorpus reads a corpus, unless Ctrl-C comes first.
+func loadCorpus(ctx context.Context, root string) ([]corpusdir.File, error) {
+	return interruptible(ctx, 0, func() ([]corpusdir.File, error) { return corpusdir.Load(root) })
+}
+
+// A remover removes scripts and says so, or with --dry-run only says.
+type remover struct{ dryRun bool }
+
+func (r *remover) add(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&r.dryRun, "dry-run", "n", false, "say what would go, and remove nothing")
+}
+
+func (r *remover) verb() string {
+	if r.dryRun {
+		return "would remove"
 	}
+	return "removed"
+}
+
+func (r *remover) remove(cmd *cobra.Command, path, reason string) error {
+	if err := context.Cause(cmd.Context()); err != nil {
+		return err
+	}
+	if !r.dryRun {
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "%s %s%s\n", r.verb(), path, reason)
+	return nil
 }

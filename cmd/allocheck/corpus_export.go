@@ -1,15 +1,16 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/allocheck/allocheck/corpus"
-	"github.com/allocheck/allocheck/internal/base/atomicfile"
 	"github.com/allocheck/allocheck/internal/corpusdir"
 	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/wire"
@@ -22,14 +23,24 @@ func newExportCommand() *cobra.Command {
 		Short: "Write scripts as inputs, for go-fuzz and libFuzzer to start from",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			inputs, err := corpusInputs(from, target)
-			for i := 0; i < len(inputs) && err == nil; i++ {
-				err = atomicfile.Write(filepath.Join(args[0], wire.FileName(inputs[i])), inputs[i])
+			ctx, folder := cmd.Context(), args[0]
+			if os.SameFile(statPath(folder), statPath(from)) {
+				return fmt.Errorf("%s is the corpus itself, and the inputs need a folder of their own", folder)
 			}
-			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "wrote %d inputs\n", len(inputs))
+			inputs, err := corpusInputs(ctx, from, target)
+			if err != nil {
+				return err
 			}
-			return err
+			for _, input := range inputs {
+				if ctx.Err() != nil {
+					return context.Cause(ctx)
+				}
+				if err := writeFile(ctx, filepath.Join(folder, wire.FileName(input)), input); err != nil {
+					return err
+				}
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "wrote %d inputs\n", len(inputs))
+			return nil
 		},
 	}
 	cmd.Flags().StringVar(&from, "from", "", "a `CORPUS` in place of the embedded one")
@@ -37,10 +48,10 @@ func newExportCommand() *cobra.Command {
 	return cmd
 }
 
-func corpusInputs(from, target string) (inputs [][]byte, err error) {
+func corpusInputs(ctx context.Context, from, target string) (inputs [][]byte, err error) {
 	var files []corpusdir.File
 	if from != "" {
-		if files, err = corpusdir.Load(from); err != nil {
+		if files, err = loadCorpus(ctx, from); err != nil {
 			return nil, err
 		}
 	} else {

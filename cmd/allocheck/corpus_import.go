@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -16,8 +17,9 @@ func newImportCommand(word, short string) *cobra.Command {
 		Long: short + `.
 
 A SOURCE is a file or a folder: scripts, Go's fuzz cache or testdata/fuzz, a work directory of
-go-fuzz, a corpus of libFuzzer, or what scripts/nightly keeps. Sources are never changed. An input
-that breaks a rule is shrunk, printed and saved, and the exit status is 1.`,
+go-fuzz, a corpus of libFuzzer, or what scripts/nightly keeps. Sources are never changed. A script
+is a duplicate only if one in the corpus has its comments too. An input that breaks a rule is shrunk,
+printed and saved, and the exit status is 1.`,
 		Example: `  allocheck corpus import --into seeds "$(go env GOCACHE)/fuzz/github.com/allocheck/allocheck"
   allocheck corpus import --into seeds --target treap workdir
   allocheck corpus merge --into seeds shard1 shard2`,
@@ -29,11 +31,14 @@ that breaks a rule is shrunk, printed and saved, and the exit status is 1.`,
 			if err != nil {
 				return err
 			}
-			done, err := corpusdir.Import(cmd.Context(), into, sources, targets)
+			importer, err := interruptible(cmd.Context(), 0, func() (*corpusdir.Importer, error) {
+				return corpusdir.NewImporter(into, sources, targets)
+			})
 			if err != nil {
 				return err
 			}
-			return printImported(cmd, done)
+			done, err := importer.Import(cmd.Context())
+			return cmp.Or(err, printImported(cmd, done))
 		},
 	}
 	cmd.Flags().StringVar(&into, "into", "", "the `CORPUS` to add to, which is made if need be")
@@ -49,6 +54,9 @@ func printImported(cmd *cobra.Command, done corpusdir.Imported) error {
 	fmt.Fprintf(out, "added %d, duplicates %d, without a step %d, failures %d\n", done.Added, done.Duplicates, done.NoSteps, len(done.Failures))
 	if done.Unknown > 0 {
 		fmt.Fprintf(out, "left out %d inputs of fuzz functions that are no built-in target's: see --target, or ALLOCHECK_EXPORT\n", done.Unknown)
+	}
+	for _, path := range done.Special {
+		fmt.Fprintf(out, "left out %s, which is no regular file\n", path)
 	}
 	if len(done.Failures) > 0 {
 		return errFound

@@ -12,8 +12,8 @@ import (
 )
 
 type minimiseFlags struct {
+	remover
 	target, limit string
-	dryRun        bool
 }
 
 func newMinimiseCommand() *cobra.Command {
@@ -26,14 +26,14 @@ func newMinimiseCommand() *cobra.Command {
 reach: each pair of steps and outcomes, each order of size, each level of the target's counters.
 A program built with "go build -cover -covermode=atomic" goes by the blocks of code as well.
 
-Only scripts that a tool has named, by their digest, are removed. One that fails is kept, and the
-exit status is 1.`,
+Only scripts that a tool has named, by their digest, are removed, and only if they have no comment
+and no link leads to them. One that fails is kept, and the exit status is 1.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
 	addTargetFlag(cmd, &f.target, targetUsage)
 	cmd.Flags().StringVar(&f.limit, "limit", "0", "keep at most this `SIZE` for each target, such as 32KiB, even if less is reached; 0 is no limit")
-	cmd.Flags().BoolVarP(&f.dryRun, "dry-run", "n", false, "remove nothing")
+	f.add(cmd)
 	return cmd
 }
 
@@ -46,7 +46,7 @@ func (f *minimiseFlags) run(cmd *cobra.Command, root string) error {
 	if err != nil {
 		return err
 	}
-	files, err := corpusdir.Load(root)
+	files, err := loadCorpus(cmd.Context(), root)
 	if err != nil {
 		return err
 	}
@@ -66,8 +66,8 @@ func (f *minimiseFlags) apply(cmd *cobra.Command, results []corpusdir.Minimised,
 		measure = "features, code coverage among them"
 	}
 	for _, r := range results {
-		if !f.dryRun {
-			if err := corpusdir.Remove(r.Redundant); err != nil {
+		for _, file := range r.Redundant {
+			if err := f.remove(cmd, file.Path, ""); err != nil {
 				return err
 			}
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -151,4 +152,72 @@ func TestCorpusMinimiseKeepsWhatAddsSomething(t *testing.T) {
 		t.Error("the one script with a refused realloc has gone")
 	}
 	callCorpus(t, "minimise --limit 1 c", 0, `treap: 1 of 2 scripts`)
+}
+
+const sixteen = "allocheck 1\na = alloc 16\n"
+
+func TestCorpusDedupeLosesNoComment(t *testing.T) {
+	inCorpusFolder(t, map[string]string{
+		"c/bare/a.ops": sixteen, "c/bare/b.ops": sixteen + "# why\n",
+		"c/differ/a.ops": sixteen + "# one\n", "c/differ/b.ops": sixteen + "# two\n",
+		"c/digest/0000000000000001.ops": sixteen + "# why\n", "c/digest/named.ops": sixteen,
+		"c/failure/fit-0123abcd.ops": sixteen + "# why\n", "c/failure/ticket.ops": sixteen + "# why\n",
+		"c/more/a.ops": sixteen + "#one \r\n", "c/more/b.ops": "\xff\xfe" + strings.Join(strings.Split("# two\n"+sixteen+"# one\n", ""), "\x00") + "\x00",
+	})
+	const says = `^%[1]s c.bare.a.ops, which repeats c.bare.b.ops
+kept c.differ.b.ops, which repeats c.differ.a.ops, for its comments.*
+kept c.digest.0+1.ops, which repeats c.digest.named.ops, for its comments.*
+%[1]s c.failure.fit-0123abcd.ops, which repeats c.failure.ticket.ops
+%[1]s c.more.a.ops, which repeats c.more.b.ops
+kept 7, %[1]s 3
+$`
+	callCorpus(t, "dedupe --dry-run c", 0, fmt.Sprintf(says, "would remove"))
+	callCorpus(t, "dedupe c", 0, fmt.Sprintf(says, "removed"))
+	wantCorpus(t, "c", "bare/b.ops", "differ/a.ops", "differ/b.ops", "digest/*.ops", "digest/named.ops", "failure/ticket.ops", "more/b.ops")
+}
+
+func TestCorpusMergeLosesNoComment(t *testing.T) {
+	inCorpusFolder(t, map[string]string{
+		"c/mine/bug.ops":   sixteen,
+		"one/mine/a.ops":   sixteen,
+		"one/mine/bug.ops": sixteen + "# one\n",
+		"two/mine/b.ops":   sixteen + "# two\n",
+	})
+	callCorpus(t, "merge --into c one two", 0, "added 2, duplicates 1")
+	callCorpus(t, "merge --into c one two c", 0, "added 0, duplicates 6")
+	callCorpus(t, "dedupe c", 0, "removed c.mine.bug.ops")
+	wantCorpus(t, "c", "mine/b.ops", "mine/bug-*.ops")
+}
+
+func TestCorpusMinimiseLosesNoComment(t *testing.T) {
+	inCorpusFolder(t, map[string]string{
+		"c/treap/0000000000000001.ops": sixteen,
+		"c/treap/0000000000000002.ops": sixteen + "# why\n",
+	})
+	callCorpus(t, "minimise -n c", 0, `^would remove c.treap.0+1.ops\ntreap: 1 of 2`)
+	callCorpus(t, "minimise c", 0, `^removed c.treap.0+1.ops\ntreap: 1 of 2`)
+	wantCorpus(t, "c", "treap/*.ops")
+}
+
+func TestCorpusImportLeavesASavedFailureAsItIs(t *testing.T) {
+	const line = "import --into c --target defect/exact-fit-refused crash-1"
+	inCorpusFolder(t, map[string]string{"crash-1": "\xca"})
+	callCorpus(t, line, 1, "failures 1")
+	edited := wantCorpus(t, "c", "defect/exact-fit-refused/fit-*.ops")
+	for path := range edited {
+		edited[path] += "# since the rewrite\n"
+		mustSucceed(t, os.WriteFile(filepath.Join("c", path), []byte(edited[path]), 0o666))
+	}
+	callCorpus(t, line, 1, "failures 1")
+	if got := wantCorpus(t, "c", "defect/exact-fit-refused/fit-*.ops"); !maps.Equal(got, edited) {
+		t.Errorf("it has become %q", got)
+	}
+}
+
+func TestCorpusIsNotWrittenIntoItself(t *testing.T) {
+	inCorpusFolder(t, map[string]string{"work/mine/a.ops": sixteen})
+	callCorpus(t, "merge --into work/c work", 0, "added 1, duplicates 0")
+	callCorpus(t, "merge --into work/c work", 0, "added 0, duplicates 1")
+	callCorpus(t, "export --from work/c ./work/c/", 2, "is the corpus itself")
+	wantCorpus(t, "work", "c/mine/a.ops", "mine/a.ops")
 }

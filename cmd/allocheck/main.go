@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 )
@@ -28,9 +26,7 @@ var errFound = errors.New("a failure was found")
 var commands []func() *cobra.Command
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
-	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(execute(untilSignal(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
 func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -38,7 +34,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return checkRepeated(cmd, args) }
 	root.SetIn(stdin)
-	root.SetOut(stdout)
+	root.SetOut(newStream(ctx, stdout))
 	root.SetErr(stderr)
 	switch err := root.ExecuteContext(ctx); {
 	case err == nil:
@@ -46,7 +42,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	case errors.Is(err, errFound):
 		return exitFound
 	default:
-		fmt.Fprintln(stderr, "allocheck:", err)
+		fmt.Fprintln(newStream(ctx, stderr), "allocheck:", err)
 		return exitError
 	}
 }

@@ -2,6 +2,7 @@ package corpusdir
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -13,12 +14,11 @@ import (
 	"github.com/allocheck/allocheck/internal/handle"
 	"github.com/allocheck/allocheck/internal/report"
 	"github.com/allocheck/allocheck/internal/run"
-	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/search"
 	"github.com/allocheck/allocheck/internal/wire"
 )
 
-// MaxInputBytes is the largest fuzzer's file that Import reads. go-fuzz and libFuzzer stop at 1 MiB,
+// MaxInputBytes is the largest fuzzer's file that an Importer reads. go-fuzz and libFuzzer stop at 1 MiB,
 // and Go's quoting makes four of that.
 const MaxInputBytes = 16 << 20
 
@@ -27,44 +27,74 @@ type Imported struct {
 	Added, Duplicates int
 	NoSteps           int      // inputs that made no step
 	Unknown           int      // inputs of fuzz functions that are no built-in target's
+	Special           []string // paths in a source folder that are no regular file
 	Failures          []string // the accounts of inputs that broke a rule, one for each script
 }
 
-// An input is a file to import: a script, or else a fuzzer's bytes.
+// A scriptText is a script to import, with the folder that it goes to.
+type scriptText struct {
+	File
+	text []byte
+}
+
+// An input is a fuzzer's bytes, and the folder of their target.
 type input struct {
 	path, folder string
 	data         []byte
-	script       *script.Script
 }
 
-// Import adds to the corpus at root the scripts and the fuzzers' inputs under some sources. It reads
-// them all first, so a bad one changes nothing. A script is copied as it is. An input is run, and the
-// steps that it made are kept, shrunk if they break a rule.
-func Import(ctx context.Context, root string, sources []string, targets Targets) (Imported, error) {
-	s, err := openStore(root)
-	if err != nil {
-		return Imported{}, err
-	}
-	m := &importer{store: s, targets: targets, checkers: map[string]*bridge.Checker{}}
-	for _, source := range sources {
-		if err := walk(source, func(path string) error { return m.read(source, path) }); err != nil {
-			return Imported{}, err
-		}
-	}
-	for _, in := range m.inputs {
-		if err := m.importOne(ctx, in); err != nil {
-			return m.Imported, fmt.Errorf("%s: %w", in.path, err)
-		}
-	}
-	return m.Imported, nil
-}
-
-type importer struct {
-	Imported
+// An Importer adds scripts and fuzzers' inputs to a corpus.
+type Importer struct {
+	done     Imported
 	store    *store
 	targets  Targets
 	checkers map[string]*bridge.Checker
+	scripts  []scriptText
 	inputs   []input
+	failures map[string]bool // the paths of those in done
+}
+
+// NewImporter reads the corpus at root and all that is under some sources, and changes nothing. A
+// source that is a FIFO is read to its end.
+func NewImporter(root string, sources []string, targets Targets) (*Importer, error) {
+	s, err := openStore(root)
+	if err != nil {
+		return nil, err
+	}
+	m := &Importer{store: s, targets: targets, checkers: map[string]*bridge.Checker{}, failures: map[string]bool{}}
+	for _, source := range sources {
+		paths, special, err := list(source, s.info) // or a corpus inside its source would be copied into itself
+		if err != nil {
+			return nil, err
+		}
+		m.done.Special = append(m.done.Special, special...)
+		for _, path := range paths {
+			if err := m.read(source, path); err != nil {
+				return nil, err
+			}
+		}
+	}
+	slices.SortStableFunc(m.scripts, func(a, b scriptText) int { return compareWorth(a.File, b.File) })
+	return m, nil
+}
+
+// Import copies each script as it is. It runs each input, and keeps the steps that it made, shrunk if
+// they break a rule. Beside an error it returns what it has done so far.
+func (m *Importer) Import(ctx context.Context) (Imported, error) {
+	for _, s := range m.scripts {
+		if ctx.Err() != nil {
+			return m.done, context.Cause(ctx)
+		}
+		if err := m.add(s.File, s.text); err != nil {
+			return m.done, fmt.Errorf("%s: %w", s.Path, err)
+		}
+	}
+	for _, in := range m.inputs {
+		if err := m.importInput(ctx, in); err != nil {
+			return m.done, fmt.Errorf("%s: %w", in.path, err)
+		}
+	}
+	return m.done, nil
 }
 
 // isNotInput reports whether a file is one that fuzzers or scripts/nightly keep beside their inputs.
@@ -74,34 +104,27 @@ func isNotInput(path string) bool {
 		slices.Contains([]string{".output", ".quoted", ".log", ".html", ".md", ".xml", ".json", ".zip"}, filepath.Ext(path))
 }
 
-func (m *importer) read(source, path string) error {
+func (m *Importer) read(source, path string) error {
 	if isNotInput(path) {
 		return nil
 	}
 	folder, unknown := m.targets.targetOf(source, path)
-	in := input{path: path, folder: folder}
-	var err error
 	switch {
 	case isScript(path):
-		if in.data, err = os.ReadFile(path); err != nil {
-			return err
-		}
-		parsed, err := script.Parse(path, bytes.NewReader(in.data))
-		if in.script = &parsed; folder == "" {
-			in.folder = folderOf(source, path)
-		}
-		m.inputs = append(m.inputs, in)
+		f, text, err := readFile(path, cmp.Or(folder, folderOf(source, path)))
+		m.scripts = append(m.scripts, scriptText{f, text})
 		return err
 	case unknown:
-		m.Unknown++
+		m.done.Unknown++
 		return nil
 	case folder == "":
 		return fmt.Errorf("%s: nothing in its path says which target it is for: name one with --target", path)
 	}
-	if in.data, err = readInput(path); err != nil {
+	data, err := readInput(path)
+	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	m.inputs = append(m.inputs, in)
+	m.inputs = append(m.inputs, input{path, folder, data})
 	return nil
 }
 
@@ -125,14 +148,7 @@ func readInput(path string) ([]byte, error) {
 	return data, nil
 }
 
-func (m *importer) importOne(ctx context.Context, in input) error {
-	if in.script != nil {
-		name := filepath.Base(in.path)
-		if generatedName.MatchString(name) {
-			name = ""
-		}
-		return m.count(m.store.add(in.folder, name, *in.script, in.data))
-	}
+func (m *Importer) importInput(ctx context.Context, in input) error {
 	checker, err := m.checker(in.folder)
 	if err != nil {
 		return err
@@ -147,36 +163,45 @@ func (m *importer) importOne(ctx context.Context, in input) error {
 	case r.Violation != nil:
 		return m.importFailure(ctx, checker, in, r)
 	case r.Given == 0:
-		m.NoSteps++
+		m.done.NoSteps++
 		return nil
 	}
-	s := bridge.Given(r)
-	return m.count(m.store.add(in.folder, "", s, []byte(s.String())))
+	f := newFile("", in.folder, bridge.Given(r))
+	f.Path = f.Digest + report.Extension
+	return m.add(f, []byte(f.Script.String()))
 }
 
-func (m *importer) importFailure(ctx context.Context, checker *bridge.Checker, in input, r run.Result) error {
+func (m *Importer) importFailure(ctx context.Context, checker *bridge.Checker, in input, r run.Result) error {
 	f, err := checker.Shrink(ctx, r)
 	if err != nil {
 		return err
 	}
-	path, err := report.Save(filepath.Join(m.store.root, in.folder), f)
-	if key := [2]string{"failure", path}; !m.store.known[key] {
-		m.store.known[key] = true
-		m.Failures = append(m.Failures, report.Failure(f, "from "+in.path, "saved as "+path))
+	// To save it again would write over what a person has added since.
+	saved, ok := m.store.files.standIn(newFile(string(f.Rule)+"-"+report.Digest(f.Script)+report.Extension, in.folder, f.Script))
+	path := saved.Path
+	if !ok {
+		if path, err = report.Save(filepath.Join(m.store.root, in.folder), f); err != nil {
+			return err
+		}
 	}
-	return err
+	if !m.failures[path] {
+		m.failures[path] = true
+		m.done.Failures = append(m.done.Failures, report.Failure(f, "from "+in.path, "saved as "+path))
+	}
+	return nil
 }
 
-func (m *importer) count(added bool, err error) error {
+func (m *Importer) add(f File, text []byte) error {
+	added, err := m.store.add(f, text)
 	if !added {
-		m.Duplicates++
+		m.done.Duplicates++
 	} else if err == nil {
-		m.Added++
+		m.done.Added++
 	}
 	return err
 }
 
-func (m *importer) checker(target string) (checker *bridge.Checker, err error) {
+func (m *Importer) checker(target string) (checker *bridge.Checker, err error) {
 	if m.checkers[target] == nil {
 		m.checkers[target], err = bridge.NewChecker(m.targets.ByName[target], []handle.Option{}, search.Config{})
 	}

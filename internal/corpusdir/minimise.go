@@ -73,7 +73,7 @@ func cover(candidates []*candidate, maxCost int) Minimised {
 		if c.failed {
 			m.Failing = append(m.Failing, c.Path)
 		}
-		if c.failed || c.Pinned() {
+		if c.failed || c.pinned() {
 			keep(c)
 		} else {
 			open = append(open, c)
