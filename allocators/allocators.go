@@ -18,7 +18,7 @@ var (
 	ErrBadBlock = errors.New("not a live block")
 	// ErrCorrupt means that the allocator's own records have been overwritten.
 	ErrCorrupt = errors.New("corrupt")
-	// ErrClosed means that Close has been called.
+	// ErrClosed means that Close has been called, or that a zero value stands where a constructor's is needed.
 	ErrClosed = errors.New("closed")
 	// ErrOption means an argument or option of a constructor that makes no sense.
 	ErrOption = errors.New("bad option")

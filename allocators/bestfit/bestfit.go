@@ -7,8 +7,8 @@ import (
 	"github.com/allocheck/allocheck/allocators"
 )
 
-// An Allocator hands out the blocks of one region. Make one with [New]. Without [Locked], one
-// goroutine may call it at a time.
+// An Allocator hands out the blocks of one region. Make one with [New]: the zero Allocator has no
+// region, and its requests give [allocators.ErrClosed]. Without [Locked], one goroutine may call it at a time.
 type Allocator struct {
 	locked *lockedAllocator // if not nil, every call goes there, and the other fields are unused
 
@@ -159,11 +159,17 @@ func (a *Allocator) Reset() {
 		a.locked.do((*Allocator).Reset)
 		return
 	}
+	if a.unmade() {
+		return
+	}
 	a.reset(a.base, a.capacity)
 	a.blocks = append(a.blocks[:0], block{stamp: a.stamper.stamp(), prev: -a.loose, next: -a.loose})
 	a.used, a.dropped = 0, a.dropped+uint64(a.slots.taken)
 	a.slots.clear()
 }
+
+// unmade reports whether a, which has no lock, is the zero Allocator.
+func (a *Allocator) unmade() bool { return a.capacity == 0 }
 
 // round returns the room that a block takes. That is 0 for a size of 0, and for one that overflows.
 func (a *Allocator) round(size uint64) uint64 { return (size + a.granule - 1) & -a.granule }
@@ -171,6 +177,8 @@ func (a *Allocator) round(size uint64) uint64 { return (size + a.granule - 1) & 
 // grantNothing answers a request that gets no room: with an empty block, or with the reason.
 func (a *Allocator) grantNothing(size uint64) (Block, error) {
 	switch {
+	case a.unmade():
+		return Block{}, fmt.Errorf("bestfit: an Allocator that New has not made is %w", allocators.ErrClosed)
 	case size == 0:
 		return Block{offset: a.base, stamp: a.blocks[head].stamp}, nil
 	case a.round(size) == 0:

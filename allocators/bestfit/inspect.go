@@ -12,6 +12,9 @@ func (a *Allocator) Stats() (s allocators.Stats) {
 		a.locked.do(func(inner *Allocator) { s = inner.Stats() })
 		return s
 	}
+	if a.unmade() {
+		return s
+	}
 	last := a.outermost(a.root(a.firsts[a.filled.highest()]), high)
 	return allocators.Stats{
 		Capacity: a.capacity, Used: a.used, Free: a.capacity - a.used, Peak: a.peak,
@@ -36,6 +39,9 @@ func (a *Allocator) listHoles() (holes []allocators.Hole) {
 	if a.locked != nil {
 		a.locked.do(func(inner *Allocator) { holes = inner.listHoles() })
 		return holes
+	}
+	if a.unmade() {
+		return nil
 	}
 	holes = make([]allocators.Hole, 0, a.nodes.taken)
 	for at := a.blocks[head].next; at != head; {

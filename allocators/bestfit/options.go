@@ -30,6 +30,9 @@ func Locked() Option { return func(c *config) { c.locked = true } }
 func configure(capacity uint64, opts []Option) (config, error) {
 	c := config{granule: 1}
 	for _, opt := range opts {
+		if opt == nil {
+			return c, fmt.Errorf("bestfit: %w: an Option is nil", allocators.ErrOption)
+		}
 		opt(&c)
 	}
 	switch {

@@ -14,6 +14,9 @@ func (a *Allocator) Validate() (err error) {
 		a.locked.do(func(inner *Allocator) { err = inner.Validate() })
 		return err
 	}
+	if a.unmade() {
+		return nil
+	}
 	for _, check := range []func() error{a.checkRing, a.checkSpares, a.checkBins} {
 		if err := check(); err != nil {
 			return fmt.Errorf("bestfit: %w: %w", allocators.ErrCorrupt, err)

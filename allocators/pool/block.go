@@ -112,7 +112,7 @@ func (p *Pool) Free(b Block, s gpu.Stream) error {
 
 func (p *Pool) usable(s gpu.Stream) error {
 	switch {
-	case p.closed:
+	case p.closed():
 		return errClosed
 	case s == nil:
 		return errNilStream

@@ -49,18 +49,17 @@ import (
 	"github.com/allocheck/allocheck/gpu"
 )
 
-// A Pool is safe for concurrent use. Make one with [New].
+// A Pool is safe for concurrent use. Make one with [New]: the zero Pool is closed.
 //
 // Its errors wrap those of package allocators, or are the device's own.
 type Pool struct {
 	config
 	device gpu.Device
 
-	mu       sync.Mutex // guards the rest
-	closed   bool
-	segments []*segment // oldest first
-	leases   map[gpu.Ptr]*lease
-	stats    Stats // less what the segments know: holes and free bytes
+	mu       sync.Mutex         // guards the rest
+	segments []*segment         // oldest first
+	leases   map[gpu.Ptr]*lease // nil once it is closed
+	stats    Stats              // less what the segments know: holes and free bytes
 
 	spareLeases []*lease
 	spareEvents []gpu.Event
@@ -87,6 +86,9 @@ const maxSize = math.MaxInt &^ (gpu.Align - 1)
 func New(d gpu.Device, opts ...Option) (*Pool, error) {
 	c := config{limit: math.MaxUint64, segmentSize: 32 << 20}
 	for _, opt := range opts {
+		if opt == nil {
+			return nil, fmt.Errorf("pool: %w: an Option is nil", allocators.ErrOption)
+		}
 		opt(&c)
 	}
 	switch {
@@ -104,12 +106,14 @@ func New(d gpu.Device, opts ...Option) (*Pool, error) {
 
 var errClosed = fmt.Errorf("pool: %w", allocators.ErrClosed)
 
+func (p *Pool) closed() bool { return p.leases == nil }
+
 // Trim gives the device back every segment that has no live block. It waits for the work that still
 // uses them, and other calls wait for it. After an error, some segments may have gone.
 func (p *Pool) Trim(ctx context.Context) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed {
+	if p.closed() {
 		return errClosed
 	}
 	if err := p.shrink(ctx); err != nil {
@@ -133,7 +137,7 @@ func (p *Pool) Close() error {
 	for len(p.segments) > 0 {
 		err = firstOf(err, p.release(0))
 	}
-	p.closed, p.leases, p.spareLeases, p.stats.Used = true, nil, nil, 0
+	p.leases, p.spareLeases, p.stats.Used = nil, nil, 0
 	return firstOf(err, p.closeSpareEvents())
 }
 

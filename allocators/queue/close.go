@@ -15,6 +15,9 @@ var ErrLeased = errors.New("a batch is on lease")
 // a device error. From then on pushes fail, and consumers get the batches that are left. A second
 // Close waits for the first, and returns nil.
 func (q *Queue) Close() (err error) {
+	if q.free == nil { // the zero Queue
+		return nil
+	}
 	q.closing.Do(func() {
 		q.free.Close()
 		q.pushing.Lock()

@@ -12,8 +12,14 @@ import (
 // A Batch is where a batch lies on the device, until it is popped or its lease is done.
 type Batch struct{ slot *slot }
 
-// Column returns the address of column i, a multiple of [gpu.Align]. It panics if there is none.
-func (b Batch) Column(i int) gpu.Ptr { return b.slot.columns[i] }
+// Column returns the address of column i, a multiple of [gpu.Align]. It panics if i is out of range. The
+// zero Batch, which comes with an error, gives 0, which is no address.
+func (b Batch) Column(i int) gpu.Ptr {
+	if b.slot == nil {
+		return 0
+	}
+	return b.slot.columns[i]
+}
 
 // A Lease is a batch that has left the queue, and keeps its slot until Done.
 type Lease struct {
@@ -154,6 +160,9 @@ func (q *Queue) enter(p waitMode) (bool, error) {
 	case q.turn <- struct{}{}:
 		return true, nil
 	default:
+	}
+	if q.turn == nil { // the zero Queue
+		return false, allocators.ErrClosed
 	}
 	if p.ctx == nil {
 		return false, nil

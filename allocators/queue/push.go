@@ -38,6 +38,9 @@ func (q *Queue) TryPush(columns ...gpu.Pinned) (bool, error) {
 }
 
 func (q *Queue) checkSizes(columns []gpu.Pinned) error {
+	if len(q.sizes) == 0 { // the zero Queue
+		return allocators.ErrClosed
+	}
 	if len(columns) != len(q.sizes) {
 		return fmt.Errorf("queue: %w: the batch has %d columns, not %d", allocators.ErrSize, len(columns), len(q.sizes))
 	}

@@ -51,7 +51,8 @@ import (
 	"github.com/allocheck/allocheck/gpu"
 )
 
-// A Queue is a queue of batches on a device. Make one with New, and end it with Free.
+// A Queue is a queue of batches on a device. Make one with New, and end it with Free. The zero
+// Queue is closed.
 type Queue struct {
 	device  gpu.Device
 	stream  gpu.Stream // for the copies
@@ -136,6 +137,9 @@ func unitsFor(size int) int { return (size-1)/gpu.Align + 1 }
 func New(device gpu.Device, capacity int, columns []int, opts ...Option) (*Queue, error) {
 	var c config
 	for _, opt := range opts {
+		if opt == nil {
+			return nil, fmt.Errorf("queue: %w: an Option is nil", allocators.ErrOption)
+		}
 		opt(&c)
 	}
 	if c.release == nil {

@@ -31,7 +31,7 @@ func (h *Heap) padding(offset, align int) int {
 }
 
 // room returns what a block takes. It is negative if that overflows.
-func (h *Heap) room(size int) int { return (size + Overhead + h.granule - 1) & -h.granule }
+func (h *Heap) room(size int) int { return (size + Overhead + h.mask) &^ h.mask }
 
 func (h *Heap) header(offset int) *header {
 	return (*header)(h.memory[offset : offset+Overhead : offset+Overhead])

@@ -8,12 +8,12 @@ import (
 	"github.com/allocheck/allocheck/allocators"
 )
 
-// A Heap hands out the blocks of one region. Make one with [New] or [Map]. Without [Locked], one
-// goroutine may call it at a time.
+// A Heap hands out the blocks of one region. Make one with [New] or [Map]: the zero Heap is
+// closed. Without [Locked], one goroutine may call it at a time.
 type Heap struct {
 	locked *lockedHeap // if not nil, every call goes there, and the other fields are unused
 
-	granule  int
+	mask     int // the granule less one, so that in the zero Heap a block still needs room
 	worstFit bool
 	memory   []byte // the region; nil once closed
 	mapping  []byte // what Close unmaps, if anything
@@ -32,7 +32,7 @@ func New(memory []byte, opts ...Option) (*Heap, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Heap{granule: c.granule, worstFit: c.worstFit, memory: memory}
+	h := &Heap{mask: c.granule - 1, worstFit: c.worstFit, memory: memory}
 	skip := h.padding(0, c.granule)
 	size := (len(memory) - skip) & -c.granule
 	if size <= Overhead {

@@ -47,8 +47,10 @@ func (h *Heap) Holes() iter.Seq[allocators.Hole] {
 // holeAfter returns the first hole that starts after start. Its size is 0 if there is none.
 func (h *Heap) holeAfter(start int) (offset, size int) {
 	h.exclusively(func(h *Heap) {
-		n := h.holes.before(start).next
-		offset, size = n.offset, n.size
+		if h.memory != nil {
+			n := h.holes.before(start).next
+			offset, size = n.offset, n.size
+		}
 	})
 	return offset, size
 }

@@ -28,6 +28,9 @@ func Locked() Option { return func(c *config) { c.locked = true } }
 func configure(opts []Option) (config, error) {
 	c := config{granule: 16}
 	for _, opt := range opts {
+		if opt == nil {
+			return c, fmt.Errorf("treap: %w: an Option is nil", allocators.ErrOption)
+		}
 		opt(&c)
 	}
 	if !powerOfTwo(c.granule) {

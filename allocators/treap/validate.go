@@ -24,6 +24,9 @@ func (h *Heap) Validate() error {
 
 func (h *Heap) checkTree() error {
 	t := &h.holes
+	if t.fingers == nil { // the zero Heap
+		return nil
+	}
 	walk := treeWalk{Heap: h, last: &t.origin}
 	switch err := walk.check(&t.last, low); {
 	case err != nil:
@@ -73,7 +76,7 @@ func (w *treeWalk) visit(n *hole) error {
 		return fmt.Errorf("the ring and the tree differ at the hole at %d", n.offset)
 	case n.offset <= w.last.end():
 		return fmt.Errorf("the hole at %d does not lie clear of the hole before it", n.offset)
-	case n.size <= 0 || n.size > len(w.memory)-n.offset || (n.offset|n.size)%w.granule != 0:
+	case n.size <= 0 || n.size > len(w.memory)-n.offset || (n.offset|n.size)&w.mask != 0:
 		return fmt.Errorf("the hole of %d bytes at %d is not whole granules of the region", n.size, n.offset)
 	}
 	w.last = n

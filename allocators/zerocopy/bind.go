@@ -21,7 +21,7 @@ type Buffer struct {
 // After a bad argument, the Bind before is still in force. After an error of the device or of ctx,
 // none is, and Bind may be called again.
 func (t *Table) Bind(ctx context.Context, label string, inputs, outputs []Buffer) error {
-	if t.closed {
+	if !t.open {
 		return errClosed
 	}
 	if err := t.checkBuffers(inputs, outputs); err != nil {
@@ -46,7 +46,7 @@ func (t *Table) Bind(ctx context.Context, label string, inputs, outputs []Buffer
 // ready when the stream is.
 func (t *Table) Finish() error {
 	switch {
-	case t.closed:
+	case !t.open:
 		return errClosed
 	case !t.bound:
 		return fmt.Errorf("zerocopy: Finish: %w", ErrUnbound)

@@ -11,14 +11,14 @@ import (
 )
 
 // A Table knows which slots of a model's tasks hold its inputs and outputs. One goroutine uses it at
-// a time.
+// a time. Make one with [New]: the zero Table is closed.
 type Table struct {
 	stream          gpu.Stream
 	inputs, outputs []*tensor
 	byAddress       map[gpu.Ptr]*tensor // of tensors and parts
 	tasks           []*task             // in order of block
 	staging         staging
-	bound, closed   bool
+	bound, open     bool
 }
 
 // New declares a model's inputs and outputs. The table submits its work to stream, which belongs to
@@ -27,7 +27,7 @@ func New(device gpu.Device, stream gpu.Stream, inputs, outputs []Tensor) (*Table
 	if device == nil || stream == nil {
 		return nil, fmt.Errorf("zerocopy: a table needs a device and a stream: %w", allocators.ErrOption)
 	}
-	t := &Table{stream: stream, byAddress: map[gpu.Ptr]*tensor{}, staging: staging{device: device, stream: stream}}
+	t := &Table{open: true, stream: stream, byAddress: map[gpu.Ptr]*tensor{}, staging: staging{device: device, stream: stream}}
 	var err error
 	if t.inputs, err = t.declare(inputs, false); err != nil {
 		return nil, err
@@ -74,6 +74,6 @@ func (t *Table) Close(ctx context.Context) error {
 	if err != nil && !errors.Is(err, gpu.ErrLost) {
 		return fmt.Errorf("zerocopy: waiting to close: %w", err)
 	}
-	t.closed = true
+	t.open = false
 	return errors.Join(err, t.staging.release())
 }

@@ -49,7 +49,7 @@ func (p patch) value() uint64 { return uint64(p.home.buffer + p.distance) }
 // whole blocks, so from now on nothing else may change the block of a task with a match. The next
 // Bind is the first to patch it.
 func (t *Table) Register(decl Task) (matched []bool, err error) {
-	if t.closed {
+	if !t.open {
 		return nil, errClosed
 	}
 	k := &task{title: title("task", len(t.tasks), decl.Name), label: decl.Label, block: decl.Block, size: len(decl.Args)}

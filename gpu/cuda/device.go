@@ -21,13 +21,12 @@ import (
 )
 
 // A Device is one user's handle on a GPU. It keeps track of what it hands out, so that a handle that
-// is stale or foreign gives an error and never reaches the driver.
+// is stale or foreign gives an error and never reaches the driver. The zero Device is closed.
 type Device struct {
 	primary *primary
 
-	mu      sync.Mutex // guards the rest, and the state of each object
-	closed  bool
-	objects map[*object]struct{}
+	mu      sync.Mutex           // guards the rest, and the state of each object
+	objects map[*object]struct{} // nil once it is closed
 	memory  map[gpu.Ptr]*object
 }
 
@@ -44,7 +43,12 @@ func Open(ordinal int) (*Device, error) {
 }
 
 // Name implements [gpu.Device].
-func (d *Device) Name() string { return d.primary.name }
+func (d *Device) Name() string {
+	if d.primary == nil {
+		return "cuda (not opened)"
+	}
+	return d.primary.name
+}
 
 // Synchronize implements [gpu.Device]. It waits for all the process's work in the primary context.
 func (d *Device) Synchronize(ctx context.Context) error {
@@ -68,10 +72,10 @@ func (d *Device) Synchronize(ctx context.Context) error {
 // Close releases whatever the device still holds, and if there is any, waits for all work first.
 func (d *Device) Close() error {
 	d.mu.Lock()
-	again, left := d.closed, d.objects
-	d.closed, d.objects, d.memory = true, nil, nil
+	left := d.objects
+	d.objects, d.memory = nil, nil
 	d.mu.Unlock()
-	if again {
+	if left == nil {
 		return errDeviceClosed
 	}
 	if len(left) == 0 {
@@ -91,7 +95,7 @@ var errDeviceClosed = fmt.Errorf("cuda: the device is %w", gpu.ErrClosed)
 func (d *Device) usable() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.closed {
+	if d.objects == nil {
 		return errDeviceClosed
 	}
 	return nil
@@ -121,7 +125,7 @@ func (d *Device) create(o *object, f function, args ...uintptr) error {
 	}
 	o.device, o.users = d, 1
 	d.mu.Lock()
-	closed := d.closed
+	closed := d.objects == nil
 	if !closed {
 		d.objects[o] = struct{}{}
 		if f == cuMemAlloc {

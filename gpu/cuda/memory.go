@@ -26,7 +26,7 @@ func (d *Device) Alloc(size int) (gpu.Ptr, error) {
 // Free implements [gpu.Device].
 func (d *Device) Free(p gpu.Ptr) error {
 	d.mu.Lock()
-	o, closed := d.memory[p], d.closed
+	o, closed := d.memory[p], d.objects == nil
 	d.mu.Unlock()
 	switch {
 	case closed:

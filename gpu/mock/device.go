@@ -29,13 +29,13 @@ import (
 	"github.com/allocheck/allocheck/gpu"
 )
 
-// A Device is a mock device. Make one with [New].
+// A Device is a mock device. Make one with [New]: the zero Device is closed.
 type Device struct {
 	config
 
 	mu       sync.Mutex // guards the rest, and all that belongs to the device
 	rand     rand.PCG
-	closed   bool
+	open     bool
 	lost     error
 	findings []Finding
 	faults   []Fault
@@ -86,9 +86,11 @@ func Manual() Option { return func(c *config) { c.manual = true } }
 
 // New returns a fresh device.
 func New(opts ...Option) *Device {
-	d := &Device{config: config{limit: 1 << 30}, next: firstAddress}
+	d := &Device{config: config{limit: 1 << 30}, open: true, next: firstAddress}
 	for _, opt := range opts {
-		opt(&d.config)
+		if opt != nil {
+			opt(&d.config)
+		}
 	}
 	d.rand.Seed(d.seed, 0x9e3779b97f4a7c15)
 	d.handles.prev, d.handles.next = &d.handles, &d.handles
@@ -113,11 +115,11 @@ func (d *Device) Close() error {
 	at := here()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.closed {
+	if !d.open {
 		return d.refuse(gpu.ErrClosed, DoubleDestroy, "the device is closed again at "+at.String())
 	}
 	d.finish(d.everything())
-	d.closed = true
+	d.open = false
 	for h := d.handles.next; h != &d.handles; h = h.next {
 		if !h.excused {
 			d.report(Leak, fmt.Sprintf("%v, made at %v, is never released", h, h.made))
@@ -130,7 +132,7 @@ func (d *Device) Close() error {
 func (d *Device) enter(c Call) error {
 	d.calls[c]++
 	d.calls[AnyCall]++
-	if d.closed {
+	if !d.open {
 		return fmt.Errorf("mock: %v: the device is %w", c, gpu.ErrClosed)
 	}
 	if d.lost != nil {

@@ -80,6 +80,7 @@ func NewKernel(name string, body func(r *Run, args []uint64)) gpu.Kernel {
 }
 
 // A Run is one launch of a kernel. It and the slices that it returns are valid until the body returns.
+// The zero Run has no memory.
 type Run struct {
 	device *Device
 	work   *work
@@ -103,7 +104,7 @@ func (r *Run) Read(p gpu.Ptr, size int) []byte { return r.access(p, size, false)
 func (r *Run) Write(p gpu.Ptr, size int) []byte { return r.access(p, size, true) }
 
 func (r *Run) access(p gpu.Ptr, size int, write bool) []byte {
-	if size == 0 {
+	if size == 0 || r.device == nil {
 		return nil
 	}
 	e, err := r.device.resolve(r.work, p, size)
@@ -117,4 +118,8 @@ func (r *Run) access(p gpu.Ptr, size int, write bool) []byte {
 }
 
 // Pause lets work on other streams run in the middle of the kernel, as the schedule decides.
-func (r *Run) Pause() { r.device.advance() }
+func (r *Run) Pause() {
+	if r.device != nil {
+		r.device.advance()
+	}
+}

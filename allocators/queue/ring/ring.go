@@ -37,7 +37,7 @@ import (
 // MaxCapacity is the largest capacity that New takes.
 const MaxCapacity = 1 << 30
 
-// A Ring is a bounded queue of T. Make one with New.
+// A Ring is a bounded queue of T. Make one with New: the zero Ring is closed.
 type Ring[T any] struct {
 	items  []T
 	closed atomic.Bool   // set under tail.mu, so that no push lands after it
@@ -85,6 +85,9 @@ func (r *Ring[T]) TryPush(v T) (bool, error) {
 	if count == e.limit {
 		if e.limit = r.head.count.Load() + uint64(len(r.items)); count == e.limit {
 			e.mu.Unlock()
+			if r.items == nil {
+				return false, allocators.ErrClosed
+			}
 			return false, nil
 		}
 	}
@@ -106,7 +109,7 @@ func (r *Ring[T]) TryPop() (v T, ok bool, err error) {
 		closed := r.closed.Load()
 		if e.limit = r.tail.count.Load(); count == e.limit {
 			e.mu.Unlock()
-			if closed {
+			if closed || r.items == nil {
 				err = allocators.ErrClosed
 			}
 			return v, false, err
@@ -166,7 +169,7 @@ func (r *Ring[T]) Cap() int { return len(r.items) }
 func (r *Ring[T]) Close() {
 	r.tail.mu.Lock()
 	defer r.tail.mu.Unlock()
-	if !r.closed.Swap(true) {
+	if !r.closed.Swap(true) && r.done != nil {
 		close(r.done)
 	}
 }
