@@ -51,10 +51,11 @@ type Device interface {
 	// Alloc returns device memory that is not cleared. The size must be above 0.
 	Alloc(size int) (Ptr, error)
 	// Free takes what Alloc returned. Work that uses the memory must be known to have finished.
+	// It may wait for all of the device's work, as CUDA's does.
 	Free(p Ptr) error
 	// AllocPinned returns host memory that is not cleared. The size must be above 0.
 	AllocPinned(size int) (Pinned, error)
-	// FreePinned takes what AllocPinned returned, under the same condition as Free.
+	// FreePinned takes what AllocPinned returned, and is like Free in all else.
 	FreePinned(p Pinned) error
 
 	// NewStream returns a stream that is ordered with no other.
@@ -101,7 +102,8 @@ type Stream interface {
 type Event interface {
 	// Done reports whether the work that the event stands for has finished.
 	Done() (bool, error)
-	// Synchronize waits for that work. If ctx ends first, the work goes on.
+	// Synchronize waits for the work that the event stands for now, whatever is recorded while it
+	// waits. If ctx ends first, the work goes on.
 	Synchronize(ctx context.Context) error
 	// Close returns at once. Waits that were submitted still hold.
 	Close() error

@@ -46,6 +46,7 @@ import (
 	"sync"
 
 	"github.com/allocheck/allocheck/allocators"
+	"github.com/allocheck/allocheck/allocators/internal/freeing"
 	"github.com/allocheck/allocheck/gpu"
 )
 
@@ -60,6 +61,9 @@ type Pool struct {
 	segments []*segment         // oldest first
 	leases   map[gpu.Ptr]*lease // nil once it is closed
 	stats    Stats              // less what the segments know: holes and free bytes
+
+	going     freeing.Pending // the Free of a segment that has left segments
+	goingSize uint64          // of that segment
 
 	spareLeases []*lease
 	spareEvents []gpu.Event
@@ -110,8 +114,14 @@ func (p *Pool) closed() bool { return p.leases == nil }
 
 // Trim gives the device back every segment that has no live block. It waits for the work that still
 // uses them, and other calls wait for it. After an error, some segments may have gone.
+//
+// It returns when ctx ends, also from a device's Free that waits for other work. That Free goes on, and its
+// segment counts in the limit but not in [Stats]. The next Trim or Close waits for it and returns its
+// error, and so does an Alloc that needs the room.
 func (p *Pool) Trim(ctx context.Context) error {
-	p.mu.Lock()
+	if err := p.lock(ctx); err != nil {
+		return fmt.Errorf("pool: waiting for another call: %w", err)
+	}
 	defer p.mu.Unlock()
 	if p.closed() {
 		return errClosed
@@ -120,6 +130,28 @@ func (p *Pool) Trim(ctx context.Context) error {
 		return err
 	}
 	return p.closeSpareEvents()
+}
+
+// lock takes p.mu, unless ctx ends first: another call may hold it while it waits for the device.
+func (p *Pool) lock(ctx context.Context) error {
+	if p.mu.TryLock() {
+		return nil
+	}
+	locked := make(chan struct{})
+	go func() {
+		p.mu.Lock()
+		select {
+		case locked <- struct{}{}:
+		case <-ctx.Done():
+			p.mu.Unlock()
+		}
+	}()
+	select {
+	case <-locked:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // Close waits for the device, and gives it back all memory, live blocks too. If the wait fails and
@@ -134,8 +166,9 @@ func (p *Pool) Close() error {
 			return fmt.Errorf("pool: waiting for the device: %w", err)
 		}
 	}
+	err = firstOf(err, p.awaitRelease(context.Background()))
 	for len(p.segments) > 0 {
-		err = firstOf(err, p.release(0))
+		err = firstOf(err, p.release(context.Background(), 0))
 	}
 	p.leases, p.spareLeases, p.stats.Used = nil, nil, 0
 	return firstOf(err, p.closeSpareEvents())

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/allocheck/allocheck/allocators"
 	"github.com/allocheck/allocheck/gpu"
@@ -425,4 +427,79 @@ func TestSteadyStateAllocatesNothing(t *testing.T) {
 	events := r.mock.Calls(mock.CallNewEvent)
 	equal(t, "Go allocations", testing.AllocsPerRun(100, round), 0)
 	equal(t, "events made", r.mock.Calls(mock.CallNewEvent), events)
+}
+
+// busy returns a pool whose one segment is empty and has no work on it, on a device whose Free waits for other work.
+func busy(t *testing.T, opts ...Option) *rig {
+	r := newRig(t, mock.New(mock.Manual(), mock.FreeWaits(), mock.Memory(2*unit)), append(opts, SegmentSize(unit))...)
+	t.Cleanup(r.mock.Drain)
+	r.free(0, r.alloc(1, 0))
+	r.mock.Drain()
+	r.ok(r.streams[1].Launch(mock.NewKernel("other", func(*mock.Run, []uint64) {}), gpu.Grid{}))
+	return r
+}
+
+func (r *rig) trimUntilDeadline() {
+	r.t.Helper()
+	ctx, cancel := context.WithTimeout(r.t.Context(), time.Second)
+	defer cancel()
+	r.fails(r.Trim(ctx), context.DeadlineExceeded)
+}
+
+func TestTrimKeepsItsDeadline(t *testing.T) {
+	alloc := func(units int) func(*rig) error {
+		return func(r *rig) error { _, err := r.Alloc(units*unit, r.streams[0]); return err }
+	}
+	for name, c := range map[string]struct {
+		limit uint64
+		next  func(*rig) error
+		waits bool // for the Free that Trim has left
+	}{
+		"Trim":                      {9 * unit, func(r *rig) error { return r.Trim(context.Background()) }, true},
+		"Close":                     {9 * unit, (*rig).Close, true},
+		"Alloc with room":           {2 * unit, alloc(1), false},
+		"Alloc at the limit":        {unit, alloc(1), true},
+		"Alloc that fills a device": {9 * unit, alloc(2), true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := busy(t, Limit(c.limit))
+				r.trimUntilDeadline()
+				r.trimUntilDeadline()
+				r.holds()
+				result := make(chan error, 1)
+				go func() { result <- c.next(r) }()
+				synctest.Wait()
+				equal(t, "waits", len(result) == 0, c.waits)
+				r.mock.Drain()
+				r.ok(<-result)
+				equal(t, "calls of Free", r.mock.Calls(mock.CallFree), 1)
+			})
+		})
+	}
+}
+
+// lateFault is a device whose Free fails once it has waited.
+type lateFault struct{ gpu.Device }
+
+func (d lateFault) Free(p gpu.Ptr) error { return errors.Join(d.Device.Free(p), mock.ErrInjected) }
+
+func TestTheErrorOfAFreeThatWentOnIsReportedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := busy(t)
+		r.device = lateFault{r.device}
+		r.trimUntilDeadline()
+		r.mock.Drain()
+		r.fails(r.Trim(t.Context()), mock.ErrInjected)
+		r.ok(r.Trim(t.Context()))
+	})
+}
+
+func TestTrimGivesUpOnAnotherCall(t *testing.T) {
+	r := newRig(t, nil)
+	ended, end := context.WithCancel(t.Context())
+	end()
+	r.mu.Lock() // as an Alloc does while it waits for the device
+	r.fails(r.Trim(ended), context.Canceled)
+	r.mu.Unlock()
 }

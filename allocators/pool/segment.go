@@ -38,6 +38,11 @@ func (p *Pool) place(size uint64) (*segment, Block, error) {
 
 // grow adds a segment of at least size bytes.
 func (p *Pool) grow(size uint64) error {
+	if p.going.Active() && max(size, p.segmentSize) > p.limit-p.stats.Capacity-p.goingSize {
+		if err := p.awaitRelease(context.Background()); err != nil {
+			return err
+		}
+	}
 	if size > p.limit-p.stats.Capacity {
 		if size > p.limit-p.occupied() {
 			return errLimit
@@ -85,6 +90,9 @@ func (p *Pool) add(size uint64) error {
 
 // shrink releases the empty segments. Freeing orders nothing, so the host waits for their fences.
 func (p *Pool) shrink(ctx context.Context) error {
+	if err := p.awaitRelease(ctx); err != nil {
+		return err
+	}
 	for i := len(p.segments) - 1; i >= 0; i-- {
 		if !p.segments[i].empty() {
 			continue
@@ -94,7 +102,10 @@ func (p *Pool) shrink(ctx context.Context) error {
 				return fmt.Errorf("pool: waiting for a segment's last use: %w", err)
 			}
 		}
-		if err := p.release(i); err != nil {
+		if err := ctx.Err(); err != nil {
+			return fmt.Errorf("pool: %w", err)
+		}
+		if err := p.release(ctx, i); err != nil {
 			return err
 		}
 	}
@@ -103,12 +114,20 @@ func (p *Pool) shrink(ctx context.Context) error {
 
 // release frees a segment. It is gone even if the device gives an error, after which nobody can say
 // whether its memory is still there.
-func (p *Pool) release(i int) error {
+func (p *Pool) release(ctx context.Context, i int) error {
 	seg := p.segments[i]
 	p.segments = slices.Delete(p.segments, i, i+1)
 	p.stats.Capacity -= seg.size
 	p.retire(seg.fences)
-	if err := p.device.Free(seg.base); err != nil {
+	p.goingSize = seg.size
+	return releaseError(p.going.Run(ctx, p.device, func() error { return p.device.Free(seg.base) }))
+}
+
+// awaitRelease waits for a release that has outlasted its context, if there is one.
+func (p *Pool) awaitRelease(ctx context.Context) error { return releaseError(p.going.Wait(ctx)) }
+
+func releaseError(err error) error {
+	if err != nil {
 		return fmt.Errorf("pool: giving back a segment: %w", err)
 	}
 	return nil

@@ -14,32 +14,54 @@ var ErrLeased = errors.New("a batch is on lease")
 // Close wakes every waiter, waits for the copies, and releases every host buffer, even if it returns
 // a device error. From then on pushes fail, and consumers get the batches that are left. A second
 // Close waits for the first, and returns nil.
-func (q *Queue) Close() (err error) {
-	if q.free == nil { // the zero Queue
-		return nil
-	}
-	q.closing.Do(func() {
-		q.free.Close()
-		q.pushing.Lock()
-		q.closed = true
-		q.ready.Close()
-		q.pushing.Unlock()
-
-		if err = q.quiesce(); err != nil {
-			err = fmt.Errorf("queue: %w", err)
-		}
-	})
-	for i := range q.slots { // in every Close, since the callback may have panicked in the first
-		q.releaseHosts(&q.slots[i])
-	}
+func (q *Queue) Close() error {
+	_, err := q.close(context.Background())
 	return err
+}
+
+// close is Close, unless ctx ends before the copies do. It then reports false, and releases no buffer.
+func (q *Queue) close(ctx context.Context) (quiet bool, err error) {
+	if quiet, err = q.stop(ctx); quiet {
+		for i := range q.slots { // in every Close, since the callback may have panicked in the first
+			q.releaseHosts(&q.slots[i])
+		}
+	}
+	if err != nil {
+		err = fmt.Errorf("queue: %w", err)
+	}
+	return quiet, err
+}
+
+// stop refuses further pushes, and waits for the copies of the earlier ones.
+func (q *Queue) stop(ctx context.Context) (quiet bool, err error) {
+	if ok, err := q.closing.take(waitMode{ctx}); !ok {
+		return false, err
+	}
+	defer q.closing.leave()
+	if q.quiet {
+		return true, nil
+	}
+	q.free.Close()
+	q.pushing.Lock()
+	q.closed = true
+	q.ready.Close()
+	q.pushing.Unlock()
+
+	q.quiet, err = q.quiesce(ctx)
+	return q.quiet, err
 }
 
 // Free closes the queue, drops the batches that are left, waits for the device to finish its work,
 // and gives back the memory, the stream and the events. If a lease has not ended, or the wait fails,
 // it only closes, and can be called again. Once it has got past that, it does nothing more.
+//
+// It returns when ctx ends. A host buffer that a copy may still be reading is then released by a later
+// call. If the device was freeing the memory, that goes on, and the next Free waits for it.
 func (q *Queue) Free(ctx context.Context) error {
-	closeErr := q.Close()
+	quiet, closeErr := q.close(ctx)
+	if !quiet {
+		return closeErr
+	}
 	if err := q.tearDown(ctx); err != nil {
 		return errors.Join(closeErr, fmt.Errorf("queue: %w", err))
 	}
@@ -47,12 +69,12 @@ func (q *Queue) Free(ctx context.Context) error {
 }
 
 func (q *Queue) tearDown(ctx context.Context) error {
-	if ok, err := q.enter(waitMode{ctx}); !ok {
+	if ok, err := q.turn.take(waitMode{ctx}); !ok {
 		return err
 	}
-	defer q.leave()
+	defer q.turn.leave()
 	if q.freed {
-		return nil
+		return q.freeing.Wait(ctx)
 	}
 	if q.leases.Load() > 0 {
 		return ErrLeased
@@ -67,7 +89,7 @@ func (q *Queue) tearDown(ctx context.Context) error {
 	}
 	q.freed = true
 	q.length.Store(0)
-	return errors.Join(err, q.freeResources())
+	return errors.Join(err, q.freeing.Run(ctx, q.device, q.freeResources))
 }
 
 // freeResources gives back whatever build has got from the device.

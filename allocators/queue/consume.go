@@ -138,10 +138,10 @@ func (q *Queue) advance() {
 // atFront calls use on the oldest slot once its data has landed, with the consumers' turn held. A
 // slot that it gives up on stays in q.front for the next call, so that the order is kept.
 func (q *Queue) atFront(p waitMode, use func(*slot) error) (bool, error) {
-	if ok, err := q.enter(p); !ok {
+	if ok, err := q.turn.take(p); !ok {
 		return false, err
 	}
-	defer q.leave()
+	defer q.turn.leave()
 	if q.front == nil {
 		if ok, err := q.fetch(p); !ok {
 			return false, err
@@ -153,29 +153,6 @@ func (q *Queue) atFront(p waitMode, use func(*slot) error) (bool, error) {
 	err := use(q.front)
 	return err == nil, err
 }
-
-// enter takes the consumers' turn.
-func (q *Queue) enter(p waitMode) (bool, error) {
-	select {
-	case q.turn <- struct{}{}:
-		return true, nil
-	default:
-	}
-	if q.turn == nil { // the zero Queue
-		return false, allocators.ErrClosed
-	}
-	if p.ctx == nil {
-		return false, nil
-	}
-	select {
-	case q.turn <- struct{}{}:
-		return true, nil
-	case <-p.ctx.Done():
-		return false, p.ctx.Err()
-	}
-}
-
-func (q *Queue) leave() { <-q.turn }
 
 // fetch sets q.front.
 func (q *Queue) fetch(p waitMode) (ok bool, err error) {

@@ -61,9 +61,9 @@ func (q *Queue) fill(s *slot, columns []gpu.Pinned) error {
 	}
 	if err := q.submit(s, columns); err != nil {
 		// Some of the copies may have started, and the caller is about to get their buffers back.
-		err = errors.Join(err, q.quiesce())
+		_, waitErr := q.quiesce(context.Background())
 		q.recycle(s)
-		return fmt.Errorf("queue: %w", err)
+		return fmt.Errorf("queue: %w", errors.Join(err, waitErr))
 	}
 	s.mu.Lock()
 	s.hosts = append(s.hosts, columns...)
@@ -88,19 +88,22 @@ func (q *Queue) submit(s *slot, columns []gpu.Pinned) error {
 // mostWaits is how many waits may fail in a row before the device is taken for lost.
 const mostWaits = 16
 
-// quiesce returns once no copy is running. A wait that fails proves nothing, unless the device is
-// lost and runs no more, so it waits again. It returns the last error that it met.
-func (q *Queue) quiesce() (last error) {
+// quiesce returns once no copy is running, or with false if ctx ends first. A wait that fails proves
+// nothing, unless the device is lost and runs no more, so it waits again. It returns the last error that it met.
+func (q *Queue) quiesce(ctx context.Context) (quiet bool, last error) {
 	for range mostWaits {
-		err := q.stream.Synchronize(context.Background())
+		err := q.stream.Synchronize(ctx)
 		if err == nil {
 			break
 		}
 		if last = err; errors.Is(err, gpu.ErrLost) {
 			break
 		}
+		if ctx.Err() != nil {
+			return false, last
+		}
 	}
-	return last
+	return true, last
 }
 
 // releaseHosts gives back a slot's host buffers, unless that has been done. Its copies have ended.

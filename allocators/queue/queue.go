@@ -25,7 +25,7 @@
 // # Costs
 //
 // Push makes one device call for each column and two more, and a consumer makes one or two. No call
-// allocates, and the queue starts no goroutine. Each column is padded to [gpu.Align] bytes.
+// allocates, and only Free may start a goroutine. Each column is padded to [gpu.Align] bytes.
 //
 // # Non-goals
 //
@@ -47,6 +47,7 @@ import (
 	"sync/atomic"
 
 	"github.com/allocheck/allocheck/allocators"
+	"github.com/allocheck/allocheck/allocators/internal/freeing"
 	"github.com/allocheck/allocheck/allocators/queue/ring"
 	"github.com/allocheck/allocheck/gpu"
 )
@@ -67,12 +68,14 @@ type Queue struct {
 
 	pushing sync.Mutex // keeps a batch's work together on the stream, and guards closed
 	closed  bool
-	closing sync.Once
 
-	// turn is the consumers' lock, which a context can give up on. It guards the rest.
-	turn  chan struct{}
-	front *slot // out of ready, and not yet popped or taken
-	freed bool
+	closing lock // guards quiet
+	quiet   bool // the queue is closed, and its copies have ended
+
+	turn    lock  // the consumers'; it guards the rest
+	front   *slot // out of ready, and not yet popped or taken
+	freed   bool
+	freeing freeing.Pending
 }
 
 // A slot is the place of one batch.
@@ -157,7 +160,7 @@ func New(device gpu.Device, capacity int, columns []int, opts ...Option) (*Queue
 	case c.size < size:
 		return nil, fmt.Errorf("queue: %w: it needs %d bytes of memory, and was given %d", allocators.ErrNoSpace, size, c.size)
 	}
-	q := &Queue{device: device, sizes: slices.Clone(columns), release: c.release, turn: make(chan struct{}, 1)}
+	q := &Queue{device: device, sizes: slices.Clone(columns), release: c.release, closing: make(lock, 1), turn: make(lock, 1)}
 	if err := q.build(capacity, c.memory, size); err != nil {
 		return nil, fmt.Errorf("queue: %w", errors.Join(err, q.freeResources()))
 	}

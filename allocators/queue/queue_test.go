@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/allocheck/allocheck/allocators"
 	"github.com/allocheck/allocheck/allocators/queue"
@@ -364,4 +365,59 @@ func TestNoAllocation(t *testing.T) {
 	}); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
+}
+
+// A neverIdle device has more work by the time that Synchronize returns, as when other goroutines submit it.
+type neverIdle struct {
+	*mock.Device
+	other gpu.Stream
+}
+
+func (d neverIdle) Synchronize(ctx context.Context) error {
+	return errors.Join(d.Device.Synchronize(ctx), d.other.Launch(mock.NewKernel("other", func(*mock.Run, []uint64) {}), gpu.Grid{}))
+}
+
+func freeUntilDeadline(q *queue.Queue) error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	return q.Free(ctx)
+}
+
+func TestFreeKeepsItsDeadlineWhileACopyRuns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, 2, mock.Manual())
+		r.push()
+		r.want(freeUntilDeadline(r.Queue), context.DeadlineExceeded)
+		r.want(r.Push(t.Context(), r.batch...), allocators.ErrClosed)
+		closed := make(chan error)
+		go func() { closed <- r.Close() }()
+		synctest.Wait()
+		r.want(freeUntilDeadline(r.Queue), context.DeadlineExceeded)
+		r.holds(1, 0)
+		r.device.Drain()
+		r.want(<-closed, nil)
+		r.holds(1, 1)
+	})
+}
+
+func TestFreeKeepsItsDeadlineWhileTheDeviceFrees(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := mock.New(mock.Manual(), mock.FreeWaits())
+		other := must(d.NewStream())
+		q := must(queue.New(neverIdle{d, other}, 1, []int{1}))
+		for range 2 {
+			if err := freeUntilDeadline(q); !errors.Is(err, context.DeadlineExceeded) {
+				t.Error(err)
+			}
+		}
+		d.Drain()
+		check(errors.Join(freeUntilDeadline(q), other.Close(), d.Close()))
+	})
+}
+
+func TestFreeOnAnIdleDeviceNeedsNoTime(t *testing.T) {
+	r := newRig(t, 1)
+	ended, end := context.WithCancel(t.Context())
+	end()
+	r.want(r.Free(ended), nil)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/allocheck/allocheck/allocators"
 	"github.com/allocheck/allocheck/allocators/zerocopy"
@@ -169,4 +171,40 @@ func TestSteadyStateMakesNoGoAllocation(t *testing.T) {
 	if allocs != 0 || device.pinned != 8 {
 		t.Errorf("%v allocations a run, and %d pinned bytes for one patched block of 8", allocs, device.pinned)
 	}
+}
+
+func TestFreeingPinnedMemoryKeepsTheDeadline(t *testing.T) {
+	for _, closing := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			r, _, bind := simple(t, mock.Manual(), mock.FreeWaits())
+			r.must(bind(t.Context(), 512))
+			r.device.Drain()
+			r.launch(func(*mock.Run) {}) // a run that is still pending
+			r.task("", 0)                // so that the pinned memory must grow
+			call := func() error {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+				defer cancel()
+				if closing {
+					return r.Close(ctx)
+				}
+				return bind(ctx, 600)
+			}
+			r.rejects(call(), context.DeadlineExceeded, "")
+			r.rejects(call(), context.DeadlineExceeded, "")
+			r.device.Drain()
+			r.must(call())
+			if n := r.device.Calls(mock.CallFreePinned); n != 1 {
+				t.Errorf("FreePinned was called %d times", n)
+			}
+		})
+	}
+}
+
+func TestCloseOnAnIdleDeviceNeedsNoTime(t *testing.T) {
+	r, _, bind := simple(t)
+	r.must(bind(t.Context(), 512))
+	r.device.Drain()
+	ended, end := context.WithCancel(t.Context())
+	end()
+	r.must(r.Close(ended))
 }

@@ -24,8 +24,9 @@
 // # Costs
 //
 // Bind takes time linear in the tensors and recorded slots, and submits one upload for each block
-// that changed. It waits only if it has uploads to make while those of an earlier Bind are pending.
-// It makes no Go allocation. The table holds each patched block twice, once in pinned memory.
+// that changed. It waits only if it has uploads to make while those of an earlier Bind are pending,
+// or if a Register since has outgrown the pinned memory, which the device must then free.
+// In a steady state it makes no Go allocation. The table holds each patched block twice, once in pinned memory.
 //
 // # Non-goals
 //

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/allocheck/allocheck/allocators/internal/freeing"
 	"github.com/allocheck/allocheck/gpu"
 )
 
@@ -16,6 +17,8 @@ type staging struct {
 	memory gpu.Pinned
 	event  gpu.Event
 	state  stagingState
+
+	freeing freeing.Pending // of memory that release has given up
 }
 
 type stagingState uint8
@@ -26,9 +29,11 @@ const (
 	fenced                       // the event stands for them
 )
 
-// wait returns once no upload is pending.
+// wait returns once no upload is pending, and no release.
 func (s *staging) wait(ctx context.Context) (err error) {
 	switch s.state {
+	case idle:
+		err = s.freeing.Wait(ctx)
 	case unfenced:
 		err = s.stream.Synchronize(ctx)
 	case fenced:
@@ -45,7 +50,7 @@ func (s *staging) prepare(ctx context.Context) error {
 	if err := s.wait(ctx); err != nil || s.memory.Len() == s.need {
 		return err
 	}
-	if err := s.release(); err != nil {
+	if err := s.release(ctx); err != nil {
 		return err
 	}
 	event, err := s.device.NewEvent()
@@ -78,13 +83,15 @@ func (s *staging) fence() error {
 }
 
 // release gives up the memory and the event, which no upload uses.
-func (s *staging) release() (err error) {
-	if s.memory.Len() != 0 {
-		err = s.device.FreePinned(s.memory)
-	}
-	if s.event != nil {
-		err = errors.Join(err, s.event.Close())
-	}
+func (s *staging) release(ctx context.Context) error {
+	memory, event := s.memory, s.event
 	s.memory, s.event, s.state = gpu.Pinned{}, nil, idle
+	var err error
+	if event != nil {
+		err = event.Close()
+	}
+	if memory.Len() != 0 {
+		err = errors.Join(err, s.freeing.Run(ctx, s.device, func() error { return s.device.FreePinned(memory) }))
+	}
 	return err
 }

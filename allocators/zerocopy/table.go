@@ -67,13 +67,13 @@ func partsOf(tensors []*tensor) [][]Part {
 }
 
 // Close waits for the table's uploads, and releases its pinned memory and its event. If the wait
-// fails on a device that is not lost, as when ctx ends, the table stays open. A second Close does
-// nothing.
+// fails on a device that is not lost, as when ctx ends, the table stays open. If ctx ends while the
+// device frees the memory, the table is closed and that goes on. A second Close only waits for it.
 func (t *Table) Close(ctx context.Context) error {
 	err := t.staging.wait(ctx)
 	if err != nil && !errors.Is(err, gpu.ErrLost) {
 		return fmt.Errorf("zerocopy: waiting to close: %w", err)
 	}
 	t.open = false
-	return errors.Join(err, t.staging.release())
+	return errors.Join(err, t.staging.release(ctx))
 }

@@ -150,6 +150,13 @@ func (o *object) acquire() error {
 	return nil
 }
 
+// inUse reports whether a call has acquired o.
+func (o *object) inUse() bool {
+	o.device.mu.Lock()
+	defer o.device.mu.Unlock()
+	return o.users > 1
+}
+
 func (o *object) release() error {
 	o.device.mu.Lock()
 	o.users--

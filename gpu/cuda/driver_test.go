@@ -12,6 +12,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
+	"github.com/allocheck/allocheck/allocators/pool"
 	"github.com/allocheck/allocheck/gpu"
 	"github.com/allocheck/allocheck/gpu/gputest"
 )
@@ -168,11 +169,10 @@ func TestOnlyOnStandIn(t *testing.T) {
 	})
 
 	t.Run("WaitsCanBeCancelled", func(t *testing.T) {
-		const untilSet = ".visible .entry until(\n.param .u64 flag\n)\nAGAIN:\nld.volatile.global.u8 %b, [flag];\nsetp.eq.u64 %p, %b, 0;\n@%p bra AGAIN;\nret;"
 		d := open(t, 0)
-		busy, other, e, flag := must(d.NewStream()), must(d.NewStream()), must(d.NewEvent()), must(d.Alloc(1))
-		check(t, busy.Memset(flag, 0, 1), busy.Synchronize(t.Context()),
-			busy.Launch(must(d.LoadPTX(untilSet, "until")), gpu.Grid{}, uint64(flag)), busy.Record(e))
+		busy, e := must(d.NewStream()), must(d.NewEvent())
+		release := hold(t, d, busy)
+		check(t, busy.Record(e))
 		if must(busy.Done()) || must(e.Done()) {
 			t.Error("done while the kernel runs")
 		}
@@ -183,9 +183,63 @@ func TestOnlyOnStandIn(t *testing.T) {
 		}
 		waited := make(chan error)
 		go func() { waited <- e.Synchronize(context.Background()) }()
-		check(t, e.Close(), other.Memset(flag, 1, 1), busy.Synchronize(t.Context()))
+		check(t, e.Close(), release(), busy.Synchronize(t.Context()))
 		if err := <-waited; err != nil { // nil if it began before Close
 			fails(t, err, gpu.ErrClosed)
 		}
 	})
+
+	t.Run("APollKeepsWhatItCaptured", func(t *testing.T) {
+		for _, firstEnds := range []bool{false, true} {
+			d := open(t, 0)
+			first, second, e := must(d.NewStream()), must(d.NewStream()), must(d.NewEvent())
+			releaseFirst, releaseSecond := hold(t, d, first), hold(t, d, second)
+			check(t, first.Record(e))
+			before, polls := invoke(count, nil), 0
+			err := e.Synchronize(onPoll{t.Context(), func() error {
+				switch polls++; {
+				case polls > 1: // the poll that followed the Record has not ended the wait
+					return context.Canceled
+				case firstEnds:
+					check(t, second.Record(e), releaseFirst(), first.Synchronize(t.Context()))
+				default:
+					check(t, second.Record(e), releaseSecond(), second.Synchronize(t.Context()))
+				}
+				return nil
+			}})
+			if (err == nil) != firstEnds || must(e.Done()) == firstEnds || invoke(count, nil) != before {
+				t.Errorf("with the first work ended: %v, the wait returns %v, or Done or the count of objects is wrong", firstEnds, err)
+			}
+			check(t, releaseFirst(), releaseSecond(), d.Close())
+		}
+	})
+
+	t.Run("TrimKeepsItsDeadline", func(t *testing.T) {
+		d := open(t, 0)
+		s, other, p := must(d.NewStream()), must(d.NewStream()), must(pool.New(d, pool.SegmentSize(gpu.Align)))
+		check(t, p.Free(must(p.Alloc(1, s)), s), s.Synchronize(t.Context()))
+		release := hold(t, d, other)
+		for p.Stats().Segments > 0 { // again, if the deadline has come before the Free
+			ctx, cancel := context.WithTimeout(t.Context(), 10*maxSleep)
+			fails(t, p.Trim(ctx), context.DeadlineExceeded)
+			cancel()
+		}
+		check(t, release(), p.Close())
+	})
 }
+
+// hold keeps s busy until release is called.
+func hold(t *testing.T, d *Device, s gpu.Stream) (release func() error) {
+	const untilSet = ".visible .entry until(\n.param .u64 flag\n)\nAGAIN:\nld.volatile.global.u8 %b, [flag];\nsetp.eq.u64 %p, %b, 0;\n@%p bra AGAIN;\nret;"
+	other, flag := must(d.NewStream()), must(d.Alloc(1))
+	check(t, s.Memset(flag, 0, 1), s.Synchronize(t.Context()), s.Launch(must(d.LoadPTX(untilSet, "until")), gpu.Grid{}, uint64(flag)))
+	return func() error { return other.Memset(flag, 1, 1) }
+}
+
+// onPoll is a context that runs a function between the polls of a wait.
+type onPoll struct {
+	context.Context
+	err func() error
+}
+
+func (c onPoll) Err() error { return c.err() }

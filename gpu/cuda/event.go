@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/allocheck/allocheck/gpu"
@@ -11,26 +12,80 @@ import (
 
 var errEventClosed = fmt.Errorf("cuda: the event is %w", gpu.ErrClosed)
 
-type event struct{ object }
+// An event has one of the driver's at a time. To record that again would change what a Synchronize is
+// polling, so Record leaves one that is in use to its users, and takes a fresh one.
+type event struct {
+	device *Device
+
+	mu      sync.Mutex // guards current, and is held while it is recorded; taken before Device.mu
+	current *object
+}
 
 // NewEvent implements [gpu.Device].
 func (d *Device) NewEvent() (gpu.Event, error) {
-	e := &event{object{destroy: cuEventDestroy, stale: errEventClosed}}
-	if err := d.create(&e.object, cuEventCreate, eventDisableTiming); err != nil {
+	o, err := d.createEvent()
+	if err != nil {
 		return nil, err
 	}
-	return e, nil
+	return &event{device: d, current: o}, nil
 }
 
-func (d *Device) acquireEvent(e gpu.Event) (*event, error) {
+func (d *Device) createEvent() (*object, error) {
+	o := &object{destroy: cuEventDestroy, stale: errEventClosed}
+	return o, d.create(o, cuEventCreate, eventDisableTiming)
+}
+
+func (d *Device) ownEvent(e gpu.Event) (*event, error) {
 	own, ok := e.(*event)
 	if !ok || own.device != d {
 		return nil, invalid("the event is not this device's")
 	}
-	return own, own.acquire()
+	return own, nil
 }
 
-func (e *event) Done() (bool, error) { return queried(e.call(cuEventQuery, e.handle)) }
+// capture acquires the driver's event, which stands for the same work until it is released.
+func (e *event) capture() (*object, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.current, e.current.acquire()
+}
+
+func (e *event) record(s *stream) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	old := e.current
+	shared := old.inUse()
+	if err := old.acquire(); err != nil {
+		return err
+	}
+	defer old.done()
+	if !shared {
+		return s.call(cuEventRecord, old.handle, s.handle)
+	}
+	fresh, err := e.device.createEvent()
+	if err == nil {
+		err = fresh.acquire()
+	}
+	if err != nil {
+		return err
+	}
+	defer fresh.done()
+	unused := fresh
+	if err = s.call(cuEventRecord, fresh.handle, s.handle); err == nil {
+		e.current, unused = fresh, old
+	}
+	_ = unused.close() // it is acquired, so this fails only if closing the device has come first
+	return err
+}
+
+func (e *event) Done() (bool, error) {
+	o, err := e.capture()
+	if err != nil {
+		return false, err
+	}
+	defer o.done()
+	return queried(e.device.primary.call(cuEventQuery, o.handle))
+}
 
 // queried interprets the result of a query, for which "not ready" is no failure.
 func queried(err error) (bool, error) {
@@ -47,15 +102,16 @@ const (
 
 // Synchronize polls if ctx can end, since the driver's own wait cannot be interrupted.
 func (e *event) Synchronize(ctx context.Context) error {
-	if ctx.Done() == nil {
-		return e.call(cuEventSynchronize, e.handle)
-	}
-	if err := e.acquire(); err != nil {
+	o, err := e.capture()
+	if err != nil {
 		return err
 	}
-	defer e.done()
+	defer o.done()
+	if ctx.Done() == nil {
+		return e.device.primary.call(cuEventSynchronize, o.handle)
+	}
 	for polls := 0; ; polls++ {
-		if done, err := queried(e.device.primary.call(cuEventQuery, e.handle)); done || err != nil {
+		if done, err := queried(e.device.primary.call(cuEventQuery, o.handle)); done || err != nil {
 			return err
 		}
 		if err := ctx.Err(); err != nil {
@@ -69,4 +125,8 @@ func (e *event) Synchronize(ctx context.Context) error {
 	}
 }
 
-func (e *event) Close() error { return e.close() }
+func (e *event) Close() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.current.close()
+}

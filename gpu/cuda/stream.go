@@ -78,21 +78,24 @@ func (s *stream) Memset(dst gpu.Ptr, value byte, size int) error {
 }
 
 func (s *stream) Record(e gpu.Event) error {
-	own, err := s.device.acquireEvent(e)
+	own, err := s.device.ownEvent(e)
 	if err != nil {
 		return err
 	}
-	defer own.done()
-	return s.call(cuEventRecord, own.handle, s.handle)
+	return own.record(s)
 }
 
 func (s *stream) Wait(e gpu.Event) error {
-	own, err := s.device.acquireEvent(e)
+	own, err := s.device.ownEvent(e)
 	if err != nil {
 		return err
 	}
-	defer own.done()
-	return s.call(cuStreamWaitEvent, s.handle, own.handle, 0)
+	o, err := own.capture()
+	if err != nil {
+		return err
+	}
+	defer o.done()
+	return s.call(cuStreamWaitEvent, s.handle, o.handle, 0)
 }
 
 func (s *stream) Done() (bool, error) { return queried(s.call(cuStreamQuery, s.handle)) }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
 func streamRunsInOrder(r *rig) {
@@ -99,6 +101,49 @@ func hostWaits(r *rig) {
 			r.same(dst.Readable(), j.want)
 		}
 	}
+}
+
+// A watched context calls a function each time that it is asked whether it has ended.
+type watched struct {
+	context.Context
+	asked func()
+}
+
+func (c watched) Done() <-chan struct{} {
+	c.asked()
+	return c.Context.Done()
+}
+
+func (c watched) Err() error {
+	c.asked()
+	return c.Context.Err()
+}
+
+// Recording an event again, here on a stream with no work, does not end a wait that has begun. A back end
+// that polls is the one at risk, and it shows that it has begun by asking its context again and again.
+func hostWaitKeepsWhatItCaptured(r *rig) {
+	const polling = 16 // more than any would ask before it begins
+	busy, idle, e, dst := r.stream(), r.stream(), r.event(), r.pinned(8)
+	j := r.slow(busy)
+	r.ok(busy.CopyToHost(dst, j.out))
+	r.ok(busy.Record(e))
+	var asked atomic.Int64
+	var recording sync.WaitGroup
+	var recordErr error
+	err := e.Synchronize(watched{r.t.Context(), func() {
+		if asked.Add(1) != polling {
+			return
+		}
+		recorded, end := context.WithTimeout(r.t.Context(), time.Second) // the wait may hold a lock that Record needs
+		recording.Go(func() {
+			defer end()
+			recordErr = idle.Record(e)
+		})
+		<-recorded.Done()
+	}})
+	recording.Wait()
+	r.ok(errors.Join(err, recordErr))
+	r.same(dst.Readable(), j.want)
 }
 
 func cancel(r *rig) {

@@ -29,6 +29,7 @@ func Run(t *testing.T, open func(t *testing.T) gpu.Device) {
 		{"FreshEventIsDone", freshEventIsDone, false},
 		{"WaitKeepsWhatItCaptured", waitKeepsWhatItCaptured, false},
 		{"RecordReplaces", recordReplaces, false},
+		{"HostWaitKeepsWhatItCaptured", hostWaitKeepsWhatItCaptured, false},
 		{"HostWaits", hostWaits, false},
 		{"Cancel", cancel, false},
 		{"CloseWhileBusy", closeWhileBusy, false},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -32,6 +33,31 @@ func (d flawed) NewStream() (gpu.Stream, error) {
 	return flawedStream{s, d.flaw}, err
 }
 
+func (d flawed) NewEvent() (gpu.Event, error) {
+	e, err := d.Device.NewEvent()
+	return flawedEvent{e, d.flaw}, err
+}
+
+type flawedEvent struct {
+	gpu.Event
+	flaw string
+}
+
+func (e flawedEvent) Synchronize(ctx context.Context) error {
+	for polls := 0; e.flaw == "polling" && polls < 100 && ctx.Err() == nil; polls++ {
+		runtime.Gosched() // and only then it looks at what the event stands for
+	}
+	return e.Event.Synchronize(ctx)
+}
+
+// inner returns the mock's own event, and any other as it is.
+func inner(e gpu.Event) gpu.Event {
+	if own, ok := e.(flawedEvent); ok {
+		return own.Event
+	}
+	return e
+}
+
 type flawedStream struct {
 	gpu.Stream
 	flaw string
@@ -41,8 +67,10 @@ func (s flawedStream) Wait(e gpu.Event) error {
 	if s.flaw == "Wait" {
 		return nil
 	}
-	return s.Stream.Wait(e)
+	return s.Stream.Wait(inner(e))
 }
+
+func (s flawedStream) Record(e gpu.Event) error { return s.Stream.Record(inner(e)) }
 
 func (s flawedStream) Done() (bool, error) {
 	done, err := s.Stream.Done()
@@ -74,6 +102,7 @@ func TestSuiteFailsAFlawedBackEnd(t *testing.T) {
 		"Wait":         {"WaitHoldsBackReader", "WaitHoldsBackWriter", "WaitsChain", "WaitKeepsWhatItCaptured", "RecordReplaces", "CloseWhileBusy"},
 		"Done":         {"HostWaits"},
 		"Synchronize":  {"Cancel"},
+		"polling":      {"HostWaitKeepsWhatItCaptured"},
 		"CopyToDevice": {"Copies"},
 	} {
 		cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")

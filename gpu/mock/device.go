@@ -60,10 +60,11 @@ type Device struct {
 var _ gpu.Device = (*Device)(nil)
 
 type config struct {
-	seed   uint64
-	limit  uint64
-	order  Order
-	manual bool
+	seed      uint64
+	limit     uint64
+	order     Order
+	manual    bool
+	freeWaits bool
 }
 
 // An Option configures a device.
@@ -83,6 +84,10 @@ func Schedule(o Order) Option { return func(c *config) { c.order = o } }
 // [Device.Drain] run any, and Synchronize blocks until they have. It is for tests that need a
 // goroutine to be caught waiting.
 func Manual() Option { return func(c *config) { c.manual = true } }
+
+// FreeWaits makes Free and FreePinned wait for all the work submitted so far, as CUDA's may. They still order
+// nothing. With [Manual], it shows whether a call that frees memory keeps its deadline.
+func FreeWaits() Option { return func(c *config) { c.freeWaits = true } }
 
 // New returns a fresh device.
 func New(opts ...Option) *Device {

@@ -2,6 +2,7 @@ package mock
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"slices"
 	"sort"
@@ -132,8 +133,11 @@ func (d *Device) free(c Call, m *memory, used *uint64, at site) (bool, error) {
 		d.report(UseAfterFree, fmt.Sprintf("%v at %v is not ordered after %v, which %s %v",
 			c, at, other.work, verb(other.write), extent{m, other.from, other.to}))
 	}
-	*used -= uint64(m.size)
 	m.shadow = nil
+	if d.freeWaits {
+		_ = d.reach(context.Background(), d.everything()) // only a context's end is an error
+	}
+	*used -= uint64(m.size)
 	return true, err
 }
 

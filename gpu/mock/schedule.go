@@ -141,9 +141,21 @@ func (d *Device) wake() {
 
 // await orders the host after goal.
 func (d *Device) await(ctx context.Context, goal clock) error {
+	if err := d.reach(ctx, goal); err != nil {
+		return fmt.Errorf("mock: %v: %w", CallSynchronize, err)
+	}
+	if d.lost != nil {
+		return d.lost
+	}
+	d.host = d.host.join(goal)
+	return nil
+}
+
+// reach returns once the work within goal has run, or ctx has ended.
+func (d *Device) reach(ctx context.Context, goal clock) error {
 	for !d.reached(goal) {
 		if err := ctx.Err(); err != nil {
-			return fmt.Errorf("mock: %v: %w", CallSynchronize, err)
+			return err
 		}
 		if d.manual {
 			d.sleep(ctx)
@@ -151,10 +163,6 @@ func (d *Device) await(ctx context.Context, goal clock) error {
 			d.finish(goal)
 		}
 	}
-	if d.lost != nil {
-		return d.lost
-	}
-	d.host = d.host.join(goal)
 	return nil
 }
 

@@ -29,6 +29,7 @@ struct point { int references, reached; };
 
 struct work {
 	struct work *next;
+	unsigned long serial;
 	enum { TO_DEVICE, TO_HOST, WITHIN, SET, LAUNCH, RECORD, WAIT, FREE } kind;
 	CUdeviceptr dst, src;
 	size_t size;
@@ -37,6 +38,7 @@ struct work {
 };
 
 struct CUstream_st {
+	CUstream next; /* in streams */
 	CUcontext context;
 	struct work *first, *last;
 	pthread_cond_t more;
@@ -53,8 +55,10 @@ static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
 static struct CUctx_st contexts[DEVICES];
 static struct CUmemPoolHandle_st pools[DEVICES];
 static struct region *regions;
+static CUstream streams; /* destroyed ones too, until their work has run */
 static size_t used;
-static long unfinished, objects;
+static long objects;
+static unsigned long submitted;
 static int initialised;
 static CUresult sticky;
 static __thread CUcontext current;
@@ -98,11 +102,17 @@ CUresult cuCtxSetCurrent(CUcontext context) {
 	return CUDA_SUCCESS;
 }
 
-CUresult cuCtxSynchronize(void) {
-	ENTER();
-	while (unfinished) pthread_cond_wait(&progress, &lock);
+/* drain waits for the work submitted so far in the current context, and for none that comes later. */
+static CUresult drain(void) {
+	unsigned long last = submitted;
+	for (CUstream s = streams; s;) {
+		if (s->context == current && s->first && s->first->serial <= last) pthread_cond_wait(&progress, &lock), s = streams;
+		else s = s->next;
+	}
 	return sticky;
 }
+
+CUresult cuCtxSynchronize(void) { ENTER(); return drain(); }
 
 /* Memory */
 
@@ -147,10 +157,16 @@ static CUresult release(uintptr_t address, int pinned, CUcontext context) {
 	return CUDA_SUCCESS;
 }
 
+/* As in the driver, freeing synchronises. The memory goes first, since the header does not promise that. */
+static CUresult release_and_drain(uintptr_t address, int pinned) {
+	CUresult result = release(address, pinned, current);
+	return result ? result : drain();
+}
+
 CUresult cuMemAlloc(CUdeviceptr *p, size_t size) { ENTER(); return allocate_device(p, size); }
-CUresult cuMemFree(CUdeviceptr p) { ENTER(); return release(p - FAR, 0, current); }
+CUresult cuMemFree(CUdeviceptr p) { ENTER(); return release_and_drain(p - FAR, 0); }
 CUresult cuMemHostAlloc(void **p, size_t size, unsigned int flags) { ENTER(); VALID(flags == 0); return allocate(p, size, 1); }
-CUresult cuMemFreeHost(void *p) { ENTER(); return release((uintptr_t)p, 1, current); }
+CUresult cuMemFreeHost(void *p) { ENTER(); return release_and_drain((uintptr_t)p, 1); }
 
 CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value) {
 	ENTER(); VALID(pool >= pools && pool < pools + DEVICES && attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
@@ -201,10 +217,13 @@ static void *serve(void *stream) {
 		CUresult result = sticky ? sticky : perform(s, w);
 		if (!sticky) sticky = result;
 		if (w->kind == RECORD) w->point->reached = 1;
-		s->first = w->next, unfinished--;
+		s->first = w->next;
 		drop(w->point), free(w->thread), free(w);
 		pthread_cond_broadcast(&progress);
 	}
+	CUstream *link = &streams;
+	while (*link != s) link = &(*link)->next;
+	*link = s->next;
 	pthread_cond_destroy(&s->more), free(s);
 	return NULL;
 }
@@ -213,7 +232,7 @@ static CUresult submit(CUstream s, struct work work) {
 	struct work *w = malloc(sizeof *w);
 	*w = work;
 	*(s->first ? &s->last->next : &s->first) = w;
-	s->last = w, unfinished++;
+	s->last = w, w->serial = ++submitted;
 	pthread_cond_signal(&s->more);
 	return CUDA_SUCCESS;
 }
@@ -239,7 +258,7 @@ CUresult cuStreamCreate(CUstream *stream, unsigned int flags) {
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (failed) return free(s), CUDA_ERROR_OUT_OF_MEMORY;
 	pthread_detach(thread);
-	*stream = s, objects++;
+	s->next = streams, *stream = streams = s, objects++;
 	return CUDA_SUCCESS;
 }
 
