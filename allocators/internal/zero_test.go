@@ -1,4 +1,6 @@
-package allocators_test
+// Package internal_test tries the zero value of every exported type. It stands apart from package allocators, or
+// whoever imports that would get gpu/cuda's requirements when they tidy.
+package internal_test
 
 import (
 	"context"
