@@ -49,6 +49,7 @@ func (m *queueMachine) quiescent() bool {
 
 // yieldUntilIdle yields until the scheduler has no other goroutine to run, and reports whether that
 // happened within limit. It is cheap, but other work in the process makes it report false.
+// So does Go 1.25, which lacks these counts: there it yields for the whole of limit.
 func yieldUntilIdle(limit time.Duration) bool {
 	counts := []metrics.Sample{
 		{Name: "/sched/goroutines/runnable:goroutines"},
@@ -57,7 +58,7 @@ func yieldUntilIdle(limit time.Duration) bool {
 	runtime.Gosched()
 	for start := time.Now(); time.Since(start) < limit; {
 		metrics.Read(counts)
-		if counts[0].Value.Uint64() > 0 {
+		if counts[0].Value.Kind() == metrics.KindBad || counts[0].Value.Uint64() > 0 {
 			runtime.Gosched()
 		} else if counts[1].Value.Uint64() <= 1 {
 			return true
