@@ -51,10 +51,10 @@ func readInputs(dir string) ([][]byte, error) {
 	}
 	var inputs [][]byte
 	for _, entry := range entries {
-		if entry.IsDir() {
+		path := filepath.Join(dir, entry.Name())
+		if report.IsSpecial(path) {
 			continue
 		}
-		path := filepath.Join(dir, entry.Name())
 		data, err := os.ReadFile(path)
 		if err == nil {
 			data, err = wire.FromGoFile(data)

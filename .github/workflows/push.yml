@@ -27,7 +27,7 @@ jobs:
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: "1.26" # bench and the tools need it; the check `oldest` installs 1.25
       - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none

@@ -17,7 +17,7 @@ func newImportCommand(word, short string) *cobra.Command {
 		Long: short + `.
 
 A SOURCE is a file or a folder: scripts, Go's fuzz cache or testdata/fuzz, a work directory of
-go-fuzz, a corpus of libFuzzer, or what scripts/nightly keeps. Sources are never changed. A script
+go-fuzz, a corpus of libFuzzer, or what allocheck nightly keeps. Sources are never changed. A script
 is a duplicate only if one in the corpus has its comments too. An input that breaks a rule is shrunk,
 printed and saved, and the exit status is 1.`,
 		Example: `  allocheck corpus import --into seeds "$(go env GOCACHE)/fuzz/github.com/allocheck/allocheck"

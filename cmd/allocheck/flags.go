@@ -18,6 +18,7 @@ type checkFlags struct {
 	stepTimeout time.Duration
 	json        bool
 	html        string
+	page        *output // what html names
 	verbose     bool
 }
 
@@ -27,7 +28,7 @@ func (f *checkFlags) add(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.ignore, "ignore", nil, "search on past this `RULE`; may be repeated")
 	flags.DurationVar(&f.stepTimeout, "step-timeout", run.DefaultStepTimeout, "how long a step may take before it is a hang")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the table")
-	flags.StringVar(&f.html, "html", "", "write a report to `FILE`")
+	flags.StringVar(&f.html, "html", "", "write a report to `FILE`, or with -, to standard output")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "say in full what each pass reached")
 	var rules []string
 	for _, rule := range machine.Rules() {

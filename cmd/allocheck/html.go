@@ -1,19 +1,14 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/allocheck/allocheck/internal/report"
 )
 
-// writeHTML writes the report of run and replay.
-func writeHTML(path string, outcomes []outcome) error {
+// outcomesHTML returns the report of run and replay.
+func outcomesHTML(outcomes []outcome) ([]byte, error) {
 	checks := make([]report.Checked, len(outcomes))
 	for i, o := range outcomes {
 		checks[i] = report.Checked{Name: o.name, About: o.about, Device: o.device, Report: o.Report, Origin: o.origin, Replay: o.replay()}
 	}
-	if err := report.WritePage(path, checks...); err != nil {
-		return fmt.Errorf("--html: %w", err)
-	}
-	return nil
+	return report.Page(checks...)
 }

@@ -41,6 +41,7 @@ func TestAnInterruptEndsARead(t *testing.T) {
 	inCorpusFolder(t, map[string]string{"one/a.ops": sixteen})
 	for _, line := range []string{
 		"corpus merge --into c one fifo.ops", "corpus dedupe fifo.ops", "corpus minimise fifo.ops", "corpus export --from fifo.ops c", "trace fifo.ops",
+		"replay treap fifo.ops",
 	} {
 		interruptReading(t, "fifo.ops", line)
 	}

@@ -32,6 +32,8 @@ type outcome struct {
 
 // printResults prints the outcomes, even if there is an error to return after them.
 func (f *checkFlags) printResults(cmd *cobra.Command, outcomes []outcome, err error) error {
+	// The page comes first, since a closed pipe ends the process.
+	err = errors.Join(err, f.page.write(cmd.Context(), func() ([]byte, error) { return outcomesHTML(outcomes) }))
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	if f.json {
 		err = errors.Join(err, writeJSON(out, outcomesJSON(outcomes)))
@@ -39,9 +41,6 @@ func (f *checkFlags) printResults(cmd *cobra.Command, outcomes []outcome, err er
 		printOutcomes(out, outcomes, f.verbose)
 	}
 	err = errors.Join(err, out.Flush())
-	if f.html != "" {
-		err = errors.Join(err, writeHTML(f.html, outcomes))
-	}
 	if err == nil && slices.ContainsFunc(outcomes, func(o outcome) bool { return o.Failure != nil }) {
 		return errFound
 	}

@@ -55,7 +55,11 @@ func (f *replayFlags) replay(cmd *cobra.Command, args []string) error {
 	if _, err := lookup(names); err != nil { // before a wait for standard input
 		return err
 	}
-	steps, err := readScript(cmd, path)
+	var err error
+	if f.page, err = newOutput(cmd, "html", f.html, append([]string{path}, f.library.paths...)...); err != nil {
+		return err
+	}
+	steps, err := interruptible(cmd.Context(), 0, func() (script.Script, error) { return readScript(cmd, path) })
 	if err != nil {
 		return err
 	}

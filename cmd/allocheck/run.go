@@ -80,6 +80,9 @@ func (f *runFlags) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
+	if f.page, err = newOutput(cmd, "html", f.html, f.library.paths...); err != nil {
+		return err
+	}
 	subjects, err := f.resolve(names)
 	if err != nil {
 		return err

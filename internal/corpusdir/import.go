@@ -97,7 +97,7 @@ func (m *Importer) Import(ctx context.Context) (Imported, error) {
 	return m.done, nil
 }
 
-// isNotInput reports whether a file is one that fuzzers or scripts/nightly keep beside their inputs.
+// isNotInput reports whether a file is one that fuzzers or `allocheck nightly` keep beside their inputs.
 func isNotInput(path string) bool {
 	return filepath.Base(filepath.Dir(path)) == "suppressions" ||
 		slices.Contains([]string{"coverprofile", "sonarprofile"}, filepath.Base(path)) ||
@@ -176,11 +176,12 @@ func (m *Importer) importFailure(ctx context.Context, checker *bridge.Checker, i
 	if err != nil {
 		return err
 	}
-	// To save it again would write over what a person has added since.
+	// A person may have renamed it since it was first saved.
 	saved, ok := m.store.files.standIn(newFile(string(f.Rule)+"-"+report.Digest(f.Script)+report.Extension, in.folder, f.Script))
 	path := saved.Path
 	if !ok {
-		if path, err = report.Save(filepath.Join(m.store.root, in.folder), f); err != nil {
+		saver := report.Saver{Dir: filepath.Join(m.store.root, in.folder)}
+		if path, err = saver.Save(f); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/allocheck/allocheck/internal/base/atomicfile"
+	reports "github.com/allocheck/allocheck/internal/report"
 	"github.com/allocheck/allocheck/internal/wire"
 )
 
@@ -50,7 +51,7 @@ func walkFiles(root string, visit func(path string, info fs.FileInfo) error) err
 		return nil
 	}
 	return fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || isTemporary(entry.Name()) {
+		if err != nil || entry.IsDir() || isTemporary(entry.Name()) || reports.IsSpecial(filepath.Join(root, path)) {
 			return err
 		}
 		info, err := entry.Info()

@@ -20,6 +20,15 @@ type Replay = page.Replay
 
 // WritePage writes the HTML report of some checks.
 func WritePage(path string, checks ...Checked) error {
+	data, err := Page(checks...)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(path, data)
+}
+
+// Page returns the HTML report of some checks.
+func Page(checks ...Checked) ([]byte, error) {
 	targets := make([]page.Target, len(checks))
 	for i, c := range checks {
 		t := page.Target{Name: c.Name, About: c.About, Device: c.Device, Report: c.Report, Origin: c.Origin, Replay: c.Replay}
@@ -36,9 +45,5 @@ func WritePage(path string, checks ...Checked) error {
 		}
 		targets[i] = t
 	}
-	data, err := page.Run(targets)
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(path, data)
+	return page.Run(targets)
 }

@@ -35,14 +35,17 @@ func FaultOf(call, nth, sticky uint64) mock.Fault {
 // Judge returns the first finding of a mock device whose rule is not ignored. Other devices have none.
 // Device memory is judged when work runs, so an Audit should drain the mock first.
 func Judge(env *machine.Env, d gpu.Device) *machine.Violation {
-	m, ok := d.(interface{ Findings() []mock.Finding })
-	if !ok {
-		return nil
-	}
-	for _, f := range m.Findings() {
+	for _, f := range findings(d) {
 		if rule := rules[f.Kind]; !env.Ignores(rule) {
 			return rule.Broke("%s", f.Message)
 		}
+	}
+	return nil
+}
+
+func findings(d gpu.Device) []mock.Finding {
+	if m, ok := d.(interface{ Findings() []mock.Finding }); ok {
+		return m.Findings()
 	}
 	return nil
 }
@@ -53,5 +56,11 @@ func Close(env *machine.Env, d gpu.Device) *machine.Violation {
 	if err != nil && !errors.As(err, new(mock.Finding)) {
 		return commondef.RuleClose.Broke("closing the device: %v", err)
 	}
-	return Judge(env, d)
+	// Judge meets a finding again and again, so those that are ignored are counted here.
+	for _, f := range findings(d) {
+		if v := env.UnlessIgnored(rules[f.Kind].Broke("%s", f.Message)); v != nil {
+			return v
+		}
+	}
+	return nil
 }
