@@ -44,7 +44,9 @@ PyTorch's profiler JSON or memory snapshot, or a script from props.Record, gzipp
 	flags.Var((*byteSize)(&f.Granule), "granule", "round blocks up to `SIZE` (default 16; 512 on a GPU; 1 for lifetimes)")
 	flags.StringVar(&f.Library.Path, "lib", "", "add the C allocator in the shared library `FILE` to the table")
 	flags.StringVar(&f.Library.Prefix, "prefix", "", "with --lib, what its functions' names start with, such as mi_ for mi_malloc")
-	flags.BoolVar(&f.CheckAll, "check-all", false, "check every event under the model, and not only the first million")
+	// Every event is checked without it, but scripts still pass it.
+	flags.Bool("check-all", true, "")
+	flags.Lookup("check-all").Hidden = true
 	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the tables")
 	flags.StringVar(&f.html, "html", "", "write a report to `FILE`")
 	return cmd

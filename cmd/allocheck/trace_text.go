@@ -83,9 +83,7 @@ func rowNotes(r *compare.Row) []string {
 		notes = append(notes, "not run: "+r.NotRun.Error())
 	}
 	if r.Interrupted {
-		notes = append(notes, fmt.Sprintf("interrupted with %s events measured and %s checked", report.Number(r.Played), report.Number(r.Checked)))
-	} else if r.Failure == nil && 0 < r.Checked && r.Checked < r.Played {
-		notes = append(notes, fmt.Sprintf("the model judged the first %s of %s events; --check-all has it judge them all", report.Number(r.Checked), report.Number(r.Played)))
+		notes = append(notes, fmt.Sprintf("interrupted after %s events", report.Number(r.Checked)))
 	}
 	return append(notes, r.Notes...)
 }

@@ -22,16 +22,11 @@ type Options struct {
 	Capacity uint64       // of each allocator's region
 	Granule  uint64       // a power of two; by default that of the allocator which the trace came from
 	Library  clib.Options // a C allocator for one more row, if it has a Path
-	CheckAll bool         // check past CheckedEvents
 	Maps     bool         // record where the blocks went, for a page
 
 	Begin    func(label string) // is told of each piece of work
 	Progress func(events int64) // gets the events played since its last call, from any goroutine
 }
-
-// CheckedEvents is how much of a trace is checked against the promises by default. The check takes several
-// times as long as the allocator, so the rest is only measured, and then validated.
-const CheckedEvents = 1_000_000
 
 // MaxGranule is the largest granule.
 const MaxGranule = 1 << 30
@@ -186,6 +181,7 @@ type workload struct {
 	*trace.Device
 	Options
 	demands demandCache
+	checks  chan struct{} // holds an item for each check in progress
 }
 
 func newWorkload(f trace.Format, d *trace.Device, o Options) *workload {
@@ -196,33 +192,29 @@ func newWorkload(f trace.Format, d *trace.Device, o Options) *workload {
 		o.Progress = func(int64) {}
 	}
 	o.Granule = cmp.Or(o.Granule, usualGranule(f, d))
-	return &workload{Device: d, Options: o, demands: demandCache{device: d, known: map[scale]demand{}}}
+	// A check holds a few hundred bytes for each live block, so large ones take turns.
+	const mostBlocksAtOnce = 1 << 21
+	return &workload{
+		Device: d, Options: o, demands: demandCache{device: d, known: map[scale]demand{}},
+		checks: make(chan struct{}, max(mostBlocksAtOnce/max(d.Blocks, 1), 1)),
+	}
 }
 
 // A candidate is one allocator and policy, from which a row is made.
 type candidate interface {
-	measure(ctx context.Context) // finds the memory that it needs
-	check(ctx context.Context)   // plays the trace again, judging every answer
+	measure(ctx context.Context) // finds the memory that it needs, judging every answer
 	time(ctx context.Context)    // plays it again, timed
 	result() *Row
 }
 
-// compare returns a row for each candidate. They are measured and checked at once, and timed one by one.
+// compare returns a row for each candidate. They are measured at once, and timed one by one.
 func (w *workload) compare(ctx context.Context, candidates []candidate) []Row {
-	// Each check holds a few hundred bytes for a live block.
-	const mostBlocksAtOnce = 1 << 18
 	w.Begin(w.Name + ": checking")
-	var checks sync.WaitGroup
+	var measuring sync.WaitGroup
 	for _, c := range candidates {
-		checks.Go(func() {
-			c.measure(ctx)
-			c.check(ctx)
-		})
-		if w.Blocks > mostBlocksAtOnce {
-			checks.Wait()
-		}
+		measuring.Go(func() { c.measure(ctx) })
 	}
-	checks.Wait()
+	measuring.Wait()
 	rows := make([]Row, len(candidates))
 	for i, c := range candidates {
 		w.Begin(w.Name + ": timing " + c.result().Name)

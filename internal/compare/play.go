@@ -9,7 +9,6 @@ import (
 
 	"github.com/allocheck/allocheck/allocators"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
-	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/report"
 	"github.com/allocheck/allocheck/internal/run"
@@ -110,68 +109,43 @@ func (p *player[H]) apply(events []trace.Event) (made int, err error) {
 	return len(events), nil
 }
 
-// tooSmall reports whether no allocator can even be made in the region.
-func (t *trial[H]) tooSmall() bool { return t.ownCapacity() <= t.scale.overhead }
-
-// attempt plays the trace in the region, up to the first refusal: after that the program would not have
-// gone on as it did.
-func (t *trial[H]) attempt(ctx context.Context, mapped bool) Row {
-	row := Row{Name: t.row.Name, Notes: t.row.Notes}
-	rec := newRecorder(&row, mapped)
+// attempt finds whether the trace completes in the region, with no checks. It ends at the last request,
+// since the frees after that cannot be refused.
+func (t *trial[H]) attempt(ctx context.Context) Row {
+	var row Row
+	rec := newRecorder(&row, false)
 	if t.tooSmall() {
 		t.refuseAll(rec)
 		return row
 	}
 	var v *machine.Violation
 	run.Catch(&v, false, func() {
-		row.NotRun = t.withPlayer(func(p *player[H]) { v = t.playAndRecord(ctx, p, rec) })
+		row.NotRun = t.withPlayer(func(p *player[H]) { t.playAndRecord(ctx, p, rec) })
 	})
 	if v != nil {
 		row.Failure = &Failure{Violation: *v}
 	}
-	row.Interrupted = row.Whole() && row.Played < t.Len
+	row.Interrupted = row.Whole() && row.Played < t.demand.lastRequest
 	return row
 }
 
 // playAndRecord plays the trace, and enters what the allocator does in the row.
-func (t *trial[H]) playAndRecord(ctx context.Context, p *player[H], rec *recorder) *machine.Violation {
+func (t *trial[H]) playAndRecord(ctx context.Context, p *player[H], rec *recorder) {
 	stoppedAt := 0
-	err := t.play(ctx, p, t.Len, p.prefetch, func(made int, _ time.Duration) {
+	err := t.play(ctx, p, t.demand.lastRequest, p.prefetch, func(made int, _ time.Duration) {
 		for i := range made {
-			e, start := &p.events[i], uint64(0)
+			e, offset := &p.events[i], uint64(0)
 			if e.Size > 0 {
-				start = (p.Offset(p.granted[i]) - p.Base - t.scale.overhead) * t.scale.unit
+				offset = p.Offset(p.granted[i]) - p.Base
 			}
-			rec.add(e, start, t.scale.room(e.Size))
+			t.record(rec, e, offset)
 		}
 		stoppedAt = made
 	})
 	if errors.Is(err, allocators.ErrNoSpace) || errors.Is(err, allocators.ErrSize) {
-		e, stats := p.events[stoppedAt], p.stats()
-		free := stats.Free * t.scale.unit
-		if p.Realloc != nil {
-			free += t.scale.room(e.Was) // Realloc may use the block's own room
-		}
-		rec.row.Refusal = newRefusal(e, t.scale.room(e.Size), free, stats.LargestHole*t.scale.unit)
+		rec.row.Refusal = t.refusal(&p.instance, p.events[stoppedAt])
 	} else if err != nil {
-		return blockdef.RuleFree.Broke("a live block was rejected: %v", err)
-	}
-	if ctx.Err() != nil && rec.row.Played < t.Len {
-		return nil
-	}
-	if err := p.Validate(); err != nil {
-		return commondef.RuleValidate.Broke("%v", err)
-	}
-	return nil
-}
-
-func (t *trial[H]) refuseAll(rec *recorder) {
-	for e := range t.Events() {
-		if e.Size > 0 {
-			rec.row.Refusal = newRefusal(e, t.scale.room(e.Size), t.region, t.region)
-			return
-		}
-		rec.add(&e, 0, 0)
+		rec.row.Failure = &Failure{Violation: *blockdef.RuleFree.Broke("a live block was rejected: %v", err), Line: p.events[stoppedAt].Line}
 	}
 }
 

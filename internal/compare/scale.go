@@ -50,6 +50,8 @@ type demand struct {
 	peak  uint64 // of the room that live blocks take
 	total uint64 // of all requests, with the most padding that each could need
 	align uint64 // the largest
+
+	lastRequest int // how many events there are up to the last that is no Free
 }
 
 // A demandCache holds the demand of one device's events at each scale that has been asked for.
@@ -71,10 +73,13 @@ func (d *demandCache) at(s scale) demand {
 		live uint64
 		e    trace.Event
 	)
-	for c := d.device.Cursor(); c.Next(&e); {
+	for c, n := d.device.Cursor(), 1; c.Next(&e); n++ {
 		room := s.room(e.Size)
-		live = sat.Add(live-min(live, s.room(e.Was)), room)
-		all = demand{max(all.peak, live), sat.Add(all.total, sat.Add(room, e.Align)), max(all.align, e.Align)}
+		live = sat.Add(sat.Sub(live, s.room(e.Was)), room)
+		all.peak, all.total, all.align = max(all.peak, live), sat.Add(all.total, sat.Add(room, e.Align)), max(all.align, e.Align)
+		if e.Kind != trace.Free {
+			all.lastRequest = n
+		}
 	}
 	d.known[s] = all
 	return all

@@ -6,6 +6,7 @@ import (
 	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/kinds/blocks"
 	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/trace"
 )
 
 // A trial is the candidate for an allocator of one region. H is what it needs to free a block.
@@ -34,6 +35,9 @@ func (t *trial[H]) ownCapacity() uint64 {
 	return t.region / t.scale.unit &^ (t.scale.ownGranule() - 1)
 }
 
+// tooSmall reports whether no allocator can even be made in the region.
+func (t *trial[H]) tooSmall() bool { return t.ownCapacity() <= t.scale.overhead }
+
 func (t *trial[H]) measure(ctx context.Context) {
 	if t.row.Interrupted = ctx.Err() != nil; t.row.Interrupted {
 		return
@@ -53,10 +57,10 @@ func (t *trial[H]) measure(ctx context.Context) {
 	default:
 		t.region = t.largestUsefulRegion()
 	}
-	t.row = t.attempt(ctx, t.Maps)
+	t.row = t.check(ctx)
 	for t.Capacity == 0 && t.row.lacksRoom() && t.region < t.largestUsefulRegion() {
 		t.region = t.enlarged(t.region)
-		t.row = t.attempt(ctx, t.Maps)
+		t.row = t.check(ctx)
 	}
 }
 
@@ -84,13 +88,44 @@ func (t *trial[H]) scaleDown(ctx context.Context) {
 }
 
 func (t *trial[H]) findLeastRegion(ctx context.Context) {
-	search := regionSearch{events: t.Len, step: max(t.scale.granule, t.scale.unit), most: t.largestUsefulRegion(), try: func(region uint64) Row {
+	search := regionSearch{events: t.demand.lastRequest, step: max(t.scale.granule, t.scale.unit), most: t.largestUsefulRegion(), try: func(region uint64) Row {
 		t.region = region
-		return t.attempt(ctx, false)
+		return t.attempt(ctx)
 	}}
-	var low uint64
-	if low, t.region, t.row = search.from(t.demand.peak - 1); t.Maps {
-		t.row = t.attempt(ctx, true)
+	low, region, unchecked := search.from(t.demand.peak - 1)
+	t.region = region
+	// The check can say where it went wrong, but a failure that it does not meet again still stands.
+	if t.row = t.check(ctx); t.row.Failure == nil && unchecked.Failure != nil {
+		t.row.Failure, t.row.Refusal, t.row.Interrupted, t.row.NotRun = unchecked.Failure, nil, false, nil
 	}
 	t.row.setLeastRegion(t.ownCapacity()*t.scale.unit, low)
+}
+
+// record enters a granted event, whose block has this offset in the allocator's own bytes.
+func (t *trial[H]) record(rec *recorder, e *trace.Event, offset uint64) {
+	if e.Size == 0 {
+		rec.add(e, 0, 0)
+		return
+	}
+	rec.add(e, (offset-t.scale.overhead)*t.scale.unit, t.scale.room(e.Size))
+}
+
+// refusal describes the event that an instance has just refused.
+func (t *trial[H]) refusal(in *instance[H], e trace.Event) *Refusal {
+	stats := in.stats()
+	free := stats.Free * t.scale.unit
+	if in.Realloc != nil {
+		free += t.scale.room(e.Was) // Realloc may use the block's own room
+	}
+	return newRefusal(e, t.scale.room(e.Size), free, stats.LargestHole*t.scale.unit)
+}
+
+func (t *trial[H]) refuseAll(rec *recorder) {
+	for e := range t.Events() {
+		if e.Size > 0 {
+			rec.row.Refusal = newRefusal(e, t.scale.room(e.Size), t.region, t.region)
+			return
+		}
+		rec.add(&e, 0, 0)
+	}
 }
