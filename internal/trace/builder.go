@@ -17,13 +17,14 @@ type builder struct {
 	unused   []uint32          // block numbers to use again
 	live     uint64
 	lastLine int
+	earlier  []earlierBlock
 }
 
 func (r *reader) newBuilder(name, owner string) (*builder, error) {
 	if len(r.builders) == MaxDevices {
 		return nil, fmt.Errorf("the number of devices and processes is %w of %d", ErrLimit, MaxDevices)
 	}
-	b := &builder{Device: &Device{Name: name, GPU: name != "cpu"}, r: r, owner: owner, at: map[uint64]uint32{}}
+	b := &builder{Device: &Device{Name: name, GPU: name != "cpu" && name != hostName}, r: r, owner: owner, at: map[uint64]uint32{}}
 	r.builders = append(r.builders, b)
 	return b, nil
 }
@@ -91,10 +92,18 @@ func (b *builder) place(address, size, align uint64) (err error) {
 	return err
 }
 
+// fail counts a request that the program's own allocator refused. A size of 0 is unknown.
+func (b *builder) fail(size uint64, line int) {
+	const mostKept = 10
+	if b.Failed++; size > 0 && len(b.OutOfMemory) < mostKept {
+		b.OutOfMemory = append(b.OutOfMemory, FailedRequest{Size: size, Line: line})
+	}
+}
+
 // alloc takes a request and its result, which is 0 for a refusal.
 func (b *builder) alloc(address, size, align uint64) error {
 	if address == 0 {
-		b.Failed++
+		b.fail(size, b.r.line)
 		return nil
 	}
 	b.Allocs++

@@ -12,5 +12,9 @@ type profileEvent struct {
 		ID    json.RawMessage `json:"Device Id"`
 		Addr  json.RawMessage `json:"Addr"`
 		Bytes json.RawMessage `json:"Bytes"`
+
+		// The device's totals after the event. Older versions write neither.
+		Allocated json.RawMessage `json:"Total Allocated"`
+		Reserved  json.RawMessage `json:"Total Reserved"`
 	} `json:"args"`
 }

@@ -39,8 +39,10 @@ func (k profileKey) name() string {
 // A profileHeap is the events of one device in one process.
 type profileHeap struct {
 	changes   []change
-	failed    int64
+	failed    []FailedRequest
 	addressed bool // older versions write no Addr
+
+	peakAllocated, peakReserved uint64
 }
 
 type change struct {
@@ -55,10 +57,13 @@ func (p *profileReader) add(e *profileEvent, failed bool) error {
 	if err != nil {
 		return err
 	}
+	allocated, reserved := p.takeBytes("Total Allocated", &e.Args.Allocated), p.takeBytes("Total Reserved", &e.Args.Reserved)
 	if failed {
-		h.failed++
-		return nil
+		h.failed = append(h.failed, FailedRequest{Size: p.takeBytes("Bytes", &e.Args.Bytes), Line: p.line})
+		p.events++
+		return p.checkEvents(p.events)
 	}
+	h.peakAllocated, h.peakReserved = max(h.peakAllocated, allocated), max(h.peakReserved, reserved)
 	c := change{line: p.line}
 	if c.bytes, err = wholeField("Bytes", e.Args.Bytes); err != nil {
 		return err
@@ -78,6 +83,20 @@ func (p *profileReader) add(e *profileEvent, failed bool) error {
 	h.changes = append(h.changes, c)
 	p.events++
 	return p.checkEvents(p.events)
+}
+
+// takeBytes reads a size that the events can be played without, or returns 0. It empties the field,
+// since the next event may lack it.
+func (p *profileReader) takeBytes(name string, field *json.RawMessage) uint64 {
+	value := *field
+	if *field = value[:0]; len(value) == 0 {
+		return 0
+	}
+	n, err := wholeField(name, value)
+	if err != nil {
+		p.warn("left out a figure: %v", err)
+	}
+	return uint64(max(n, 0))
 }
 
 func (p *profileReader) heapOf(e *profileEvent) (_ *profileHeap, err error) {
@@ -169,25 +188,33 @@ func (p *profileReader) build() error {
 		if err != nil {
 			return err
 		}
-		h := p.heaps[key]
-		b.Failed = h.failed
-		slices.SortStableFunc(h.changes, func(a, b change) int { return cmp.Compare(a.nanoseconds, b.nanoseconds) })
-		if !h.addressed {
-			assignAddresses(h.changes)
+		if err := p.heaps[key].build(b); err != nil {
+			return err
 		}
-		for _, c := range h.changes {
-			if p.line = c.line; c.bytes < 0 {
-				b.freeSized(c.address, uint64(-c.bytes))
-			} else if c.bytes > 0 {
-				b.Allocs++
-				err = b.place(c.address, uint64(c.bytes), 0)
-			}
-			if err != nil {
+	}
+	return nil
+}
+
+func (h *profileHeap) build(b *builder) error {
+	for _, request := range h.failed {
+		b.fail(request.Size, request.Line)
+	}
+	slices.SortStableFunc(h.changes, func(a, b change) int { return cmp.Compare(a.nanoseconds, b.nanoseconds) })
+	if !h.addressed {
+		assignAddresses(h.changes)
+	}
+	for _, c := range h.changes {
+		if b.r.line = c.line; c.bytes < 0 {
+			b.freeSized(c.address, uint64(-c.bytes))
+		} else if c.bytes > 0 {
+			b.Allocs++
+			if err := b.place(c.address, uint64(c.bytes), 0); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	b.PeakAllocated, b.PeakReserved = h.peakAllocated, h.peakReserved
+	return b.addEarlier()
 }
 
 // assignAddresses matches each free with the newest live block of its size. A free with none keeps address 0.
@@ -209,5 +236,6 @@ func (b *builder) freeSized(address, size uint64) {
 	if block, ok := b.at[address]; ok && b.sizes[block] != size {
 		b.r.warn("%#x is freed as %d bytes, and was allocated as %d; the whole block is taken to be freed", address, size, b.sizes[block])
 	}
+	b.noteIfEarlier(address, size)
 	b.free(address)
 }

@@ -5,10 +5,30 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 )
 
-// readSnapshot reads what torch.cuda.memory._dump_snapshot writes: a pickled dict, whose
-// device_traces has a list of entries for each device.
+// keepKey has the unpickler keep one more key of each dict.
+func keepKey(name string) int {
+	keptKeys = append(keptKeys, name)
+	return len(keptKeys) - 1
+}
+
+var (
+	stateKey         = keepKey("state")
+	requestedSizeKey = keepKey("requested_size")
+	startKey         = keepKey("address")
+	totalSizeKey     = keepKey("total_size")
+	blocksKey        = keepKey("blocks")
+	deviceKey        = keepKey("device")
+	segmentsKey      = keepKey("segments")
+	hostTracesKey    = keepKey("host_traces")
+	hostSegmentsKey  = keepKey("host_segments")
+)
+
+// readSnapshot reads what torch.cuda.memory._dump_snapshot writes: a pickled dict. Its device_traces has
+// a list of entries for each GPU, and segments has the state of them all at the end. Pinned memory has
+// one such list in host_traces, and its state in host_segments.
 func (r *reader) readSnapshot(from *bufio.Reader) error {
 	r.format = Snapshot
 	top, err := unpickle(from)
@@ -20,72 +40,131 @@ func (r *reader) readSnapshot(from *bufio.Reader) error {
 	} else if len(rest) > 0 {
 		r.warn("there is more after the end of the pickle, which was left out")
 	}
-	traces := top.field(tracesKey)
-	if traces.kind != listValue {
-		return fmt.Errorf("%w: the pickle is not a dict with a list named device_traces; %s", ErrFormat, howToRecord[Snapshot])
-	}
-	if len(traces.object.items) > MaxDevices {
+	traces, host := top.field(tracesKey), top.field(hostTracesKey)
+	switch {
+	case traces.kind != listValue && host.kind != listValue:
+		return fmt.Errorf("%w: the pickle is not a dict with a list named device_traces or host_traces; %s", ErrFormat, howToRecord[Snapshot])
+	case len(traces.list()) > MaxDevices:
 		return fmt.Errorf("the number of devices is %w of %d", ErrLimit, MaxDevices)
-	}
-	if traces.object.dropped {
+	case traces.kind == listValue && traces.object.dropped:
 		return errors.New("device_traces holds something other than lists")
 	}
-	for i, entries := range traces.object.items {
-		if err := r.readDeviceTrace(fmt.Sprint("cuda:", i), entries); err != nil {
-			err = fmt.Errorf("device_traces[%d]: %w", i, err)
-			r.line = 0
-			return err
+	segments := map[uint64][]value{}
+	for _, s := range top.field(segmentsKey).list() {
+		segments[s.field(deviceKey).n] = append(segments[s.field(deviceKey).n], s)
+	}
+	entries := len(host.list())
+	for i, device := range traces.list() {
+		if err := r.readHistory(fmt.Sprint("cuda:", i), device, segments[uint64(i)]); err != nil {
+			return fmt.Errorf("device_traces[%d]: %w", i, err)
 		}
+		entries += len(device.list())
+	}
+	if host.kind != otherValue {
+		if err := r.readHistory(hostName, host, top.field(hostSegmentsKey).list()); err != nil {
+			return fmt.Errorf("host_traces: %w", err)
+		}
+	}
+	if entries > 0 && len(r.builders) == 0 {
+		return fmt.Errorf("%w: none of its entries is an alloc or a free; %s, and name neither in skip_actions", ErrEmpty, howToRecord[Snapshot])
 	}
 	return nil
 }
 
-func (r *reader) readDeviceTrace(name string, entries value) error {
+// hostName is the device of pinned memory.
+const hostName = "host"
+
+// list returns the items of a list, and nothing for any other value.
+func (v value) list() []value {
+	if v.kind != listValue {
+		return nil
+	}
+	return v.object.items
+}
+
+// text returns a string, and "" for any other value.
+func (v value) text() string {
+	if v.kind != textValue {
+		return ""
+	}
+	return v.object.text
+}
+
+// size returns a number of bytes, and 0 for any other value.
+func (v value) size() uint64 {
+	if v.kind != numberValue || int64(v.n) < 0 {
+		return 0
+	}
+	return v.n
+}
+
+// A history is the entries of one device in a snapshot.
+type history struct {
+	*builder
+	entries []value
+	// A block is free once its free is completed: until then, another stream may be using it.
+	// skip_actions can leave only the requests.
+	freesOnRequest bool
+}
+
+func (r *reader) readHistory(name string, entries value, segments []value) error {
 	if entries.kind != listValue || entries.object.dropped {
 		return errors.New("it is not a list of dicts that each have an action")
 	}
-	if len(entries.object.items) == 0 {
+	if len(entries.list()) == 0 {
 		return nil
 	}
 	b, err := r.newBuilder(name, "")
 	if err != nil {
 		return err
 	}
-	for i, entry := range entries.object.items {
+	h := &history{builder: b, entries: entries.list()}
+	h.freesOnRequest = !slices.ContainsFunc(h.entries, h.isFree)
+	for i, entry := range h.entries {
 		r.line = i + 1
-		if err := b.readEntry(entry); err != nil {
-			return fmt.Errorf("entry %d: %w", r.line, err)
+		if err := h.readEntry(entry); err != nil {
+			r.line = 0
+			return fmt.Errorf("entry %d: %w", i+1, err)
 		}
 	}
 	// A device that was only there when the snapshot was taken is not worth a report.
-	if b.Counts == (Counts{}) {
+	if r.line = 0; b.Counts == (Counts{}) {
 		r.builders = r.builders[:len(r.builders)-1]
+		return nil
 	}
-	return nil
+	return h.readFinalState(segments)
 }
 
-func (b *builder) readEntry(entry value) error {
+func (h *history) isFree(entry value) bool {
+	action := entry.field(actionKey).text()
+	return action == "free_completed" || action == "free" || action == "free_requested" && h.freesOnRequest
+}
+
+func (h *history) readEntry(entry value) error {
 	action, address, size := entry.field(actionKey), entry.field(addressKey), entry.field(sizeKey)
 	if action.kind != textValue {
 		return errors.New("it has no action")
 	}
-	switch action.object.text {
+	if h.isFree(entry) {
+		if address.kind != numberValue {
+			return errors.New("a free needs an addr, as a whole number")
+		}
+		h.noteIfEarlier(address.n, size.size())
+		h.free(address.n)
+		return nil
+	}
+	switch action.text() {
 	case "alloc":
 		if address.kind != numberValue || size.kind != numberValue || int64(size.n) < 0 {
 			return errors.New("an alloc needs an addr and a size, as whole numbers that are not negative")
 		}
-		b.Allocs++
-		return b.place(address.n, size.n, 0)
-	case "free_completed", "free": // until then, another stream may be using the block
-		if address.kind != numberValue {
-			return errors.New("a free needs an addr, as a whole number")
-		}
-		b.free(address.n)
+		h.Allocs++
+		return h.place(address.n, size.n, 0)
 	case "oom":
-		b.Failed++
+		h.fail(size.size(), h.r.line)
 	case "free_requested", "segment_alloc", "segment_free", "segment_map", "segment_unmap", "snapshot", "annotate":
 	default:
-		b.r.warn("skipped the unknown action %q of %s", action.object.text, b.Name)
+		h.r.warn("skipped the unknown action %q of %s", action.text(), h.Name)
 	}
 	return nil
 }

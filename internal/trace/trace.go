@@ -81,13 +81,27 @@ type Trace struct {
 
 // A Device is one address space: a GPU, or the heap of one process.
 type Device struct {
-	Name string // such as cpu, cuda:0, or where there are several processes, cpu (pid 41)
+	Name string // such as cpu, cuda:0, host, or where there are several processes, cpu (pid 41)
 	GPU  bool
 	Counts
 	Len    int // of Events
 	Blocks int // the most that are live at once
 
-	packed [][]byte // no event spans two chunks
+	OutOfMemory []FailedRequest // the first few of Counts.Failed
+
+	// Only PyTorch records these, which count what was live before the recording. Each is 0 if unknown.
+	PeakAllocated uint64 // bytes in use
+	PeakReserved  uint64 // bytes that PyTorch's allocator held
+	EarlierBytes  uint64 // of the blocks that WithEarlier adds
+
+	packed      [][]byte // no event spans two chunks
+	withEarlier *Device
+}
+
+// A FailedRequest is one that the program's own allocator refused.
+type FailedRequest struct {
+	Size uint64
+	Line int
 }
 
 // Counts say what the program did. Events leave out the calls that had no effect on a known block.
