@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allocheck/allocheck/internal/compare"
-	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/trace"
 )
 
@@ -40,8 +39,8 @@ PyTorch's profiler JSON or memory snapshot, or a script from props.Record, gzipp
 		RunE: f.trace,
 	}
 	flags := cmd.Flags()
-	flags.Var((*byteSize)(&f.Capacity), "capacity", "give each allocator a region of `SIZE`, such as 4096 or 16GiB, and name the first request refused")
-	flags.Var((*byteSize)(&f.Granule), "granule", "round blocks up to `SIZE` (default 16; 512 on a GPU; 1 for lifetimes)")
+	flags.Var((*sizeFlag)(&f.Capacity), "capacity", "give each allocator a region of `SIZE`, such as 5GB or 1.5GiB, and name the first request refused")
+	flags.Var((*sizeFlag)(&f.Granule), "granule", "round blocks up to `SIZE` (default 16; 512 on a GPU; 1 for lifetimes)")
 	flags.StringVar(&f.Library.Path, "lib", "", "add the C allocator in the shared library `FILE` to the table")
 	flags.StringVar(&f.Library.Prefix, "prefix", "", "with --lib, what its functions' names start with, such as mi_ for mi_malloc")
 	// Every event is checked without it, but scripts still pass it.
@@ -50,20 +49,6 @@ PyTorch's profiler JSON or memory snapshot, or a script from props.Record, gzipp
 	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the tables")
 	flags.StringVar(&f.html, "html", "", "write a report to `FILE`")
 	return cmd
-}
-
-// A byteSize is a flag above 0, which may have a unit.
-type byteSize uint64
-
-func (s *byteSize) Type() string   { return "size" }
-func (s *byteSize) String() string { return fmt.Sprint(uint64(*s)) }
-
-func (s *byteSize) Set(text string) error {
-	n, err := script.ParseNumber(text)
-	if *s = byteSize(n); err == nil && n == 0 {
-		return errors.New("it needs a value above 0")
-	}
-	return err
 }
 
 // A comparison is what came of one file.
@@ -77,6 +62,11 @@ type comparison struct {
 func (f *traceFlags) trace(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
 		return errors.New("trace takes one file, or - for standard input")
+	}
+	for flag, size := range map[string]uint64{"capacity": f.Capacity, "granule": f.Granule} {
+		if size == 0 && cmd.Flags().Changed(flag) {
+			return fmt.Errorf("--%s needs a value above 0", flag)
+		}
 	}
 	if err := f.Check(); err != nil {
 		return err

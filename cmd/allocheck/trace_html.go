@@ -14,10 +14,14 @@ func (c *comparison) writeHTML(path string) error {
 	for _, t := range c.tables {
 		d := page.Device{
 			Name: t.Name, Allocs: t.Allocs, Frees: t.Frees, Reallocs: t.Reallocs, UnmatchedFrees: t.UnmatchedFrees,
-			PeakLive: t.PeakLive, PeakRounded: t.PeakRounded, Granule: t.Granule, Capacity: c.capacity,
+			PeakLive: t.PeakPlayed, PeakRounded: t.PeakPlayedRounded, Granule: t.Granule, Capacity: c.capacity,
+			PeakAllocated: t.PeakAllocated, PeakReserved: t.PeakReserved, Earlier: t.EarlierBytes, OutOfMemory: c.outOfMemory(&t),
 		}
 		for _, r := range t.Rows {
-			a := page.Allocator{Name: r.Name, Note: strings.Join(rowNotes(&r), "; "), HighWater: r.HighWater, NsPerOp: r.NsPerOp, Map: r.Map}
+			a := page.Allocator{
+				Name: r.Name, Note: strings.Join(rowNotes(&r), "; "), HighWater: r.HighWater, NsPerOp: r.NsPerOp, Map: r.Map,
+				Recorded: r.Recorded, Apart: r.WithoutEarlier,
+			}
 			if r.Interrupted || r.NotRun != nil {
 				a.Unfinished = rowResult(&r)
 			}

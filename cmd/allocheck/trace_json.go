@@ -12,17 +12,29 @@ type (
 		Devices  []deviceJSON `json:"devices"`
 	}
 	deviceJSON struct {
-		Name              string    `json:"name"`
-		Allocs            int64     `json:"allocs"`
-		Frees             int64     `json:"frees"`
-		Reallocs          int64     `json:"reallocs"`
-		UnmatchedFrees    int64     `json:"unmatched_frees"`
-		UnmatchedReallocs int64     `json:"unmatched_reallocs"`
-		FailedRequests    int64     `json:"failed_requests"`
-		PeakLiveBytes     uint64    `json:"peak_live_bytes"`
-		PeakRoundedBytes  uint64    `json:"peak_rounded_bytes"`
-		Granule           uint64    `json:"granule"`
-		Allocators        []rowJSON `json:"allocators"`
+		Name              string `json:"name"`
+		Allocs            int64  `json:"allocs"`
+		Frees             int64  `json:"frees"`
+		Reallocs          int64  `json:"reallocs"`
+		UnmatchedFrees    int64  `json:"unmatched_frees"`
+		UnmatchedReallocs int64  `json:"unmatched_reallocs"`
+		FailedRequests    int64  `json:"failed_requests"`
+		PeakLiveBytes     uint64 `json:"peak_live_bytes"`
+		PeakRoundedBytes  uint64 `json:"peak_rounded_bytes"`
+		Granule           uint64 `json:"granule"`
+
+		PeakAllocatedBytes     uint64        `json:"peak_allocated_bytes"`
+		PeakReservedBytes      uint64        `json:"peak_reserved_bytes"`
+		EarlierBytes           uint64        `json:"earlier_bytes"`
+		PeakPlayedBytes        uint64        `json:"peak_played_bytes"`
+		PeakPlayedRoundedBytes uint64        `json:"peak_played_rounded_bytes"`
+		OutOfMemory            []requestJSON `json:"out_of_memory"`
+
+		Allocators []rowJSON `json:"allocators"`
+	}
+	requestJSON struct {
+		Line int    `json:"line"`
+		Size uint64 `json:"size"`
 	}
 	rowJSON struct {
 		Name           string          `json:"name"`
@@ -36,6 +48,7 @@ type (
 		Failure        *rowFailureJSON `json:"failure"`
 		Refusal        *refusalJSON    `json:"refusal"`
 		Notes          []string        `json:"notes"`
+		Recorded       bool            `json:"recorded"`
 	}
 	rowFailureJSON struct {
 		Rule    string `json:"rule"`
@@ -58,7 +71,11 @@ func (c *comparison) json() traceJSON {
 		d := deviceJSON{
 			Name: t.Name, Allocs: t.Allocs, Frees: t.Frees, Reallocs: t.Reallocs, UnmatchedFrees: t.UnmatchedFrees,
 			UnmatchedReallocs: t.UnmatchedReallocs, FailedRequests: t.Failed, PeakLiveBytes: t.PeakLive,
-			PeakRoundedBytes: t.PeakRounded, Granule: t.Granule,
+			PeakRoundedBytes: t.PeakRounded, Granule: t.Granule, PeakAllocatedBytes: t.PeakAllocated, PeakReservedBytes: t.PeakReserved,
+			EarlierBytes: t.EarlierBytes, PeakPlayedBytes: t.PeakPlayed, PeakPlayedRoundedBytes: t.PeakPlayedRounded, OutOfMemory: []requestJSON{},
+		}
+		for _, request := range t.OutOfMemory {
+			d.OutOfMemory = append(d.OutOfMemory, requestJSON{Line: request.Line, Size: request.Size})
 		}
 		for _, r := range t.Rows {
 			d.Allocators = append(d.Allocators, newRowJSON(&t, &r))
@@ -70,8 +87,8 @@ func (c *comparison) json() traceJSON {
 
 func newRowJSON(t *compare.Table, r *compare.Row) rowJSON {
 	out := rowJSON{
-		Name: r.Name, Result: rowResult(r), HighWaterBytes: r.HighWater, Ratio: r.Over(t.PeakLive), RatioRounded: r.Over(t.PeakRounded),
-		NsPerOp: r.NsPerOp, Events: r.Played, CheckedEvents: r.Checked, Notes: rowNotes(r),
+		Name: r.Name, Result: rowResult(r), HighWaterBytes: r.HighWater, Ratio: r.Over(t.PeakPlayed), RatioRounded: r.Over(t.PeakPlayedRounded),
+		NsPerOp: r.NsPerOp, Events: r.Played, CheckedEvents: r.Checked, Notes: rowNotes(r), Recorded: r.Recorded,
 	}
 	if f := r.Failure; f != nil {
 		out.Failure = &rowFailureJSON{Rule: string(f.Rule), Message: f.Message, Line: f.Line}

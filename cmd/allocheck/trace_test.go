@@ -102,7 +102,7 @@ func TestTraceRefusesWrongCalls(t *testing.T) {
 		"":                  "takes one file",
 		"no-such-file":      "no-such-file",
 		"- --capacity 0":    "above 0",
-		"- --capacity 1.5G": "not a whole number",
+		"- --capacity 1.5X": "not a size",
 		"- --granule 24":    "power of two",
 		"- --prefix mi_":    "needs a library",
 		"main.go":           "not a trace in a known format",

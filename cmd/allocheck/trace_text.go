@@ -14,8 +14,19 @@ func (c *comparison) print(w io.Writer) {
 	fmt.Fprintf(w, "%s: %s\n", c.file, c.Format)
 	for i := range c.tables {
 		t := &c.tables[i]
-		fmt.Fprintf(w, "\n== %s\n%s\npeak %s live bytes; %s rounded to the granule of %d",
-			t.Name, callCounts(t), report.Number(t.PeakLive), report.Number(t.PeakRounded), t.Granule)
+		fmt.Fprintf(w, "\n== %s\n", t.Name)
+		if t.PeakAllocated+t.PeakReserved > 0 {
+			fmt.Fprintln(w, recordedPeaks(t))
+		}
+		fmt.Fprintln(w, callCounts(t))
+		for _, line := range c.outOfMemory(t) {
+			fmt.Fprintln(w, line)
+		}
+		if t.EarlierBytes > 0 {
+			fmt.Fprintf(w, "the allocators start from the %s bytes that were live before the recording; its own blocks peak at %s\n",
+				report.Number(t.EarlierBytes), report.Number(t.PeakLive))
+		}
+		fmt.Fprintf(w, "peak %s live bytes; %s rounded to the granule of %d", report.Number(t.PeakPlayed), report.Number(t.PeakPlayedRounded), t.Granule)
 		if c.capacity != 0 {
 			fmt.Fprintf(w, "; capacity %s", report.Number(c.capacity))
 		}
@@ -23,6 +34,25 @@ func (c *comparison) print(w io.Writer) {
 		printRows(w, t)
 		c.printRemarks(w, t)
 	}
+}
+
+func recordedPeaks(t *compare.Table) string {
+	text := fmt.Sprintf("peak %s bytes allocated", report.Number(t.PeakAllocated))
+	if t.PeakReserved > 0 {
+		text += fmt.Sprintf(" and %s reserved", report.Number(t.PeakReserved))
+	}
+	return text + ", as PyTorch recorded"
+}
+
+// outOfMemory describes the requests that failed in the program, as far as the trace has kept them.
+func (c *comparison) outOfMemory(t *compare.Table) (lines []string) {
+	for _, request := range t.OutOfMemory {
+		lines = append(lines, fmt.Sprintf("out of memory in the program: %s %d, a request for %s bytes", c.Format.Unit(), request.Line, report.Number(request.Size)))
+	}
+	if more := t.Failed - int64(len(lines)); more > 0 && len(lines) > 0 {
+		lines[len(lines)-1] += fmt.Sprintf(" (and %s more)", report.Number(more))
+	}
+	return lines
 }
 
 func callCounts(t *compare.Table) string {
@@ -52,13 +82,18 @@ func printRows(w io.Writer, t *compare.Table) {
 	for i := range t.Rows {
 		r := &t.Rows[i]
 		result := rowResult(r)
-		if r.Failure != nil {
+		switch {
+		case r.Failure != nil:
 			result = "FAIL " + string(r.Failure.Rule)
-		} else if r.Refusal != nil {
+		case r.Recorded && r.Refusal != nil:
+			result += " (recorded)"
+		case r.Recorded:
+			result = "recorded"
+		case r.Refusal != nil:
 			result += " (" + string(r.Refusal.Cause) + ")"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", r.Name, result, report.Number(r.HighWater),
-			figure("%.3f", r.Over(t.PeakLive)), figure("%.3f", r.Over(t.PeakRounded)), figure("%.0f", r.NsPerOp))
+			figure("%.3f", r.Over(t.PeakPlayed)), figure("%.3f", r.Over(t.PeakPlayedRounded)), figure("%.0f", r.NsPerOp))
 	}
 	_ = table.Flush() // w keeps the error
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/allocheck/allocheck/internal/clib"
 	"github.com/allocheck/allocheck/internal/machine"
-	"github.com/allocheck/allocheck/internal/report"
 	"github.com/allocheck/allocheck/internal/report/page"
 	"github.com/allocheck/allocheck/internal/trace"
 )
@@ -47,7 +46,9 @@ type Table struct {
 	*trace.Device
 	Granule     uint64
 	PeakRounded uint64 // PeakLive with each block rounded up to the granule, which no placement can beat
-	Rows        []Row
+	// The same two peaks with the blocks from before the recording, from which the allocators start.
+	PeakPlayed, PeakPlayedRounded uint64
+	Rows                          []Row
 }
 
 // A Row is what became of one allocator.
@@ -57,6 +58,9 @@ type Row struct {
 	NsPerOp   float64 // for an event, without the checks; 0 if it was not timed
 	Played    int     // events that were granted
 	Checked   int     // those of them that were checked
+
+	Recorded       bool // it is the program's own allocator, whose figures come from the file
+	WithoutEarlier bool // it did not start from the blocks from before the recording, so it has no ratios
 
 	// At most one of these says why the trace was not played to its end.
 	Failure     *Failure
@@ -84,48 +88,6 @@ type Failure struct {
 	Line int // of the event; 0 if no one event is to blame
 }
 
-// A Refusal is the first request that did not fit.
-type Refusal struct {
-	trace.Event
-	Cause Cause
-	// The room that the request takes, and what there was. LargestHole is 0 where it is not known.
-	Need, Free, LargestHole uint64
-}
-
-// A Cause is why a request did not fit.
-type Cause string
-
-// The causes.
-const (
-	Space         Cause = "space"         // all the holes together are too small
-	Fragmentation Cause = "fragmentation" // they are large enough, and no one of them will do
-	Unknown       Cause = "unknown"       // a malloc family does not say
-)
-
-func newRefusal(e trace.Event, need, free, largestHole uint64) *Refusal {
-	r := &Refusal{Event: e, Cause: Fragmentation, Need: need, Free: free, LargestHole: largestHole}
-	if need > free {
-		r.Cause = Space
-	}
-	return r
-}
-
-// Describe puts the refusal in words.
-func (r *Refusal) Describe(f trace.Format) string {
-	text := fmt.Sprintf("%s %d, %s of %s bytes", f.Unit(), r.Line, r.Kind, report.Number(r.Size))
-	if r.Align != 0 {
-		text += fmt.Sprintf(" aligned to %d", r.Align)
-	}
-	if r.Cause == Unknown {
-		return text
-	}
-	text += fmt.Sprintf(": %s (it needs %s, and %s are free", r.Cause, report.Number(r.Need), report.Number(r.Free))
-	if r.Cause == Fragmentation && r.LargestHole != 0 {
-		text += ", but the largest hole is " + report.Number(r.LargestHole)
-	}
-	return text + ")"
-}
-
 // Describe puts the failure in words.
 func (f *Failure) Describe(format trace.Format) string {
 	if f.Line == 0 {
@@ -136,7 +98,7 @@ func (f *Failure) Describe(format trace.Format) string {
 
 // Over returns the high-water mark over a peak of live bytes, or 0 if that means nothing.
 func (r *Row) Over(peak uint64) float64 {
-	if !r.Whole() || peak == 0 {
+	if !r.Whole() || r.WithoutEarlier || peak == 0 {
 		return 0
 	}
 	return float64(r.HighWater) / float64(peak)
@@ -156,10 +118,18 @@ func Run(ctx context.Context, t *trace.Trace, o Options) ([]Table, error) {
 	}
 	tables := make([]Table, len(t.Devices))
 	for i, d := range t.Devices {
-		w := newWorkload(t.Format, d, o)
-		tables[i] = Table{Device: d, Granule: w.Granule, PeakRounded: w.demands.at(scale{granule: w.Granule, unit: 1}).peak, Rows: w.compare(ctx, w.candidates())}
-		if lib != nil {
-			tables[i].Rows = append(tables[i].Rows, lib.run(ctx, w))
+		own := newWorkload(t.Format, d, o)
+		w := own
+		if d.WithEarlier() != d {
+			w = newWorkload(t.Format, d.WithEarlier(), o)
+		}
+		table := &tables[i]
+		*table = Table{Device: d, Granule: w.Granule, PeakRounded: own.peakRounded(), PeakPlayed: w.PeakLive, PeakPlayedRounded: w.peakRounded()}
+		if table.Rows = w.compare(ctx, w.candidates()); lib != nil {
+			table.Rows = append(table.Rows, lib.runEither(ctx, w, own))
+		}
+		if row, ok := pytorchRow(d, o.Capacity); ok {
+			table.Rows = append(table.Rows, row)
 		}
 	}
 	return tables, nil
@@ -199,6 +169,8 @@ func newWorkload(f trace.Format, d *trace.Device, o Options) *workload {
 		checks: make(chan struct{}, max(mostBlocksAtOnce/max(d.Blocks, 1), 1)),
 	}
 }
+
+func (w *workload) peakRounded() uint64 { return w.demands.at(scale{granule: w.Granule, unit: 1}).peak }
 
 // A candidate is one allocator and policy, from which a row is made.
 type candidate interface {

@@ -28,6 +28,17 @@ func openLibrary(ctx context.Context, o clib.Options) (*library, error) {
 	return &library{Options: o, inRegion: subject.InRegion()}, nil
 }
 
+// runEither runs the workload, or if only that is too large, the one without the blocks from before the recording.
+func (l *library) runEither(ctx context.Context, w, withoutEarlier *workload) Row {
+	if w.PeakLive <= mostLibraryBytes || withoutEarlier.PeakLive > mostLibraryBytes {
+		return l.run(ctx, w)
+	}
+	row := l.run(ctx, withoutEarlier)
+	row.WithoutEarlier = true
+	row.note("played without the blocks from before the recording, which would take it past %d GiB of real memory", mostLibraryBytes>>30)
+	return row
+}
+
 // run checks and times the library in child processes.
 func (l *library) run(ctx context.Context, w *workload) Row {
 	row := Row{Name: filepath.Base(l.Path)}
@@ -46,7 +57,9 @@ func (l *library) run(ctx context.Context, w *workload) Row {
 		}
 		return row
 	case w.Capacity != 0:
-		return l.attempt(ctx, w, w.Capacity, true)
+		row = l.attempt(ctx, w, w.Capacity, true)
+		row.Refusal.blamePeak(w.PeakLive, w.Capacity)
+		return row
 	}
 	// Enough for most allocators' own records, and for blocks that they round up a good deal.
 	region := 4*w.demands.at(scale{granule: 64, unit: 1}).peak + 1<<20

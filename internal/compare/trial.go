@@ -43,6 +43,7 @@ func (t *trial[H]) measure(ctx context.Context) {
 		return
 	}
 	t.demand = t.demands.at(t.scale)
+	fullPeak := t.demand.peak
 	if t.inMemory {
 		t.scaleDown(ctx)
 	}
@@ -62,6 +63,7 @@ func (t *trial[H]) measure(ctx context.Context) {
 		t.region = t.enlarged(t.region)
 		t.row = t.check(ctx)
 	}
+	t.row.Refusal.blamePeak(fullPeak, t.Capacity)
 }
 
 // enlarged returns a region that is well above size, and no more than largestUsefulRegion.

@@ -123,6 +123,6 @@ func runWithMarkup(t *testing.T) []Target {
 func traceWithMarkup() *Trace {
 	a, peak := churn(100, false)
 	a.Name, a.Failure, a.Refusal, a.Note = markup, markup, markup, markup
-	device := Device{Name: markup, PeakLive: peak, Allocators: []Allocator{a}}
+	device := Device{Name: markup, PeakLive: peak, OutOfMemory: []string{markup}, Allocators: []Allocator{a}}
 	return &Trace{Name: markup, Format: markup, Warnings: []string{markup}, Devices: []Device{device, device}}
 }

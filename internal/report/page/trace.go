@@ -19,9 +19,12 @@ type Trace struct {
 type Device struct {
 	Name                                    string // "cpu", "cuda:0"
 	Allocs, Frees, Reallocs, UnmatchedFrees int64
-	PeakLive                                uint64
-	PeakRounded, Granule                    uint64 // the peak with each block rounded up to the granule; 0 if unknown
-	Capacity                                uint64 // 0 for none
+	PeakAllocated, PeakReserved             uint64   // as PyTorch recorded them; 0 if unknown
+	Earlier                                 uint64   // bytes that were live before the recording
+	PeakLive                                uint64   // with those
+	PeakRounded, Granule                    uint64   // the peak with each block rounded up to the granule; 0 if unknown
+	Capacity                                uint64   // 0 for none
+	OutOfMemory                             []string // the requests that failed in the program
 	Allocators                              []Allocator
 }
 
@@ -32,6 +35,8 @@ type Allocator struct {
 	Refusal    string // the first request refused, and why; empty if none was
 	Unfinished string // "interrupted" or "not run"; empty if the check came to a result
 	Note       string // anything else that a reader of this row must know
+	Recorded   bool   // its figures come from the file, and nothing was checked
+	Apart      bool   // it played other events than the rest, so it has no ratios and no plots
 	HighWater  uint64 // 0 if unknown
 	NsPerOp    float64
 	Map        *Map // nil for none
@@ -50,10 +55,14 @@ type deviceData struct {
 	Frees          int64           `json:"frees"`
 	Reallocs       int64           `json:"reallocs"`
 	UnmatchedFrees int64           `json:"unmatchedFrees"`
+	PeakAllocated  uint64          `json:"peakAllocated,string"`
+	PeakReserved   uint64          `json:"peakReserved,string"`
+	Earlier        uint64          `json:"earlier,string"`
 	PeakLive       uint64          `json:"peakLive,string"`
 	PeakRounded    uint64          `json:"peakRounded,string"`
 	Granule        uint64          `json:"granule,string"`
 	Capacity       uint64          `json:"capacity,string"`
+	OutOfMemory    []string        `json:"outOfMemory"`
 	Allocators     []allocatorData `json:"allocators"`
 }
 
@@ -63,6 +72,8 @@ type allocatorData struct {
 	Refusal    string   `json:"refusal"`
 	Unfinished string   `json:"unfinished"`
 	Note       string   `json:"note"`
+	Recorded   bool     `json:"recorded"`
+	Apart      bool     `json:"apart"`
 	HighWater  uint64   `json:"highWater,string"`
 	NsPerOp    float64  `json:"nsPerOp"`
 	Map        *mapData `json:"map"`
@@ -72,12 +83,20 @@ type allocatorData struct {
 func (t *Trace) HTML() ([]byte, error) {
 	data := traceData{Name: t.Name, Format: t.Format, Warnings: t.Warnings, Devices: []deviceData{}}
 	for _, d := range t.Devices {
-		device := deviceData{d.Name, d.Allocs, d.Frees, d.Reallocs, d.UnmatchedFrees, d.PeakLive, d.PeakRounded, d.Granule, d.Capacity, []allocatorData{}}
+		device := deviceData{
+			d.Name, d.Allocs, d.Frees, d.Reallocs, d.UnmatchedFrees, d.PeakAllocated, d.PeakReserved, d.Earlier,
+			d.PeakLive, d.PeakRounded, d.Granule, d.Capacity, d.OutOfMemory, []allocatorData{},
+		}
 		for _, a := range d.Allocators {
 			if math.IsNaN(a.NsPerOp) || math.IsInf(a.NsPerOp, 0) { // no operation was timed
 				a.NsPerOp = 0
 			}
-			device.Allocators = append(device.Allocators, allocatorData{a.Name, a.Failure, a.Refusal, a.Unfinished, a.Note, a.HighWater, a.NsPerOp, a.Map.data()})
+			if a.Apart {
+				a.Map = nil
+			}
+			device.Allocators = append(device.Allocators, allocatorData{
+				a.Name, a.Failure, a.Refusal, a.Unfinished, a.Note, a.Recorded, a.Apart, a.HighWater, a.NsPerOp, a.Map.data(),
+			})
 		}
 		data.Devices = append(data.Devices, device)
 	}
@@ -91,9 +110,20 @@ func (t *Trace) plain() string {
 		fmt.Fprintf(&text, "warning: %s\n", warning)
 	}
 	for _, d := range t.Devices {
-		fmt.Fprintf(&text, "\n%s: %d allocs, %d reallocs, %d frees; peak %d live bytes\n", d.Name, d.Allocs, d.Reallocs, d.Frees, d.PeakLive)
+		fmt.Fprintf(&text, "\n%s: ", d.Name)
+		if d.PeakAllocated > 0 {
+			fmt.Fprintf(&text, "peak %d bytes allocated and %d reserved; ", d.PeakAllocated, d.PeakReserved)
+		}
+		fmt.Fprintf(&text, "%d allocs, %d reallocs, %d frees; peak %d live bytes\n", d.Allocs, d.Reallocs, d.Frees, d.PeakLive)
+		for _, line := range d.OutOfMemory {
+			fmt.Fprintf(&text, "  %s\n", line)
+		}
 		for _, a := range d.Allocators {
-			fmt.Fprintf(&text, "  %-24s high water %d bytes; %s\n", a.Name, a.HighWater, cmp.Or(a.Failure, a.Refusal, a.Unfinished, "passed"))
+			whole := "passed"
+			if a.Recorded {
+				whole = "recorded"
+			}
+			fmt.Fprintf(&text, "  %-24s high water %d bytes; %s\n", a.Name, a.HighWater, cmp.Or(a.Failure, a.Refusal, a.Unfinished, whole))
 		}
 	}
 	return text.String()

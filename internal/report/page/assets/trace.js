@@ -3,21 +3,24 @@
 
 const ratio = (allocator, device) => Number(allocator.highWater) / Number(device.peakLive);
 // The high-water mark of an allocator that stopped early says nothing of the whole trace.
-const isMeasured = (allocator, device) => allocator.highWater !== "0" && device.peakLive !== "0" && !allocator.failure && !allocator.refusal && !allocator.unfinished;
+const isMeasured = (allocator, device) => allocator.highWater !== "0" && device.peakLive !== "0" && !allocator.failure && !allocator.refusal && !allocator.unfinished && !allocator.apart;
 const isRounded = (device) => device.peakRounded !== "0" && device.peakRounded !== device.peakLive;
 const bytesWithTitle = (n) => html("span", { title: plural(n, "byte") }, bytes(n));
 
 function result(allocator) {
   if (allocator.failure) return badge("bad", "failed");
   if (allocator.unfinished) return badge("warn", allocator.unfinished);
-  return allocator.refusal ? badge("warn", "refused") : badge("good", "passed");
+  if (allocator.refusal) return badge("warn", "refused");
+  return allocator.recorded ? badge("", "recorded") : badge("good", "passed");
 }
 
 function tiles(device) {
   const tile = (label, value) => html("div", { class: "card" }, html("dt", {}, label), html("dd", {}, value));
+  const ifKnown = (label, n) => n !== "0" && tile(label, bytesWithTitle(n));
   return html("dl", { class: "tiles" },
-    tile("Peak live", bytesWithTitle(device.peakLive)), isRounded(device) && tile(`Rounded to ${bytes(device.granule)}`, bytesWithTitle(device.peakRounded)),
-    device.capacity !== "0" && tile("Capacity", bytesWithTitle(device.capacity)),
+    ifKnown("Peak allocated", device.peakAllocated), ifKnown("Peak reserved", device.peakReserved), ifKnown("Live before", device.earlier),
+    (device.peakLive !== device.peakAllocated || device.peakLive === "0") && tile("Peak live", bytesWithTitle(device.peakLive)),
+    isRounded(device) && tile(`Rounded to ${bytes(device.granule)}`, bytesWithTitle(device.peakRounded)), ifKnown("Capacity", device.capacity),
     tile("Allocs", number(device.allocs)), tile("Reallocs", number(device.reallocs)), tile("Frees", number(device.frees)),
     tile("Unmatched frees", number(device.unmatchedFrees)));
 }
@@ -89,7 +92,8 @@ function showTrace({ name, format, warnings, devices }) {
     pageHeader("trace", name, html("p", { class: "facts" }, format, links)),
     warnings?.map((warning) => html("p", { class: "warning" }, warning)),
     devices.map((device, i) => html("section", { id: `device-${i}` },
-      devices.length > 1 && html("h2", {}, device.name), tiles(device), comparison(device), notes(device), plots(device))));
+      devices.length > 1 && html("h2", {}, device.name), tiles(device),
+      device.outOfMemory?.map((line) => html("p", { class: "warning" }, line)), comparison(device), notes(device), plots(device))));
 }
 
 showTrace(data);
