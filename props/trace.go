@@ -1,6 +1,7 @@
 package props
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,8 @@ import (
 // Each device or process in it is one run, at the target's MaxCapacity. The promises hold as ever:
 // a request above MaxSize, or past 64 MiB of real memory, is not made, and [Report.Unexercised] says
 // how many steps did nothing. For a target without Realloc, a realloc is an Alloc and then a Free.
-// MaxOps cuts the trace short, and Budget does not. A failure shrinks like any other.
+// MaxOps cuts the trace short, and Budget does not. A failure names its line, and shrinks like any
+// other; late in a long trace, from a stretch before it that fails by itself.
 func Trace(r io.Reader) Option {
 	source := &traceSource{Reader: r}
 	return Option(handle.NewOption(func(s *handle.Settings) error {
@@ -80,7 +82,7 @@ func playTrace(ctx context.Context, t machine.Target, c search.Config, source *t
 		return search.Report{}, err
 	}
 	start := time.Now()
-	r, err := playDevices(ctx, t, c, &spec, recorded.Devices)
+	r, err := playDevices(ctx, t, c, &spec, recorded)
 	r.Elapsed, r.Reach, r.Interrupted = time.Since(start), r.Tally.Reach(&spec), ctx.Err() != nil
 	if r.Tally.Skipped > 0 {
 		r.Reach.Unexercised = append(r.Reach.Unexercised, fmt.Sprintf(
@@ -99,27 +101,23 @@ func playTrace(ctx context.Context, t machine.Target, c search.Config, source *t
 	return r, err
 }
 
-func playDevices(ctx context.Context, t machine.Target, c search.Config, spec *machine.Spec, devices []*trace.Device) (search.Report, error) {
+func playDevices(ctx context.Context, t machine.Target, c search.Config, spec *machine.Spec, recorded *trace.Trace) (search.Report, error) {
 	// An empty run shows which steps the target has.
 	probe, err := search.Replay(ctx, t, c, script.Script{}, true)
 	if err != nil || probe.Failure != nil {
 		return probe, err
 	}
 	all := search.Report{Seed: c.Seed}
-	left := c.MaxOps
-	if left == 0 {
-		left = 2 * trace.MaxEvents
-	}
-	for _, d := range devices {
-		steps := d.Steps()
-		steps.NoRealloc, steps.NoAligned = !probe.Tally.Offered[blockdef.Realloc], !probe.Tally.Offered[blockdef.Aligned]
-		s := script.Script{Steps: make([]script.Step, 0, min(int64(d.Len), left))}
-		for step, ok := steps.Next(); ok && left > 0; step, ok = steps.Next() {
-			s.Steps, left = append(s.Steps, step), left-1
+	left := cmp.Or(c.MaxOps, 2*trace.MaxEvents)
+	for _, d := range recorded.Devices {
+		device := traceRun{
+			target: t, config: c, unit: recorded.Format.Unit(), device: d, limit: left, longestExcerpt: longestExcerpt,
+			noRealloc: !probe.Tally.Offered[blockdef.Realloc], noAligned: !probe.Tally.Offered[blockdef.Aligned],
 		}
-		r, err := search.Replay(ctx, t, c, s, true)
+		r, err := device.play(ctx)
 		all.Tally.Add(spec, &r.Tally)
-		if all.Failure = r.Failure; err != nil || r.Failure != nil || r.Interrupted || left == 0 {
+		left -= r.Tally.Ops + r.Tally.Skipped
+		if all.Failure = r.Failure; err != nil || r.Failure != nil || r.Interrupted || left <= 0 {
 			return all, err
 		}
 	}

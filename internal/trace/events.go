@@ -103,3 +103,6 @@ func (d *Device) pack(e Event, lines int) {
 	*last = binary.AppendVarint(b, int64(lines))
 	d.Len++
 }
+
+// Line returns where the file has the event behind the last step; see Format.Unit.
+func (s *Steps) Line() int { return s.cursor.line }
