@@ -71,9 +71,10 @@ func (f *traceFlags) trace(cmd *cobra.Command, args []string) error {
 	if err := f.Check(); err != nil {
 		return err
 	}
-	if os.Getenv("GOMEMLIMIT") == "" {
+	if os.Getenv("GOGC") == "" {
 		// Millions of live blocks make large tables, and by default as much garbage would lie beside them.
-		defer debug.SetMemoryLimit(debug.SetMemoryLimit(512 << 20))
+		// A limit on memory would have the collector run all the time once they passed it.
+		defer debug.SetGCPercent(debug.SetGCPercent(25))
 	}
 	c := &comparison{file: args[0], capacity: f.Capacity}
 	if err := c.read(cmd); err != nil {

@@ -118,6 +118,11 @@ func (m *meter) check() *machine.Violation {
 		a.release(b.at)
 		return nil
 	}
+	// An audit of millions of blocks is no hang, and locates each of them.
+	watched.Offset = func(b block) uint64 {
+		m.env.Heartbeat()
+		return ranges.Offset(b)
+	}
 	promises := blocks.Promises{Bounded: true, MaxAlign: 1 << 21, MaxSize: math.MaxUint}
 	target := blocks.ForTrace(promises, func(uint64) (blocks.Ranges[block], error) { return watched, nil })
 	heap, err := target.Open(new(machine.Env), script.Params{})
@@ -220,7 +225,9 @@ func (m *meter) replay(a *allocator, held []uintptr) (took time.Duration, whole 
 	took = time.Since(start)
 	for i, at := range held {
 		a.release(at)
-		held[i] = 0
+		if held[i] = 0; i%1024 == 0 {
+			m.env.Heartbeat()
+		}
 	}
 	return took, whole
 }

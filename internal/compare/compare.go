@@ -163,7 +163,7 @@ func newWorkload(f trace.Format, d *trace.Device, o Options) *workload {
 	}
 	o.Granule = cmp.Or(o.Granule, usualGranule(f, d))
 	// A check holds a few hundred bytes for each live block, so large ones take turns.
-	const mostBlocksAtOnce = 1 << 21
+	const mostBlocksAtOnce = 1 << 22
 	return &workload{
 		Device: d, Options: o, demands: demandCache{device: d, known: map[scale]demand{}},
 		checks: make(chan struct{}, max(mostBlocksAtOnce/max(d.Blocks, 1), 1)),
