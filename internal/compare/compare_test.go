@@ -2,6 +2,7 @@ package compare
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/allocheck/allocheck/internal/clib"
 	"github.com/allocheck/allocheck/internal/kinds/blocks"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/trace"
 	"github.com/allocheck/allocheck/model"
@@ -177,12 +179,13 @@ func TestTheCauseOfARefusal(t *testing.T) {
 		want     string
 	}{
 		{holes + "d = alloc 200", 300, 2, "step 6, alloc of 200 bytes: fragmentation (it needs 200, and 200 are free, but the largest hole is 100)"},
-		{holes + "d = alloc 201", 300, 2, "step 6, alloc of 201 bytes: space (it needs 201, and 200 are free)"},
-		{holes + "d = alloc 200", 300, 0, "step 3, alloc of 100 bytes: space (it needs 116, and 68 are free)"},
+		{holes + "d = alloc 201", 300, 2, "step 6, alloc of 201 bytes: space (it needs 201, and 200 are free; the peak needs 301, which is above the capacity)"},
+		{holes + "d = alloc 200; e = alloc 1", 300, 2, "step 6, alloc of 200 bytes: space (it needs 200, and 200 are free, but the largest hole is 100; the peak needs 301, which is above the capacity)"},
+		{holes + "d = alloc 200", 300, 0, "step 3, alloc of 100 bytes: space (it needs 116, and 68 are free; the peak needs 348, which is above the capacity)"},
 		{holes + "d = alloc 216", 348, 1, "step 6, alloc of 216 bytes: fragmentation (it needs 232, and 232 are free, but the largest hole is 116)"},
 		{"a = alloc 9; b = alloc 9; realloc a 20", 70, 0, "step 3, realloc of 20 bytes: fragmentation (it needs 36, and 45 are free, but the largest hole is 20)"},
 		{"a = alloc 1; b = aligned 8 64", 64, 2, "step 2, alloc of 8 bytes aligned to 64: fragmentation (it needs 8, and 63 are free, but the largest hole is 63)"},
-		{"a = alloc 0; b = alloc 1", 16, 0, "step 2, alloc of 1 bytes: space (it needs 17, and 16 are free)"},
+		{"a = alloc 0; b = alloc 1", 16, 0, "step 2, alloc of 1 bytes: space (it needs 17, and 16 are free; the peak needs 17, which is above the capacity)"},
 	} {
 		r := compared(t, read(t, c.steps), Options{Capacity: c.capacity, Granule: 1})[c.row]
 		if r.Refusal == nil || r.Failure != nil || r.Refusal.Describe(trace.Script) != c.want || r.Played != r.Refusal.Line-1 {
@@ -235,6 +238,49 @@ func TestABrokenAllocatorFailsItsRow(t *testing.T) {
 	}
 }
 
+func TestWhatOnlyTheAllocatorSeesFailsItsRow(t *testing.T) {
+	w := newWorkload(trace.Script, read(t, "a = alloc 64").Devices[0], Options{})
+	c := w.bestfit()
+	open := c.open
+	c.open = func(capacity uint64) (instance[bestfit.Block], error) {
+		in, err := open(capacity)
+		in.Validate = func() error {
+			if in.stats().Blocks > 0 {
+				return errors.New("damaged while a block is live")
+			}
+			return nil
+		}
+		return in, err
+	}
+	if f := w.compare(t.Context(), []candidate{c})[0].Failure; f == nil || f.Rule != commondef.RuleValidate || f.Line != 0 {
+		t.Errorf("got %+v", f)
+	}
+}
+
+func TestAFaultPastTheFirstMillionEventsIsFound(t *testing.T) {
+	const pairs = 500_001
+	tr, err := trace.Read(t.Context(), "log", strings.NewReader(strings.Repeat("+ 0x1 0x1\n- 0x1\n", pairs)+"+ 0x1 0x20\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := newWorkload(tr.Format, tr.Devices[0], Options{}).bestfit()
+	open, requests := c.open, 0
+	c.open = func(capacity uint64) (instance[bestfit.Block], error) {
+		in, err := open(capacity)
+		alloc := in.Alloc
+		in.Alloc = func(size uint64) (bestfit.Block, error) {
+			if requests++; size > 1 {
+				_, _ = alloc(size) // leaked, so the next lies in the middle of a hole
+			}
+			return alloc(size)
+		}
+		return in, err
+	}
+	if c.measure(t.Context()); c.row.Failure == nil || c.row.Failure.Line != 2*pairs+1 || c.row.Checked != 2*pairs || requests != pairs+1 {
+		t.Errorf("after %d requests, got %+v, failing with %+v", requests, c.row, c.row.Failure)
+	}
+}
+
 func TestAnInterruptIsNoPass(t *testing.T) {
 	tr := read(t, churn(0, 100))
 	ctx, cancel := context.WithCancel(t.Context())
@@ -260,6 +306,14 @@ func TestACAllocatorGetsARow(t *testing.T) {
 		t.Errorf("got %+v for a peak of %d", r, d.PeakLive)
 	}
 	if r := compared(t, read(t, "a = alloc 5GiB"), o)[3]; r.NotRun == nil {
+		t.Errorf("got %+v", r)
+	}
+	const afterALargeModel = `[{"name": "[memory]", "ts": 1, "args": {"Device Type": 0, "Bytes": 8, "Total Allocated": 5000000000}}]`
+	tr, err := trace.Read(t.Context(), "profile", strings.NewReader(afterALargeModel))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r := compared(t, tr, o)[3]; !r.Whole() || !r.WithoutEarlier || r.Checked != 1 || r.Over(5e9) != 0 {
 		t.Errorf("got %+v", r)
 	}
 }

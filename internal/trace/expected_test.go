@@ -1,7 +1,9 @@
 package trace
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -15,17 +17,21 @@ func TestRealTraces(t *testing.T) {
 	if folder == "" {
 		t.Skip("ALLOCHECK_TRACES does not name a folder of traces with an expected.tsv")
 	}
-	table, err := os.ReadFile(filepath.Join(folder, "expected.tsv"))
-	if err != nil {
-		t.Fatal(err)
-	}
 	want := map[string]map[string]string{}
-	for _, row := range strings.Split(strings.TrimSpace(string(table)), "\n")[1:] {
-		cells := strings.Split(row, "\t")
-		if want[cells[0]] == nil {
-			want[cells[0]] = map[string]string{}
+	for _, name := range []string{"expected.tsv", "recorded-peaks.tsv"} {
+		table, err := os.ReadFile(filepath.Join(folder, name))
+		if errors.Is(err, fs.ErrNotExist) && len(want) > 0 {
+			continue
+		} else if err != nil {
+			t.Fatal(err)
 		}
-		want[cells[0]][cells[1]] = strings.Join(cells[2:], " ")
+		for _, row := range strings.Split(strings.TrimSpace(string(table)), "\n")[1:] {
+			cells := strings.Split(row, "\t")
+			if want[cells[0]] == nil {
+				want[cells[0]] = map[string]string{}
+			}
+			want[cells[0]][cells[1]] = strings.TrimSpace(want[cells[0]][cells[1]] + " " + strings.Join(cells[2:], " "))
+		}
 	}
 	if len(want) == 0 {
 		t.Fatal("expected.tsv has no rows")
@@ -39,6 +45,9 @@ func TestRealTraces(t *testing.T) {
 			got := map[string]string{}
 			for _, d := range trace.Devices {
 				got[d.Name] = fmt.Sprint(d.Allocs, d.Frees, d.Reallocs, d.UnmatchedFrees, d.PeakLive)
+				if withPeaks := len(strings.Fields(devices[d.Name])) > 5; withPeaks {
+					got[d.Name] += fmt.Sprint(" ", d.PeakAllocated, d.PeakReserved)
+				}
 			}
 			if !maps.Equal(got, devices) || len(trace.Warnings) > 0 {
 				t.Errorf("got %v with the warnings %q, want %v and none", got, trace.Warnings, devices)
