@@ -50,21 +50,14 @@ func (w *workload) treap(name string, fit blocks.Fit) *trial[[]byte] {
 		if fit == blocks.WorstFit {
 			opts = append(opts, treap.WorstFit())
 		}
-		return openTreap(capacity, max(t.scale.align(t.demand.align), t.scale.ownGranule()), t.fillsItsPages(), opts)
+		return openTreap(capacity, max(t.scale.align(t.demand.align), t.scale.ownGranule()), opts)
 	}
 	return t
 }
 
-// fillsItsPages reports whether the blocks are so many and so small that every page under them is written
-// to. Huge pages then take no more memory than small ones.
-func (t *trial[H]) fillsItsPages() bool {
-	const manyBlocks, smallBlock = 1 << 16, 2048
-	return t.Blocks >= manyBlocks && t.demand.peak/t.scale.unit/uint64(t.Blocks) <= smallBlock
-}
-
 // openTreap returns a heap whose first block has the given alignment, so that aligned blocks get
 // the same offsets wherever the system puts the pages.
-func openTreap(capacity, align uint64, hugePages bool, opts []treap.Option) (instance[[]byte], error) {
+func openTreap(capacity, align uint64, opts []treap.Option) (instance[[]byte], error) {
 	length := sat.Add(capacity, sat.Add(align, treap.Overhead))
 	if length > math.MaxInt {
 		return instance[[]byte]{}, fmt.Errorf("a region of %d bytes cannot be mapped", length)
@@ -72,9 +65,6 @@ func openTreap(capacity, align uint64, hugePages bool, opts []treap.Option) (ins
 	pages, err := treap.Map(int(length), treap.Granule(1))
 	if err != nil {
 		return instance[[]byte]{}, err
-	}
-	if hugePages {
-		preferHugePages(pages.Memory())
 	}
 	skip := -(addr.Of(pages.Memory()) + treap.Overhead) & (align - 1)
 	h, err := treap.New(pages.Memory()[skip:][:capacity], opts...)
