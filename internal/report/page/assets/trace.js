@@ -80,7 +80,7 @@ function plots(device) {
         device.allocators.map((allocator, i) => allocator.map && html("span", {}, swatch(i), allocator.name)))),
     html("div", { class: "legend" }, html("h3", {}, "Where the blocks lay"), html("span", { class: "key sizes" }, "small to large blocks"),
       html("span", { class: "key line live-line" }, "live bytes"), html("span", { class: "key line" }, "high-water mark")),
-    html("div", { class: device.allocators.length % 3 === 0 ? "maps threes" : "maps" }, device.allocators.map((allocator, i) => allocator.map && mapCard(timeline, device, allocator, i))));
+    html("div", { class: device.allocators.filter((allocator) => allocator.map).length % 3 === 0 ? "maps threes" : "maps" }, device.allocators.map((allocator, i) => allocator.map && mapCard(timeline, device, allocator, i))));
   keyHandlers.set(node, (event) => keys[event.key]);
   return node;
 }
