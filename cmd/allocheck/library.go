@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/allocheck/allocheck/internal/clib"
 	"github.com/allocheck/allocheck/internal/kinds/blocks"
-	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/search"
 )
 
@@ -38,9 +36,9 @@ func (f *libraryFlags) add(cmd *cobra.Command) {
 
 	f.promises = pflag.NewFlagSet("promises", pflag.ContinueOnError)
 	flags, p := f.promises, &f.options.Promises
-	flags.Var((*sizeValue)(&p.Align), "align", "promise of --lib: every block is aligned to this (default for malloc: as C requires)")
-	flags.Var((*sizeValue)(&p.MaxSize), "max-size", "promise of --lib: no larger request is made")
-	flags.Var((*sizeValue)(&p.MaxAlign), "max-align", "promise of --lib: no larger alignment is asked for (default 64KiB, or 4096 in a region)")
+	flags.Var((*sizeFlag)(&p.Align), "align", "promise of --lib: every block is aligned to this (default for malloc: as C requires)")
+	flags.Var((*sizeFlag)(&p.MaxSize), "max-size", "promise of --lib: no larger request is made")
+	flags.Var((*sizeFlag)(&p.MaxAlign), "max-align", "promise of --lib: no larger alignment is asked for (default 64KiB, or 4096 in a region)")
 	flags.IntVar(&p.MaxBlocks, "max-blocks", 0, "promise of --lib: no more than `N` blocks are live at once")
 	flags.BoolVar(&p.NoZeroSize, "no-zero-size", false, "promise of --lib: no request for 0 bytes is made")
 	flags.Var(choiceValue[blocks.Order]{&p.FreeOrder, orderNames}, "free-order", "promise of --lib: which block may be freed next")
@@ -51,12 +49,12 @@ func (f *libraryFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&p.Zeroed, "zeroed", false, "promise of --lib: every new block reads as zero")
 	flags.BoolVar(&p.ReallocKeepsAlign, "realloc-keeps-align", false, "promise of --lib: a moved block keeps the alignment that it was given")
 
-	flags.Var((*sizeValue)(&p.MinCapacity), "min-capacity", "promise of --lib in a region: the smallest region (default 256)")
-	flags.Var((*sizeValue)(&p.MaxCapacity), "max-capacity", "promise of --lib in a region: the largest region (default 1MiB)")
+	flags.Var((*sizeFlag)(&p.MinCapacity), "min-capacity", "promise of --lib in a region: the smallest region (default 256)")
+	flags.Var((*sizeFlag)(&p.MaxCapacity), "max-capacity", "promise of --lib in a region: the largest region (default 1MiB)")
 	flags.Var(choiceValue[blocks.Fit]{&p.Fit, fitNames}, "fit", "promise of --lib in a region: which hole it chooses")
-	flags.Var((*sizeValue)(&p.Granule), "granule", "promise of --lib in a region: regions, and for --fit blocks, are multiples of this")
-	flags.Var((*sizeValue)(&p.Overhead), "overhead", "promise of --lib in a region: for --fit, the bytes before each block")
-	flags.Var((*sizeValue)(&p.MinHole), "min-hole", "promise of --lib in a region: for --fit, a smaller remainder stays with its block")
+	flags.Var((*sizeFlag)(&p.Granule), "granule", "promise of --lib in a region: regions, and for --fit blocks, are multiples of this")
+	flags.Var((*sizeFlag)(&p.Overhead), "overhead", "promise of --lib in a region: for --fit, the bytes before each block")
+	flags.Var((*sizeFlag)(&p.MinHole), "min-hole", "promise of --lib in a region: for --fit, a smaller remainder stays with its block")
 	cmd.Flags().AddFlagSet(flags)
 	completeFlag(cmd, "fit", fitNames...)
 	completeFlag(cmd, "free-order", orderNames...)
@@ -141,18 +139,6 @@ func (f *libraryFlags) open(ctx context.Context) ([]subject, error) {
 		}
 	}
 	return subjects, nil
-}
-
-// A sizeValue is a flag that takes numbers as scripts do: 64, 0x40 or 4KiB.
-type sizeValue uint64
-
-func (v *sizeValue) Type() string   { return "SIZE" }
-func (v *sizeValue) String() string { return strconv.FormatUint(uint64(*v), 10) }
-
-func (v *sizeValue) Set(text string) error {
-	n, err := script.ParseNumber(text)
-	*v = sizeValue(n)
-	return err
 }
 
 // A choiceValue is a flag that takes one of some names, and stores its index.

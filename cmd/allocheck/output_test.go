@@ -95,3 +95,21 @@ func TestABadOutputIsRefusedBeforeAnyWork(t *testing.T) {
 		t.Errorf("the input has become %q", texts["t.csv"])
 	}
 }
+
+func TestEveryCommandChecksItsOutput(t *testing.T) {
+	inCorpusFolder(t, map[string]string{"a.ops": sixteen, "lib.so": ""})
+	for _, line := range []string{
+		"trace a.ops --html a.ops", "trace a.ops --lib lib.so --html lib.so", "replay treap a.ops --html a.ops",
+		"replay --lib lib.so a.ops --html lib.so", "run --lib lib.so --html lib.so",
+	} {
+		if r := runCommand(t.Context(), "", strings.Fields(line)...); r.status != exitError || !strings.Contains(r.stderr, "same file") {
+			t.Errorf("%s: %+v", line, r)
+		}
+	}
+	for _, line := range []string{"trace a.ops", "replay treap a.ops", "run treap --seed 1 --max-ops 10"} {
+		r := runCommand(t.Context(), "", strings.Fields(line+" --html -")...)
+		if r.status != exitClean || !strings.HasPrefix(strings.ToLower(r.stdout), "<!doctype") || !strings.Contains(r.stderr, "treap") {
+			t.Errorf("%s: status %d, and on standard error %q", line, r.status, r.stderr)
+		}
+	}
+}

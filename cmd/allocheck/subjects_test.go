@@ -47,7 +47,7 @@ func TestWrongCallsWithALibrary(t *testing.T) {
 		"run --lib libc.so.6 treap":           "checked by itself",
 		"run --lib libc.so.6 --device cuda":   "goes with neither",
 		"run --lib libc.so.6 --fit snug":      "none of none, any, first",
-		"run --lib libc.so.6 --max-size 1x":   "not a whole number",
+		"run --lib libc.so.6 --max-size 1x":   "is not a size",
 		"run --lib libc.so.6 --ignore nope":   "no rule",
 		"run --lib libc.so.6 --lib libm.so.6": "--lib libm.so.6: ",
 		"run --lib a --prefix a_ --prefix b_": "one prefix for all",

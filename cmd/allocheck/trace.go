@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -21,6 +20,7 @@ type traceFlags struct {
 	compare.Options
 	json bool
 	html string
+	page *output // what html names
 }
 
 func newTraceCommand() *cobra.Command {
@@ -47,7 +47,7 @@ PyTorch's profiler JSON or memory snapshot, or a script from props.Record, gzipp
 	flags.Bool("check-all", true, "")
 	flags.Lookup("check-all").Hidden = true
 	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the tables")
-	flags.StringVar(&f.html, "html", "", "write a report to `FILE`")
+	flags.StringVar(&f.html, "html", "", "write a report to `FILE`, or with -, to standard output")
 	return cmd
 }
 
@@ -71,6 +71,10 @@ func (f *traceFlags) trace(cmd *cobra.Command, args []string) error {
 	if err := f.Check(); err != nil {
 		return err
 	}
+	var err error
+	if f.page, err = newOutput(cmd, "html", f.html, args[0], f.Library.Path); err != nil {
+		return err
+	}
 	if os.Getenv("GOGC") == "" {
 		// Millions of live blocks make large tables, and by default as much garbage would lie beside them.
 		// A limit on memory would have the collector run all the time once they passed it.
@@ -85,7 +89,6 @@ func (f *traceFlags) trace(cmd *cobra.Command, args []string) error {
 	}
 	progress := startProgress(cmd.ErrOrStderr(), "events")
 	f.Maps, f.Begin, f.Progress = f.html != "", progress.begin, progress.add
-	var err error
 	c.tables, err = compare.Run(cmd.Context(), c.Trace, f.Options)
 	if progress.stop(); err != nil {
 		return err
@@ -93,34 +96,27 @@ func (f *traceFlags) trace(cmd *cobra.Command, args []string) error {
 	return f.printResults(cmd, c)
 }
 
-func (c *comparison) read(cmd *cobra.Command) error {
-	from := cmd.InOrStdin()
-	if c.file == "-" {
+func (c *comparison) read(cmd *cobra.Command) (err error) {
+	path := c.file
+	if path == "-" {
 		c.file = "standard input"
-	} else {
-		file, err := os.Open(c.file)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = file.Close() }() // it was only read
-		from = file
 	}
 	progress := startProgress(cmd.ErrOrStderr(), "bytes")
 	defer progress.stop()
 	progress.begin("reading")
-	// A read from a terminal or a silent pipe does not end with the context.
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		c.Trace, err = trace.Read(cmd.Context(), c.file, countedReader{from, progress})
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return err
-	case <-cmd.Context().Done():
-		return fmt.Errorf("%s: %w", c.file, context.Cause(cmd.Context()))
-	}
+	c.Trace, err = interruptible(cmd.Context(), 0, func() (*trace.Trace, error) {
+		from := cmd.InOrStdin()
+		if path != "-" {
+			file, err := os.Open(path)
+			if err != nil {
+				return nil, err
+			}
+			defer func() { _ = file.Close() }() // it was only read
+			from = file
+		}
+		return trace.Read(cmd.Context(), c.file, countedReader{from, progress})
+	})
+	return err
 }
 
 type countedReader struct {
@@ -135,15 +131,14 @@ func (r countedReader) Read(p []byte) (int, error) {
 }
 
 func (f *traceFlags) printResults(cmd *cobra.Command, c *comparison) (err error) {
+	pageErr := f.page.write(cmd.Context(), c.html) // first, since a closed pipe ends the process
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	if f.json {
 		err = writeJSON(out, c.json())
 	} else {
 		c.print(out)
 	}
-	if err = errors.Join(err, out.Flush()); f.html != "" {
-		err = errors.Join(err, c.writeHTML(f.html))
-	}
+	err = errors.Join(err, pageErr, out.Flush())
 	for _, table := range c.tables {
 		for _, row := range table.Rows {
 			if row.Failure != nil && err == nil {

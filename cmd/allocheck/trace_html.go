@@ -1,15 +1,13 @@
 package main
 
 import (
-	"fmt"
 	"path/filepath"
 	"strings"
 
-	"github.com/allocheck/allocheck/internal/base/atomicfile"
 	"github.com/allocheck/allocheck/internal/report/page"
 )
 
-func (c *comparison) writeHTML(path string) error {
+func (c *comparison) html() ([]byte, error) {
 	p := page.Trace{Name: filepath.Base(c.file), Format: string(c.Format), Warnings: c.Warnings}
 	for _, t := range c.tables {
 		d := page.Device{
@@ -35,12 +33,5 @@ func (c *comparison) writeHTML(path string) error {
 		}
 		p.Devices = append(p.Devices, d)
 	}
-	data, err := p.HTML()
-	if err == nil {
-		err = atomicfile.Write(path, data)
-	}
-	if err != nil {
-		return fmt.Errorf("--html: %w", err)
-	}
-	return nil
+	return p.HTML()
 }

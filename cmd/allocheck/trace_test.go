@@ -87,11 +87,7 @@ func TestTraceEndsThoughItsInputIsSilent(t *testing.T) {
 func TestThePageCallsNoUnfinishedRowAPass(t *testing.T) {
 	rows := []compare.Row{{Name: "one", Interrupted: true}, {Name: "two", NotRun: errors.New("too large")}}
 	c := comparison{Trace: new(trace.Trace), tables: []compare.Table{{Device: new(trace.Device), Rows: rows}}}
-	path := filepath.Join(t.TempDir(), "report.html")
-	if err := c.writeHTML(path); err != nil {
-		t.Fatal(err)
-	}
-	page, err := os.ReadFile(path)
+	page, err := c.html()
 	if err != nil || !strings.Contains(string(page), "bytes; interrupted") || !strings.Contains(string(page), `"unfinished":"not run"`) {
 		t.Errorf("the page does not say what became of the rows: %v", err)
 	}

@@ -27,14 +27,29 @@ type object struct {
 	dropped bool // a list has lost an item that held nothing
 }
 
+// A dict has room up to the last key that it holds, so the keys of an entry come first.
 const (
 	actionKey = iota
 	addressKey
 	sizeKey
+	stateKey
+	requestedSizeKey
+	startKey
+	totalSizeKey
+	blocksKey
+	deviceKey
 	tracesKey
+	segmentsKey
+	hostTracesKey
+	hostSegmentsKey
 )
 
-var keptKeys = []string{actionKey: "action", addressKey: "addr", sizeKey: "size", tracesKey: "device_traces"}
+var keptKeys = []string{
+	actionKey: "action", addressKey: "addr", sizeKey: "size",
+	stateKey: "state", requestedSizeKey: "requested_size", startKey: "address",
+	totalSizeKey: "total_size", blocksKey: "blocks", deviceKey: "device",
+	tracesKey: "device_traces", segmentsKey: "segments", hostTracesKey: "host_traces", hostSegmentsKey: "host_segments",
+}
 
 // The memory that things take, for MaxPickleBytes. A slice may be twice as long as it needs.
 const (
@@ -50,6 +65,30 @@ func (v value) field(key int) value {
 	return v.object.items[key]
 }
 
+// list returns the items of a list, and nothing for any other value.
+func (v value) list() []value {
+	if v.kind != listValue {
+		return nil
+	}
+	return v.object.items
+}
+
+// text returns a string, and "" for any other value.
+func (v value) text() string {
+	if v.kind != textValue {
+		return ""
+	}
+	return v.object.text
+}
+
+// size returns a number of bytes, and 0 for any other value.
+func (v value) size() uint64 {
+	if v.kind != numberValue || int64(v.n) < 0 {
+		return 0
+	}
+	return v.n
+}
+
 // set enters an item of a dict, and returns the memory that this took.
 func (o *object) set(key, item value) (bytes int) {
 	o.updateDepth(item)
@@ -60,8 +99,8 @@ func (o *object) set(key, item value) (bytes int) {
 	if at < 0 {
 		return 0
 	}
-	if o.items == nil {
-		o.items, bytes = make([]value, len(keptKeys)), len(keptKeys)*valueBytes/2
+	if more := max(at, sizeKey) + 1 - len(o.items); more > 0 {
+		o.items, bytes = append(o.items, make([]value, more)...), more*valueBytes/2
 	}
 	o.items[at] = item
 	return bytes

@@ -8,24 +8,6 @@ import (
 	"slices"
 )
 
-// keepKey has the unpickler keep one more key of each dict.
-func keepKey(name string) int {
-	keptKeys = append(keptKeys, name)
-	return len(keptKeys) - 1
-}
-
-var (
-	stateKey         = keepKey("state")
-	requestedSizeKey = keepKey("requested_size")
-	startKey         = keepKey("address")
-	totalSizeKey     = keepKey("total_size")
-	blocksKey        = keepKey("blocks")
-	deviceKey        = keepKey("device")
-	segmentsKey      = keepKey("segments")
-	hostTracesKey    = keepKey("host_traces")
-	hostSegmentsKey  = keepKey("host_segments")
-)
-
 // readSnapshot reads what torch.cuda.memory._dump_snapshot writes: a pickled dict. Its device_traces has
 // a list of entries for each GPU, and segments has the state of them all at the end. Pinned memory has
 // one such list in host_traces, and its state in host_segments.
@@ -73,30 +55,6 @@ func (r *reader) readSnapshot(from *bufio.Reader) error {
 
 // hostName is the device of pinned memory.
 const hostName = "host"
-
-// list returns the items of a list, and nothing for any other value.
-func (v value) list() []value {
-	if v.kind != listValue {
-		return nil
-	}
-	return v.object.items
-}
-
-// text returns a string, and "" for any other value.
-func (v value) text() string {
-	if v.kind != textValue {
-		return ""
-	}
-	return v.object.text
-}
-
-// size returns a number of bytes, and 0 for any other value.
-func (v value) size() uint64 {
-	if v.kind != numberValue || int64(v.n) < 0 {
-		return 0
-	}
-	return v.n
-}
 
 // A history is the entries of one device in a snapshot.
 type history struct {
