@@ -28,10 +28,10 @@ func Native(f *testing.F, target props.Target, opts ...props.Option) {
 	n := &native{name: f.Name(), export: os.Getenv("ALLOCHECK_EXPORT")}
 	var err error
 	if n.checker, err = newChecker(target, opts, nil); err != nil {
-		f.Fatal("allocheck: ", err)
+		f.Fatal("allocheck:", err)
 	}
 	if n.bubbled, err = newChecker(target, opts, n.bubble); err != nil {
-		f.Fatal("allocheck: ", err)
+		f.Fatal("allocheck:", err)
 	}
 	if testFlag("fuzzworker") == "true" {
 		n.export = "" // it would write every input that it tries; the coordinator has the seeds
@@ -59,9 +59,9 @@ func (n *native) seed(f *testing.F) {
 	f.Helper()
 	seeds, paths, err := seedsFor(f.Context(), n.checker, n.name)
 	if errors.Is(err, run.ErrSkipped) {
-		f.Skip("allocheck: ", err)
+		f.Skip("allocheck:", err)
 	} else if err != nil {
-		f.Fatal("allocheck: ", err)
+		f.Fatal("allocheck:", err)
 	}
 	n.saved, n.builtIn = map[string]string{}, map[string]bool{}
 	for i, seed := range seeds {
@@ -74,13 +74,16 @@ func (n *native) seed(f *testing.F) {
 	}
 	f.Cleanup(func() {
 		if err := n.bubbled.CheckGranted(); err != nil {
-			f.Error("allocheck: ", err)
+			f.Error("allocheck:", err)
+		}
+		if ignored := n.bubbled.Ignored(); ignored != "" {
+			f.Log("allocheck:", ignored)
 		}
 		if n.export == "" || testFlag("fuzz") == "" {
 			return
 		}
 		if err := n.exportStored(seeds, f.Failed()); err != nil {
-			f.Error("allocheck: ALLOCHECK_EXPORT: ", err)
+			f.Error("allocheck: ALLOCHECK_EXPORT:", err)
 		}
 	})
 }
@@ -102,14 +105,16 @@ func (n *native) run(t *testing.T, data []byte) {
 	n.failed = r.Violation != nil || err != nil
 	if n.export != "" && err == nil {
 		if err := n.write(r); err != nil {
-			t.Error("allocheck: ALLOCHECK_EXPORT: ", err)
+			t.Error("allocheck: ALLOCHECK_EXPORT:", err)
 		}
 	}
 	switch {
 	case r.Violation != nil:
 		t.Fatal("\n" + n.bubbled.ShrinkAndSave(t.Context(), r, n.name, "go test -fuzz").Account)
+	case errors.Is(err, run.ErrSkipped):
+		t.Skip("allocheck:", err)
 	case err != nil:
-		t.Fatal("allocheck: ", err)
+		t.Fatal("allocheck:", err)
 	case len(r.Stale) > 0:
 		t.Log("allocheck: ", report.StaleScript(n.saved[string(data)], r.Stale))
 	case r.Tally.Cut > 0:

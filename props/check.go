@@ -35,9 +35,10 @@ func Check(t *testing.T, target Target, opts ...Option) {
 		}
 	}
 	if err != nil {
-		t.Fatal("allocheck: ", err)
+		t.Fatal("allocheck:", err)
 	}
 	s.Bubble = func(f func()) { synctest.Test(t, func(*testing.T) { f() }) }
+	s.TestFailed = failsFromNow(t)
 	inner, saver := handle.Target(target).Unwrap(), report.SaverOf(t.Name())
 	if serveParent(t, inner, &s) {
 		return
@@ -47,29 +48,29 @@ func Check(t *testing.T, target Target, opts ...Option) {
 	}
 	stale := replaySaved(t, inner, s.Config, saver.Dir)
 
-	// A target that calls t.Error would do so in run after run. The race detector fails the test in
-	// the same way, but only once for each race, and the search may yet find the script that shows it.
-	if !t.Failed() && !racebuild.Enabled {
-		s.Halt = t.Failed
-	}
 	s.Found = saver.Found
 	r, err := searchOrTrace(t.Context(), inner, s)
 	if r.Failure != nil {
 		t.Fatal("\n" + saver.SaveAndDescribe(r.Failure, originOf(&s), report.Ignored(&r)))
 	}
-	if stopOn(t, err); r.Interrupted && t.Failed() {
-		t.Errorf("allocheck: stopped in run %d (%s), since the test has failed. To get a script, let the target return an error or panic.", r.Tally.Runs, originOf(&s))
-		return
-	}
+	stopOn(t, err)
 	stale.logPass(t, &r, originOf(&s))
+}
+
+// failsFromNow returns a function that reports whether the target has failed the test, as it would in run
+// after run. The race detector fails it too, but only once for each race, and the search may yet find
+// the script that shows it.
+func failsFromNow(t *testing.T) func() bool {
+	before, races := t.Failed(), racebuild.Races()
+	return func() bool { return !before && t.Failed() && racebuild.Races() == races }
 }
 
 // stopOn ends the test if there is an error.
 func stopOn(t *testing.T, err error) {
 	t.Helper()
 	if errors.Is(err, run.ErrSkipped) {
-		t.Skip("allocheck: ", run.ErrSkipped)
+		t.Skip("allocheck:", run.ErrSkipped)
 	} else if err != nil {
-		t.Fatal("allocheck: ", err)
+		t.Fatal("allocheck:", err)
 	}
 }

@@ -37,7 +37,7 @@ func nextCheck(t *testing.T) string {
 func serveParent(t *testing.T, target machine.Target, s *handle.Settings) bool {
 	wanted, ok := isolate.Asked(testChild)
 	if ok && s.Isolate && nextCheck(t) == wanted {
-		isolate.Serve(target, s.Bubble)
+		isolate.Serve(target, s.Run())
 		t.SkipNow()
 	}
 	return ok

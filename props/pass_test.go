@@ -52,7 +52,7 @@ func TestTheFirstLineNamesWhatWasNotTested(t *testing.T) {
 }
 
 func TestAReplayNamesTheStepsThatTheTargetNoLongerAllows(t *testing.T) {
-	refusing := plainHeap(props.Promises{Bounded: true}, func(h *props.Heap) { h.Alloc = func(int) ([]byte, error) { return nil, errFull } })
+	refusing := plainHeap(props.Promises{Bounded: true, MaxSize: 100}, func(h *props.Heap) { h.Alloc = func(int) ([]byte, error) { return nil, errFull } })
 	for _, c := range []struct {
 		target      props.Target
 		steps, want string
@@ -63,6 +63,7 @@ func TestAReplayNamesTheStepsThatTheTargetNoLongerAllows(t *testing.T) {
 		{withActions(props.Promises{MaxCapacity: 512}), "capacity 1000; a = alloc 1", "the capacity 1000, which the promises made 512"},
 		{withActions(props.Promises{}, "trim"), "a = alloc 1; action Trim 1; free a", ""},
 		{refusing, "a = alloc 1; free a", ""},
+		{refusing, "a = alloc 1; free a; b = alloc 101", `the step "b = alloc 101", which the promises or the steps before it rule out`},
 	} {
 		r, err := props.Replay(t.Context(), c.target, "allocheck 1\n"+strings.ReplaceAll(c.steps, "; ", "\n"))
 		stale := slices.DeleteFunc(r.Unexercised, func(what string) bool { return !strings.Contains(what, ", which ") })
@@ -151,13 +152,13 @@ func TestATargetMayEndItsTest(t *testing.T) {
 	}{
 		{"Skip in open", "--- SKIP", true, 1, 0},
 		{"Skip in open isolated", "--- SKIP", true, 0, 0},
-		{"Fatal in open", "open failed the test", false, 1, 0},
+		{"Fatal in open", "the target failed the test", false, 1, 0},
+		{"Fatal in open isolated", "the target failed the test", false, 1, 0},
 		{"Fatal in Free", "It is not shrunk", false, 1, 1},
-		{"Error in Close", "stopped in run 1 ", false, 1, 0},
+		{"Fatal in Free isolated", "free a", false, 1, 1},
+		{"Error in Close", "in run 1, after", false, 1, 0},
+		{"Error in Close isolated", "in run 1, after", false, 1, 0},
 	} {
-		if racebuild.Enabled && c.role == "Error in Close" {
-			continue
-		}
 		dir := t.TempDir()
 		out := runVictim(t, c.passes, dir, c.role)
 		if !strings.Contains(out, c.want) || strings.Count(out, ": the user's words") != c.words || len(savedScripts(t, dir)) != c.saved || strings.Contains(out, "no failure") {

@@ -133,6 +133,35 @@ func TestASlowQueueMeetsEveryStepAndPromiseWithinItsBudget(t *testing.T) {
 	}
 }
 
+func TestARacePushesNoMoreThanCanBePoppedInTime(t *testing.T) {
+	for seed := range uint64(3) {
+		var mu sync.Mutex
+		r, took := timed(t, props.ForQueue(props.QueuePromises{Concurrent: true, Unbounded: true}, func(int) (props.Queue, error) {
+			var items []uint64
+			return props.Queue{
+				TryPush: func(v uint64) (bool, error) {
+					mu.Lock()
+					defer mu.Unlock()
+					items = append(items, v)
+					return true, nil
+				},
+				TryPop: func() (v uint64, ok bool, _ error) {
+					time.Sleep(10 * time.Millisecond)
+					mu.Lock()
+					defer mu.Unlock()
+					if ok = len(items) > 0; ok {
+						v, items = items[0], items[1:]
+					}
+					return v, ok, nil
+				},
+			}, nil
+		}), props.Seed(seed))
+		if r.Failure != nil || r.Steps["race"]+r.Steps["burst"] == 0 || took > 2*time.Second {
+			t.Errorf("in %v: %v", took, r)
+		}
+	}
+}
+
 func TestLongRunsComeEarlyWhereOpenIsSlow(t *testing.T) {
 	for _, s := range []*slowRanges{{mostLive: 1 << 8}, {mostAllocs: 1 << 16}} {
 		for seed := range uint64(2) {

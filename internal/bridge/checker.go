@@ -26,9 +26,10 @@ type Checker struct {
 	Spec   *machine.Spec
 	Config search.Config
 
-	target machine.Target
-	runner *run.Runner
-	tally  run.Tally
+	target    machine.Target
+	runner    *run.Runner
+	tally     run.Tally
+	announced int64 // see announceIgnored
 }
 
 // NewChecker checks a target's description and options. defaults gives the StepTimeout and
@@ -65,6 +66,24 @@ func (c *Checker) Play(ctx context.Context, p script.Params, player *loops.Playe
 func (c *Checker) Verbs(ctx context.Context, p script.Params) ([]machine.Verb, error) {
 	r, err := c.runner.Play(ctx, p, machine.StepSource(nil), run.Options{Explain: true})
 	return r.Verbs, err
+}
+
+// Ignored says how often the runs so far have broken the ignored rules, or returns "" if never.
+func (c *Checker) Ignored() string {
+	return report.Ignored(&search.Report{Tally: c.tally, Reach: c.tally.Reach(c.Spec)})
+}
+
+// announceIgnored is for engines that have neither a log for a pass nor an end. It prints the counts
+// when an ignored rule is first broken, and again whenever they have grown tenfold.
+func (c *Checker) announceIgnored() {
+	var broken int64
+	for _, rule := range c.Config.Ignore {
+		broken += c.tally.Ignored[rule.Index()]
+	}
+	if broken > 0 && broken >= 10*c.announced {
+		c.announced = broken
+		fmt.Fprintln(os.Stderr, "allocheck: so far", c.Ignored())
+	}
 }
 
 // CheckGranted returns an error once so many runs have checked nothing that it cannot be chance.

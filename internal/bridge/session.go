@@ -42,6 +42,7 @@ func (c *Checker) Open(ctx context.Context, plan loops.Plan) *Session {
 		defer close(s.turn)
 		player := &loops.Player{Feed: feed, Repeats: plan.Repeats(), Heavy: plan.Heavy, Pace: loops.Pace{TimeLimit: sessionTimeLimit}}
 		s.result, s.err = c.Play(ctx, plan.Params, player, run.Options{Fast: plan.Fast, Within: run.TimeLimits{Run: 2 * sessionTimeLimit, Teardown: time.Second}})
+		c.announceIgnored()
 	}()
 	s.wait()
 	return s

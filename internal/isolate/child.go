@@ -48,16 +48,17 @@ func Register(kind string, open func(argument string) (machine.Target, error)) {
 		// The goroutine of an init function is locked to its thread, which would cost each run two
 		// switches of thread.
 		var serving sync.WaitGroup
-		serving.Go(func() { Serve(t, nil) })
+		serving.Go(func() { Serve(t, run.Config{}) })
 		serving.Wait()
 	}
 	os.Exit(0)
 }
 
-// Serve runs the parent's jobs on t until there are no more. bubble is that of a run.Config.
-func Serve(t machine.Target, bubble func(func())) {
+// Serve runs the parent's jobs on t until there are no more. Of c it takes what belongs to this process's
+// test, and the rest from the parent.
+func Serve(t machine.Target, c run.Config) {
 	s := &server{jobs: gob.NewDecoder(os.NewFile(jobsFile, "jobs")), replies: gob.NewEncoder(os.NewFile(repliesFile, "replies"))}
-	if err := s.open(t, bubble); err != nil {
+	if err := s.open(t, c); err != nil {
 		s.send(reply{Err: err.Error()})
 		return
 	}
@@ -80,7 +81,7 @@ type server struct {
 	monitor  *monitor
 }
 
-func (s *server) open(t machine.Target, bubble func(func())) error {
+func (s *server) open(t machine.Target, c run.Config) error {
 	if err := s.jobs.Decode(&s.settings); err != nil {
 		return fmt.Errorf("the child process cannot hear its parent: %w", err)
 	}
@@ -88,7 +89,8 @@ func (s *server) open(t machine.Target, bubble func(func())) error {
 	if err != nil {
 		return fmt.Errorf("the child process cannot map its journal: %w", err)
 	}
-	if s.executor, err = search.NewInProcess(t, run.Config{StepTimeout: s.settings.StepTimeout, Ignore: s.settings.Ignore, Bubble: bubble, Journal: j}); err != nil {
+	c.StepTimeout, c.Ignore, c.Journal = s.settings.StepTimeout, s.settings.Ignore, j
+	if s.executor, err = search.NewInProcess(t, c); err != nil {
 		return err
 	}
 	j.keepAll = s.settings.OneInstance

@@ -5,11 +5,14 @@ import (
 	"context"
 	"encoding/gob"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/search"
 )
@@ -66,6 +69,16 @@ func (p *process) execute(ctx context.Context, job search.Job) (_ run.Result, re
 	case died, frozen:
 		return p.diagnose(result, timeout), false, nil
 	}
+	// What the target has told its test is only in the child's output, which is whole once the child has gone.
+	if r.Err == run.ErrTestFailed.Error() {
+		p.kill()
+		return r.Result, false, fmt.Errorf("%w; %s", run.ErrTestFailed, p.lastOutput())
+	}
+	if v := r.Result.Violation; v != nil && v.EndedTest == machine.TestFailed && (job.Explain || job.Batch != nil) {
+		p.kill()
+		v.Stack = strings.TrimSpace(v.Stack + "\n\n" + p.lastOutput())
+		return r.Result, false, nil
+	}
 	reusable = !r.NeedsRestart && r.Err == ""
 	if reusable && (r.Result.Violation != nil || r.Result.Ignored != "") {
 		closed, result := p.await(ctx, 0)
@@ -73,6 +86,8 @@ func (p *process) execute(ctx context.Context, job search.Job) (_ run.Result, re
 	}
 	return r.Result, reusable, asError(r.Err)
 }
+
+func (p *process) lastOutput() string { return "its last output:\n" + lastLines(p.output.String(), 12) }
 
 // A waitResult is how the wait for a reply ended.
 type waitResult int

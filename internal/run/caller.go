@@ -17,6 +17,7 @@ type Caller struct {
 	target       machine.Target
 	spec         *machine.Spec
 	journal      Journal
+	testFailed   func() bool
 	lastStepOnly bool
 	findStale    bool
 	maxSteps     int   // of a run, or -1
@@ -122,7 +123,10 @@ func (c *Caller) tearDown(m machine.Machine) bool {
 	}
 	c.cursor.Machine = nil
 	c.tally.addRun(c.spec, &c.env)
-	return true
+	if c.testFailed != nil && c.testFailed() {
+		c.err = ErrTestFailed
+	}
+	return c.err == nil
 }
 
 // giveUp ends a run that has used its steps.

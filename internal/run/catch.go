@@ -29,6 +29,7 @@ func Catch(v **machine.Violation, stack bool, f func()) {
 			(*v).Advice = isolateAdvice
 		default:
 			*v = machine.RulePanic.Broke("%v", cause)
+			(*v).EndedTest = misplacedEnd((*v).Message)
 		}
 		if stack {
 			(*v).Stack = TrimStack(string(debug.Stack()))

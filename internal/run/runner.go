@@ -23,6 +23,7 @@ type Config struct {
 	StepTimeout time.Duration
 	Ignore      []machine.Rule
 	Bubble      func(func()) // as in machine.Env
+	TestFailed  func() bool  // if set, it is asked after each run whether the target has called t.Error
 	Journal     Journal      // if set, it is told of every call
 }
 
@@ -165,7 +166,7 @@ func (r *Runner) CloseFailed() bool {
 func (r *Runner) newCaller(o Options) *Caller {
 	c := r.idle
 	if r.idle = nil; c == nil {
-		c = &Caller{target: r.target, spec: &r.spec, journal: r.config.Journal}
+		c = &Caller{target: r.target, spec: &r.spec, journal: r.config.Journal, testFailed: r.config.TestFailed}
 		c.log.Steps = *spareLogs.Get().(*[]script.Step)
 		c.env.Ignored, c.env.Bubble = r.config.Ignore, r.config.Bubble
 	}

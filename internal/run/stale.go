@@ -14,8 +14,7 @@ import (
 type staleSteps struct {
 	lacking  []script.Step // one for each kind of step that the target does not offer
 	excluded *script.Step
-	// After a step that was refused or did nothing, a later one may do nothing as a consequence.
-	refused bool
+	refused  bool // a step was, so a later one may lack its block
 }
 
 // skipped takes in a step that did nothing.
@@ -26,11 +25,10 @@ func (x *staleSteps) skipped(s *script.Step, verbs []machine.Verb) {
 		if !slices.ContainsFunc(x.lacking, func(l script.Step) bool { return like(l.Op, l.Label) }) {
 			x.lacking = append(x.lacking, *s)
 		}
-	case !x.refused:
+	case x.lacking == nil && x.excluded == nil && (!x.refused || s.Op.Role() != script.Uses): // later ones may only follow from it
 		step := *s
 		x.excluded = &step
 	}
-	x.refused = true
 }
 
 // describe puts them into words. t is the tally of the run.

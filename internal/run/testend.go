@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"runtime/debug"
+	"strings"
 
 	"github.com/allocheck/allocheck/internal/machine"
 )
@@ -11,8 +12,24 @@ import (
 // A target is mostly written inside a test, so its code may call t.Skip or t.Fatal. Both end the
 // goroutine, which here is the runner's and not the test's.
 
-// ErrSkipped is the error of a run in which the target's code has called t.Skip.
-var ErrSkipped = errors.New("the target skipped the test")
+// The errors of a run in which the target's code has called t.Skip, or has failed the test in a way that
+// leaves no step to blame.
+var (
+	ErrSkipped    = errors.New("the target skipped the test")
+	ErrTestFailed = errors.New("the target failed the test; to get a script, let it return an error or panic")
+)
+
+// misplacedEnd returns the end of a test that a panic stands for. While a fuzz function runs an input,
+// f.Skip and f.Fatal panic.
+func misplacedEnd(message string) machine.TestEnd {
+	switch {
+	case !strings.HasPrefix(message, "testing: f.") || !strings.Contains(message, "inside the fuzz target"):
+		return machine.TestGoesOn
+	case strings.HasPrefix(message, "testing: f.Skip"):
+		return machine.TestSkipped
+	}
+	return machine.TestFailed
+}
 
 // goroutineEnded is for a deferred function that runtime.Goexit is running. It goes by the stack, since
 // the target may use any *testing.T, also one in a child process.
@@ -34,7 +51,7 @@ func (c *Caller) endedTest() error {
 	case v.EndedTest == machine.TestSkipped:
 		return ErrSkipped
 	case v.EndedTest == machine.TestFailed && c.cursor.Machine == nil:
-		return errors.New("open failed the test")
+		return ErrTestFailed
 	}
 	return nil
 }

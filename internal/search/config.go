@@ -26,12 +26,12 @@ type Config struct {
 	Parallel     int
 	Exhaustive   int // the length of script to enumerate, in place of sampling
 
-	Bubble   func(func())             // as in machine.Env
-	Spawn    func() (Executor, error) // by default an InProcess
-	Sample   Sampler                  // by default each batch is executed as it is
-	Progress func(ops int64)          // gets the steps made since its last call, from any goroutine
-	Halt     func() bool              // if it reports true after a run, the search ends as if interrupted
-	Found    func(*Failure)           // gets a failure as it was found, before it is shrunk
+	Bubble     func(func())             // as in machine.Env
+	TestFailed func() bool              // as in run.Config
+	Spawn      func() (Executor, error) // by default an InProcess
+	Sample     Sampler                  // by default each batch is executed as it is
+	Progress   func(ops int64)          // gets the steps made since its last call, from any goroutine
+	Found      func(*Failure)           // gets a failure as it was found, before it is shrunk
 }
 
 // A Sampler runs one batch of a search, or other jobs in its place. done is what the same executor
@@ -40,7 +40,7 @@ type Sampler func(ctx context.Context, x Executor, b Batch, done *run.Tally) (ru
 
 // Run returns the part of c that a runner needs.
 func (c *Config) Run() run.Config {
-	return run.Config{StepTimeout: c.StepTimeout, Ignore: c.Ignore, Bubble: c.Bubble}
+	return run.Config{StepTimeout: c.StepTimeout, Ignore: c.Ignore, Bubble: c.Bubble, TestFailed: c.TestFailed}
 }
 
 // Prepare checks a target and a configuration before anything runs.
@@ -52,15 +52,8 @@ func (c *Config) executor(t machine.Target) (Executor, error) {
 	if c.Spawn != nil {
 		return c.Spawn()
 	}
-	x, err := NewInProcess(t, c.Run())
-	if err != nil {
-		return nil, err
-	}
-	x.halt = c.Halt
-	return x, nil
+	return NewInProcess(t, c.Run())
 }
-
-func (c *Config) halted() bool { return c.Halt != nil && c.Halt() }
 
 func (c *Config) executors(t machine.Target, n int) ([]Executor, error) {
 	var all []Executor

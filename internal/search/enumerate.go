@@ -103,7 +103,7 @@ func (e *enumeration) delegate(b Branch) bool {
 }
 
 func (e *enumeration) outOfBudget() bool {
-	return e.ctx.Err() != nil || e.config.halted() || e.timeLeft() <= 0 || e.config.MaxOps > 0 && e.ops >= e.config.MaxOps
+	return e.ctx.Err() != nil || e.timeLeft() <= 0 || e.config.MaxOps > 0 && e.ops >= e.config.MaxOps
 }
 
 func (e *enumeration) execute(job Job) (r run.Result) {

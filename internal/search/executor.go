@@ -13,7 +13,6 @@ import (
 type InProcess struct {
 	runner *run.Runner
 	swarm  generate.Swarm // kept from job to job for its buffers
-	halt   func() bool    // as in Config
 }
 
 // NewInProcess checks a target's description and a configuration, and returns their executor.
@@ -90,7 +89,7 @@ func (x *InProcess) sample(c *run.Caller, b *Batch) {
 		} else if next.Index += max(b.Stride, 1); timed && done.Cut > cut {
 			done.CutTime += took
 		}
-		if c.Stopped() || x.halt != nil && x.halt() || b.MaxRuns > 0 && done.Runs >= b.MaxRuns ||
+		if c.Stopped() || b.MaxRuns > 0 && done.Runs >= b.MaxRuns ||
 			b.MaxOps > 0 && done.Ops >= b.MaxOps || b.Pause > 0 && ended >= b.Pause {
 			return
 		}

@@ -109,6 +109,10 @@ const (
 
 // reduce is for any failure that is quick to show.
 func (r *reducer) reduce(found *Finding) *Failure {
+	if r.outOfTime() {
+		r.includeEarlierRuns(found)
+		return r.repro.measure(&r.best)
+	}
 	// Where each failing try needs a new process, start with the last few steps alone.
 	if r.repro.newProcess || r.repro.rule == machine.RuleCrash {
 		if r.repro.endsInRace(found.Script) {

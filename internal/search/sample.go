@@ -32,7 +32,7 @@ func (s *search) sample(ctx context.Context, x Executor, worker, workers int) er
 		done   run.Tally
 		passed *Batch
 	)
-	for hangs := 0; ctx.Err() == nil && hangs < mostIgnoredHangs && !s.config.halted(); {
+	for hangs := 0; ctx.Err() == nil && hangs < mostIgnoredHangs; {
 		b := first
 		b.First += uint64(done.Runs+done.PassedOver-done.Repeated) * b.Stride
 		b.Pause, b.Teardown = batchPause, done.Teardown

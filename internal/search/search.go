@@ -107,7 +107,7 @@ func (s *search) timeLeft() time.Duration {
 
 func (s *search) finish(ctx context.Context) (Report, error) {
 	r := s.report
-	r.Elapsed, r.Reach, r.Interrupted = time.Since(s.start), r.Tally.Reach(&s.spec, s.labels...), ctx.Err() != nil || s.config.halted()
+	r.Elapsed, r.Reach, r.Interrupted = time.Since(s.start), r.Tally.Reach(&s.spec, s.labels...), ctx.Err() != nil
 	if s.config.Exhaustive > r.Enumerated && s.found == nil {
 		r.Reach.Unexercised = append(r.Reach.Unexercised, fmt.Sprintf("Exhaustive: not every script of %d steps was run", r.Enumerated+1))
 	}
@@ -117,7 +117,7 @@ func (s *search) finish(ctx context.Context) (Report, error) {
 		r.Enumerated = 0
 		r.Failure, err = Reduce(ctx, s.target, s.config, *s.found)
 	case s.err != nil && r.Tally.Ops > 0:
-		err = fmt.Errorf("in run %d, after %d steps without a failure: %w", r.Tally.Runs, r.Tally.Ops, s.err)
+		err = fmt.Errorf("in run %d, after %d steps: %w", r.Tally.Runs, r.Tally.Ops, s.err)
 	case s.err != nil:
 		err = s.err
 	case r.Tally.Granted():

@@ -29,6 +29,11 @@ func (b *Batch) fitToSpeed(budget, elapsed time.Duration, done *run.Tally) {
 		b.RunLength = min(instance, longRun)
 	}
 
+	// Until a teardown has been timed, its steps are taken to be as slow as any.
+	if b.Teardown.Steps == 0 && step >= time.Millisecond {
+		b.Teardown = run.TeardownCost{Steps: 16, Each: 2 * step}
+	}
+
 	// The longest runs need about as long as all those before them. Where such runs do not finish
 	// even so, the next ones get less.
 	generous := max(budget/4, elapsed*3/2) - 2*done.CutTime

@@ -46,7 +46,7 @@ type queueMachine struct {
 	// timeUp is set once the step has passed its timeLimit. No loop yields after that: beside busy
 	// goroutines each yield takes whole time slices, and a few hundred would look like a hang.
 	timeUp atomic.Bool
-	// What the run's Pace allows a long preload. It is read before the step, since a bubble has another clock.
+	// What the run's Pace allows a round to push. It is read before the step, since a bubble has another clock.
 	mostLive  int
 	runIsOver atomic.Bool
 

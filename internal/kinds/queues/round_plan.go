@@ -42,6 +42,7 @@ func (m *queueMachine) plan(op script.Op, goroutines int, rand *rng.Rand) *round
 		room = m.holds
 	}
 	r.preload = [...]int{0, room, room - 1, rand.Intn(room + 1)}[rand.Intn(4)]
+	r.preload = min(r.preload, m.mostLive)
 	total := itemsPerBurst
 	if r.short {
 		total = 1 + rand.Intn(itemsPerRace)

@@ -113,16 +113,22 @@ func (w *worker) awaitStart() {
 // work makes the worker's iterations, until the round ends.
 func (w *worker) work(ctx context.Context) {
 	r := w.round
-	preloads := w.alone && w.sides[0] == in
-	for made := 1; made <= w.iterations; made++ {
-		if !w.iterate(ctx) || r.failed.Load() || !w.alone && (r.stop.Load() || r.timeUp.Load()) {
-			return
-		}
-		// A round that needs an exact preload has a short one.
-		if preloads && made >= mostPreloaded && (made >= r.mostLive || r.runIsOver.Load()) {
+	for range w.iterations {
+		if !w.iterate(ctx) || r.failed.Load() || !w.alone && (r.stop.Load() || r.timeUp.Load()) || w.hasPushedEnough() {
 			return
 		}
 	}
+}
+
+// hasPushedEnough reports whether the run's time allows the worker to add no more items, since all must
+// be popped again. A short preload is always whole: some rounds need it exact.
+func (w *worker) hasPushedEnough() bool {
+	r := w.round
+	added := func() int { return int(w.succeeded[in].Load() - w.succeeded[out].Load()) }
+	if w.id == auxID {
+		return w.alone && w.sides[0] == in && r.preload > mostPreloaded && (added() >= r.mostLive || r.runIsOver.Load())
+	}
+	return r.holds > r.mostLive && added() > r.mostLive/len(r.workers)
 }
 
 // iterate makes one iteration, and reports whether the worker can go on.
