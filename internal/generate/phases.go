@@ -34,6 +34,7 @@ const (
 	newMix                          // no step: the run draws another mix
 	scanSizes                       // a few moves, at size after size
 	visit                           // each of Swarm.unvisited, until it has been made
+	overdraw                        // each step that drains, once more than there is to drain
 )
 
 // advance sets s.move to the phase's next move, or reports that the phase is over.
@@ -85,6 +86,8 @@ func (s *Swarm) advance(c *machine.Cursor) bool {
 		return false
 	case scanSizes:
 		return s.scanMove(c, p)
+	case overdraw:
+		return s.overdrawMove(c, p)
 	case visit:
 		return s.visitMove(c, p)
 	case random:

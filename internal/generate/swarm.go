@@ -46,6 +46,7 @@ type Swarm struct {
 	lastSize uint64 // the first argument of the last step
 
 	offersSlow bool  // the target has slow verbs, as far as this run and those before it show
+	slowVisits int   // how often a slow tour makes each step, if more than once
 	unvisited  []int // the verbs that a tour has still to make
 }
 

@@ -10,6 +10,9 @@ import (
 // A tour makes every step of a target within one short run. Mixed runs leave most steps out on
 // purpose, and make up for that by their number, which a slow target does not allow.
 
+// slowTourWork ends a tour that repeats its steps. It is more than making each once takes.
+const slowTourWork = 6 * usualWork
+
 // queueTour uses every step on a target that holds something, fills it, empties it, and ends with the
 // steps after which little else can be done.
 func (s *Swarm) queueTour(c *machine.Cursor) {
@@ -19,6 +22,7 @@ func (s *Swarm) queueTour(c *machine.Cursor) {
 	s.queue(askTooMuch, 1)
 	s.queue(fillCompletely, 16)
 	s.queue(drain, math.MaxInt)
+	s.queue(overdraw, len(c.Verbs))
 	s.queue(visit, 8*len(c.Verbs)).final = true
 }
 
@@ -28,6 +32,9 @@ func (s *Swarm) queueSlowTour(c *machine.Cursor) {
 		s.layout, s.left, s.maxWork, s.slowSteps = mixed, 32, usualWork, false
 		s.mix.draw(&s.rand, c.Verbs, mixOptions{})
 		return
+	}
+	if s.slowVisits > 1 {
+		s.unvisited, s.maxWork = slices.Repeat(s.unvisited, s.slowVisits), slowTourWork
 	}
 	s.queue(fill, s.rand.Intn(3)).plain = true
 	s.queue(visit, 8*len(s.unvisited))
@@ -42,13 +49,26 @@ func (s *Swarm) listUnvisited(verbs []machine.Verb, wanted func(*machine.Verb) b
 	}
 }
 
+// overdrawMove draws a move of the next verb that drains. On an empty queue, one that waits is then
+// parked for the final steps to meet.
+func (s *Swarm) overdrawMove(c *machine.Cursor, p *phase) bool {
+	for ; p.made <= len(c.Verbs); p.made++ {
+		if v := &c.Verbs[p.made-1]; v.Flow == machine.Drains && !v.Slow {
+			s.mix.move(&s.rand, &s.move, c.Verbs, p.made-1)
+			return true
+		}
+	}
+	return false
+}
+
 // visitMove draws a move of a verb that has not been made yet, or reports that there is none. One that
 // was skipped needs another state, so it waits for a random move and for the other verbs.
 func (s *Swarm) visitMove(c *machine.Cursor, p *phase) bool {
 	r := &s.rand
 	if p.visiting {
 		verb := int(s.move.Verb)
-		s.unvisited, p.visiting = slices.DeleteFunc(s.unvisited, func(v int) bool { return v == verb }), false
+		at := slices.Index(s.unvisited, verb)
+		s.unvisited, p.visiting = slices.Delete(s.unvisited, at, at+1), false
 		if c.Last == machine.Skipped {
 			s.unvisited = append(s.unvisited, verb)
 			return s.drawFlow(c, [...]machine.Flow{machine.Fills, machine.Drains}[r.Intn(2)]) || s.drawFlow(c, machine.Fills)

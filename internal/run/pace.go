@@ -57,6 +57,7 @@ type TimeLimits struct {
 const (
 	never         = time.Duration(math.MaxInt64)
 	longestStride = 32
+	teardownParts = 8
 	lookPeriod    = 200 * time.Microsecond
 )
 
@@ -118,20 +119,20 @@ func (p *pace) goesOn(made, teardownSteps int) bool {
 // try would get much further.
 func (p *pace) misjudged() bool { return p.heldBack > 0 && p.MostLive() >= 2*p.heldBack }
 
-// A stopwatch times one teardown in four equal parts.
+// A stopwatch times one teardown in equal parts.
 type stopwatch struct {
 	partSteps, steps int // partSteps is 0 if it is not running
 	done             int
-	parts            [4]time.Duration
+	parts            [teardownParts]time.Duration
 	partBegan        time.Time
 }
 
 // timeTeardown starts a stopwatch, if a teardown of this length has something to add.
 func (p *pace) timeTeardown(steps int) stopwatch {
-	if steps < 8 || steps < p.teardown.Steps && !p.cut {
+	if steps < teardownParts || steps < p.teardown.Steps && !p.cut {
 		return stopwatch{}
 	}
-	return stopwatch{partSteps: steps / 4, partBegan: time.Now()}
+	return stopwatch{partSteps: steps / teardownParts, partBegan: time.Now()}
 }
 
 // step follows each step of the teardown.
@@ -148,6 +149,6 @@ func (w *stopwatch) step() {
 func (p *pace) learn(w *stopwatch) {
 	if w.partSteps > 0 {
 		slices.Sort(w.parts[:])
-		p.teardown = TeardownCost{Steps: len(w.parts) * w.partSteps, Each: w.parts[2] / time.Duration(w.partSteps)}
+		p.teardown = TeardownCost{Steps: len(w.parts) * w.partSteps, Each: w.parts[teardownParts-2] / time.Duration(w.partSteps)}
 	}
 }

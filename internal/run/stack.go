@@ -30,7 +30,7 @@ func TrimStack(goroutine string) string {
 		}
 	}
 	for i, frame := range slices.Backward(frames) {
-		if strings.HasPrefix(frame, "panic(") {
+		if strings.HasPrefix(frame, "panic(") || strings.HasPrefix(frame, "runtime.Goexit(") {
 			frames = frames[i+1:]
 			break
 		}

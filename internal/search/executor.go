@@ -70,7 +70,7 @@ func (x *InProcess) sample(c *run.Caller, b *Batch) {
 			next.MaxOps = b.MaxOps - done.Ops
 		}
 		params, thorough := x.swarm.Begin(&x.Spec().Params, next)
-		if !x.swarm.WorthOpening(b.RunLength) {
+		if !x.swarm.FitTo(b.RunLength) {
 			done.PassedOver++
 			next.Index += max(b.Stride, 1)
 			continue

@@ -181,7 +181,7 @@ func (p *reproducer) hasVerb(s script.Script, such func(*machine.Verb) bool) boo
 
 // learnVerbs asks an instance for its verbs, once.
 func (p *reproducer) learnVerbs(params script.Params) {
-	if p.verbs == nil {
+	if p.verbs == nil && !p.outOfTime() {
 		p.verbs = []machine.Verb{}
 		p.fails(Job{Script: script.Script{Params: params}, Explain: true}, 1)
 	}

@@ -13,6 +13,8 @@ const (
 	dearInstance = 1024
 	// A run of this many steps is worth an instance of any cost.
 	longRun = 1 << 16
+	// Runs that stand for this many steps include those of every shape.
+	everyShape = 1_500_000
 	// A run may always make about this many steps, if a quarter of the budget allows.
 	shortRun = 100
 )
@@ -25,8 +27,15 @@ func (b *Batch) fitToSpeed(budget, elapsed time.Duration, done *run.Tally) {
 	// The shortest run stands for the cost of opening and closing an instance.
 	t := done.Plain
 	step := max((t.Total-time.Duration(t.Runs)*t.Shortest)/time.Duration(max(t.Ops, 1)), 1)
-	if instance := int64(t.Shortest / step); t.Runs >= leastTimedRuns && instance >= dearInstance {
-		b.RunLength = min(instance, longRun)
+	if t.Runs >= leastTimedRuns {
+		length := int64(t.Shortest / step)
+		// Short runs have the dearest steps, those with large blocks, so the share of the time counts too.
+		if length >= dearInstance || 2*time.Duration(t.Runs)*t.Shortest > t.Total {
+			length = max(length, everyShape/max(int64(budget/max(t.Shortest, 1)), 1))
+		}
+		if length >= dearInstance {
+			b.RunLength = min(length, longRun)
+		}
 	}
 
 	// Until a teardown has been timed, its steps are taken to be as slow as any.
@@ -38,8 +47,7 @@ func (b *Batch) fitToSpeed(budget, elapsed time.Duration, done *run.Tally) {
 	// even so, the next ones get less.
 	generous := max(budget/4, elapsed*3/2) - 2*done.CutTime
 	least := min(max(budget/50, shortRun*t.Total/time.Duration(max(t.Ops, 1))), budget/4)
-	if t.Runs < leastTimedRuns {
-		least = budget / 4
+	if b.RunLimit = max(generous, least, 1); t.Runs < leastTimedRuns {
+		b.RunLimit = max(budget/4, 1)
 	}
-	b.RunLimit = max(generous, least, 1)
 }
