@@ -139,10 +139,17 @@ func TestATargetMayEndItsTest(t *testing.T) {
 				t.Fatal("the user's words")
 			case "Fatal in Free":
 				h.Free = func([]byte) error { t.Fatal("the user's words"); return nil }
+			case "Fatal in a large Free":
+				h.Free = func(b []byte) error {
+					if len(b) > 1000 {
+						t.Fatal("the user's words")
+					}
+					return nil
+				}
 			case "Error in Close":
 				h.Close = func() error { t.Error("the user's words"); return nil }
 			}
-		}), append(opts, props.MaxOps(2000))...)
+		}), append(opts, props.Seed(1), props.MaxOps(2000), props.ShrinkBudget(racebuild.Patience))...)
 		return
 	}
 	for _, c := range []struct {
@@ -156,6 +163,7 @@ func TestATargetMayEndItsTest(t *testing.T) {
 		{"Fatal in open isolated", "the target failed the test", false, 1, 0},
 		{"Fatal in Free", "It is not shrunk", false, 1, 1},
 		{"Fatal in Free isolated", "free a", false, 1, 1},
+		{"Fatal in a large Free isolated", "a = alloc 1001", false, 1, 1},
 		{"Error in Close", "in run 1, after", false, 1, 0},
 		{"Error in Close isolated", "in run 1, after", false, 1, 0},
 	} {

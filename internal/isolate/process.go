@@ -70,11 +70,12 @@ func (p *process) execute(ctx context.Context, job search.Job) (_ run.Result, re
 		return p.diagnose(result, timeout), false, nil
 	}
 	// What the target has told its test is only in the child's output, which is whole once the child has gone.
+	// A test stays failed, so that child could judge no other job anyway.
 	if r.Err == run.ErrTestFailed.Error() {
 		p.kill()
 		return r.Result, false, fmt.Errorf("%w; %s", run.ErrTestFailed, p.lastOutput())
 	}
-	if v := r.Result.Violation; v != nil && v.EndedTest == machine.TestFailed && (job.Explain || job.Batch != nil) {
+	if v := r.Result.Violation; v != nil && v.EndedTest == machine.TestFailed {
 		p.kill()
 		v.Stack = strings.TrimSpace(v.Stack + "\n\n" + p.lastOutput())
 		return r.Result, false, nil

@@ -34,6 +34,7 @@ func Reduce(ctx context.Context, t machine.Target, c Config, found Finding) (*Fa
 	r := &reducer{
 		repro: reproducer{ctx: ctx, executor: x, rule: asFound.Rule, tries: 1, newProcess: found.History != nil},
 		rand:  rng.New(c.Seed, 1<<63), budget: cmp.Or(c.ShrinkBudget, DefaultShrinkBudget), best: found.Result,
+		endsChild: asFound.Rule == machine.RuleCrash || asFound.EndedTest == machine.TestFailed,
 	}
 	r.deadline = time.Now().Add(r.budget)
 	r.repro.checkTime = min(max(r.budget/5, leastCheckTime), time.Second)
@@ -61,6 +62,8 @@ type reducer struct {
 	budget   time.Duration
 	deadline time.Time
 	best     run.Result
+	// endsChild is set if a try that fails leaves its process unfit for the next.
+	endsChild bool
 }
 
 // outOfTime leaves the end of the budget to the replays that measure the result.
@@ -114,7 +117,7 @@ func (r *reducer) reduce(found *Finding) *Failure {
 		return r.repro.measure(&r.best)
 	}
 	// Where each failing try needs a new process, start with the last few steps alone.
-	if r.repro.newProcess || r.repro.rule == machine.RuleCrash {
+	if r.repro.newProcess || r.endsChild {
 		if r.repro.endsInRace(found.Script) {
 			r.repro.tries = raceTries
 		}
@@ -140,7 +143,7 @@ func (r *reducer) shrinkCalibrated() {
 		r.shrinker.Forget()
 		r.apply(shrink.KeepLast)
 	}
-	if r.repro.rule == machine.RuleCrash {
+	if r.endsChild {
 		if r.minimise(); time.Until(r.deadline) > crashExploreLimit {
 			r.deadline = time.Now().Add(crashExploreLimit)
 		}
