@@ -208,9 +208,10 @@ func keepMarkupText(b *browser) {
 	b.scrollTo(".levels")
 	b.mouse("mouseMoved", ".levels .plot", 0.5, 0.5)
 	untouched()
-	for _, selector := range []string{"h1", ".warning", "#device-0 h2", "#device-0 .map .bar b"} {
+	for _, selector := range []string{"h1", "#device-0 h2", "#device-0 .warning", "#device-0 .map .bar b"} {
 		b.want(selector, markup)
 	}
+	b.want(".warning", markup+"|"+markup+"|"+markup) // the trace's own, and a lack of memory on each device
 	if tip := b.text(".tip"); !strings.Contains(tip, markup) {
 		b.t.Errorf("the tooltip is %q", tip)
 	}

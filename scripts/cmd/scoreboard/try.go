@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -98,25 +99,31 @@ func tryChild(ctx context.Context, req request, dir string) (result, error) {
 	return r, err
 }
 
-// tryFuzzer starts from an empty corpus. A failure is known by its saved script, so the time
-// includes the start of the fuzzer and the shrinking.
+// tryFuzzer starts from an empty corpus. It stops the fuzzer once a failure has its page, since the
+// script is saved before it is shrunk too. So the time includes the start of the fuzzer and the shrinking.
 func tryFuzzer(ctx context.Context, program *fuzzers.Program, req request, dir string) (result, error) {
-	saved := func() bool {
-		paths, err := report.Saved(filepath.Join(dir, report.TestDir(fuzzFunction)))
-		return err != nil || len(paths) > 0
+	folder := filepath.Join(dir, report.TestDir(fuzzFunction))
+	drawn := func() bool {
+		pages, _ := fs.Glob(os.DirFS(folder), "*.html") // the pattern is well formed
+		return len(pages) > 0
 	}
 	o, err := program.Fuzz(ctx, &fuzzers.Run{
 		Function: fuzzFunction, Dir: dir, Work: filepath.Join(dir, "work"), Limit: 2 * req.Limit, Procs: 1, Seed: uint32(req.Seed),
-		Env: []string{"ALLOCHECK_TARGET=defect/" + req.Defect, "ALLOCHECK_SEEDS=off"}, Stop: saved,
+		Env: []string{"ALLOCHECK_TARGET=defect/" + req.Defect, "ALLOCHECK_SEEDS=off"}, Stop: drawn,
 	})
 	if err != nil {
 		return result{}, err
 	}
-	r := result{Found: saved() || o.Failed, CPU: o.CPU}
-	if o.Failed && len(o.Crashers) == 0 && !saved() {
+	r := result{CPU: o.CPU}
+	if err := r.readSaved(folder); err != nil {
+		return r, err
+	}
+	saved := r.Rule != ""
+	if o.Failed && len(o.Crashers) == 0 && !saved {
 		return r, errors.New(o.Log)
 	}
-	return r, r.readSaved(filepath.Join(dir, report.TestDir(fuzzFunction)))
+	r.Found = saved || o.Failed
+	return r, nil
 }
 
 // readSaved takes the rule and the steps from the script saved in dir, if there is one.
