@@ -77,11 +77,11 @@ func (s *summary) addJobs(results []result) {
 	s.addf("\n## Jobs\n\n| Package | Function | Engine | Result | Seconds | Inputs or rounds | New in the corpus |\n|---|---|---|---|--:|--:|--:|\n")
 	notes := map[string][]string{}
 	for _, j := range results {
+		_, name := path.Split(j.Package)
 		if j.Note != "" {
-			notes[j.Note] = append(notes[j.Note], j.Function+" ("+j.Engine+")")
+			notes[j.Note] = append(notes[j.Note], strings.TrimPrefix(name+"."+j.Function, ".")+" ("+j.Engine+")")
 		}
 		if j.Status != statusSkipped {
-			_, name := path.Split(j.Package)
 			s.addf("| %s | %s | %s | %s | %.0f | %d | %d |\n", cell(name), cell(j.Function), cell(j.Engine), cell(string(j.Status)), j.Seconds, j.Execs, j.NewInputs)
 		}
 	}
