@@ -89,12 +89,14 @@ jobs:
           go mod download
           source=$(go list -mod=readonly -m -f '{{.Dir}}' github.com/allocheck/allocheck)
           GOWORK=off go build -C "$source" -o "$RUNNER_TEMP/allocheck" ./cmd/allocheck
+      # No artifact's name has a slash, so no call's prefix matches the keys of another. `corpus-` is
+      # for a cache from a workflow without names.
       - uses: actions/cache/restore@v5
         with:
           path: out/nightly/corpus
-          key: corpus-${{ inputs.name }}-${{ github.run_id }}-${{ github.run_attempt }}
+          key: corpus/${{ inputs.name }}/${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: |
-            corpus-${{ inputs.name }}-
+            corpus/${{ inputs.name }}/
             corpus-
       - id: search
         timeout-minutes: 340 # less than the job's, so that what it has found is still uploaded
@@ -143,9 +145,9 @@ jobs:
       - uses: actions/cache/restore@v5
         with:
           path: out/nightly/corpus
-          key: corpus-${{ inputs.name }}-${{ github.run_id }}-${{ github.run_attempt }}
+          key: corpus/${{ inputs.name }}/${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: |
-            corpus-${{ inputs.name }}-
+            corpus/${{ inputs.name }}/
             corpus-
       - uses: actions/download-artifact@v8
         continue-on-error: true # the summary says which shards are missing
@@ -160,7 +162,7 @@ jobs:
         if: ${{ !cancelled() && steps.merge.outcome != 'skipped' }}
         with:
           path: out/nightly/corpus
-          key: corpus-${{ inputs.name }}-${{ github.run_id }}-${{ github.run_attempt }}
+          key: corpus/${{ inputs.name }}/${{ github.run_id }}-${{ github.run_attempt }}
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:

@@ -55,8 +55,9 @@ type listing struct {
 
 // A module holds the packages that were asked for, and all that they and their tests import.
 type module struct {
-	listed map[string]*listing
-	scopes map[string]scope
+	listed    map[string]*listing
+	scopes    map[string]scope
+	positions *token.FileSet
 }
 
 // Discover returns the Packages among those that the patterns match.
@@ -65,7 +66,7 @@ func Discover(ctx context.Context, patterns ...string) ([]*Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &module{listed: map[string]*listing{}, scopes: harnessScopes()}
+	m := &module{listed: map[string]*listing{}, scopes: harnessScopes(), positions: token.NewFileSet()}
 	for _, p := range listings {
 		if path := withoutVariant(p.ImportPath); p.ForTest == "" || m.listed[path] == nil {
 			m.listed[path] = p
@@ -114,10 +115,10 @@ func withoutVariant(importPath string) string {
 	return path
 }
 
-func (p *listing) parse(names ...[]string) ([]*ast.File, error) {
+func (p *listing) parse(positions *token.FileSet, names ...[]string) ([]*ast.File, error) {
 	var files []*ast.File
 	for _, name := range slices.Concat(names...) {
-		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(p.Dir, name), nil, parser.ParseComments|parser.SkipObjectResolution)
+		file, err := parser.ParseFile(positions, filepath.Join(p.Dir, name), nil, parser.ParseComments|parser.SkipObjectResolution)
 		if err != nil {
 			return nil, err
 		}
@@ -136,7 +137,7 @@ func (m *module) scan(p *listing) error {
 	if p.Error != nil {
 		return errors.New(p.Error.Err)
 	}
-	files, err := p.parse(p.GoFiles, p.CgoFiles, p.TestGoFiles, p.XTestGoFiles)
+	files, err := p.parse(m.positions, p.GoFiles, p.CgoFiles, p.TestGoFiles, p.XTestGoFiles)
 	if err != nil || slices.ContainsFunc(files, func(f *ast.File) bool { return skipped(f.Doc) }) {
 		return err
 	}
@@ -159,13 +160,18 @@ func (m *module) scan(p *listing) error {
 	return nil
 }
 
+// addTests lists a name once, though a package and its external tests may both have it: one run makes both.
 func (p *Package) addTests(files []*ast.File, s scope) {
 	for _, f := range functions(files) {
 		switch name := f.Name.Name; {
-		case fuzzName.MatchString(name):
+		case fuzzName.MatchString(name) && !slices.Contains(p.Native, name):
 			p.Native = append(p.Native, name)
 		case testName.MatchString(name) && name != "TestMain" && s.of(name) != 0:
-			p.Tests = append(p.Tests, Test{name, s.of(name)})
+			if i := slices.IndexFunc(p.Tests, func(t Test) bool { return t.Name == name }); i >= 0 {
+				p.Tests[i].Uses |= s.of(name)
+			} else {
+				p.Tests = append(p.Tests, Test{name, s.of(name)})
+			}
 		}
 	}
 }

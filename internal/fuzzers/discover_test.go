@@ -30,6 +30,11 @@ func TestDiscover(t *testing.T) {
 		"export/a_test.go": "package p\n" + props + "var Exported = props.Check",
 		"export/b_test.go": "package p_test\nimport \"m/export\"\nfunc TestA(t *testing.T) { p.Exported(t) }\nfunc TestB(t *testing.T) {}",
 		"table/a_test.go":  "package p\n" + props + "func init() { table = append(table, props.Check) }\nfunc TestA(t *testing.T) { table[0](t) }",
+		"local/a_test.go":  "package p\n" + props + "func check(t T) { props.Check(t) }\nfunc TestA(t *testing.T) { check := check; check(t) }",
+		"local/b_test.go":  "package p\nfunc TestB(t *testing.T) { check := 1; print(check) }\nfunc TestC(t *testing.T) { type row struct{ check int }; _ = row{check: 1} }",
+		"embed/a_test.go":  "package p\n" + props + "type base struct{}\nfunc (base) Run(t T) { props.Check(t) }\ntype suite struct{ base }\nfunc TestA(t *testing.T) { suite{}.Run(t) }",
+		"twice/a_test.go":  "package p\n" + props + "func TestA(t *testing.T) { props.Check(t, x) }",
+		"twice/b_test.go":  "package p_test\n" + props + "func TestA(t *testing.T) { props.Check(t, x) }",
 		"hidden/a_test.go": "package p\n" + props + "func TestA(t *testing.T) { props.Check(t, x) }",
 		"hidden/b_test.go": "//nightly:skip\npackage p",
 		"lost/a_test.go":   "package p\nimport \"m/gone\"\nfunc TestA(t *testing.T) { gone.Verify(t) }",
@@ -50,7 +55,7 @@ func TestDiscover(t *testing.T) {
 	const one = "[] [] [{TestA 1}] false"
 	want := map[string]string{
 		"fuzz": "[FuzzA] [FuzzB] [] false", "rapid": "[] [] [{TestA 2}] false", "broken": "[] [] [] true",
-		"only": one, "dot": one, "deep": one, "export": one, "table": one, "lost": one,
+		"only": one, "dot": one, "deep": one, "export": one, "table": one, "lost": one, "local": one, "embed": one, "twice": one,
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("found %q", got)

@@ -55,29 +55,6 @@ func Supervise(ctx context.Context, cmd *exec.Cmd, limit, grace time.Duration, s
 	}
 }
 
-// A logBuffer keeps the first and the last of what is written to it.
-type logBuffer struct {
-	head, tail []byte
-	cut        bool
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	const kept = 1 << 20
-	n := min(kept-len(b.head), len(p))
-	b.head, b.tail = append(b.head, p[:n]...), append(b.tail, p[n:]...)
-	if len(b.tail) > 2*kept {
-		b.tail, b.cut = bytes.Clone(b.tail[len(b.tail)-kept:]), true
-	}
-	return len(p), nil
-}
-
-func (b *logBuffer) String() string {
-	if b.cut {
-		return string(b.head) + "\n...\n" + string(b.tail)
-	}
-	return string(b.head) + string(b.tail)
-}
-
 // Output runs a command in dir, and returns what it printed. An error includes its standard error.
 func Output(ctx context.Context, dir, name string, args ...string) ([]byte, error) {
 	var stderr bytes.Buffer

@@ -2,6 +2,8 @@ package fuzzers
 
 import (
 	"go/ast"
+	"go/types"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -50,7 +52,7 @@ func (m *module) imported(importPath string) scope {
 	}
 	// If it cannot be read, the tests that use it are kept, and building them says why.
 	s := scope{everyName: UsesCheck}
-	if files, err := p.parse(p.GoFiles, p.CgoFiles); err == nil && p.Error == nil {
+	if files, err := p.parse(m.positions, p.GoFiles, p.CgoFiles); err == nil && p.Error == nil {
 		s = m.scopeOf(files, m.imported)
 	}
 	m.scopes[importPath] = s
@@ -70,6 +72,7 @@ func (m *module) scopeOf(files []*ast.File, imported func(importPath string) sco
 			}
 		}
 	}
+	local := m.localNames(files)
 	for _, file := range files {
 		imports := map[string][]scope{} // several may be called "."
 		for _, spec := range file.Imports {
@@ -86,7 +89,7 @@ func (m *module) scopeOf(files []*ast.File, imported func(importPath string) sco
 			}
 		}
 		for _, d := range declarations(file) {
-			mentions(d.node, func(qualifier, name string) {
+			mentions(d.node, local, func(qualifier, name string) {
 				for _, other := range imports[qualifier] {
 					add(d.name, other.of(name))
 				}
@@ -100,18 +103,34 @@ func (m *module) scopeOf(files []*ast.File, imported func(importPath string) sco
 	return s
 }
 
-// mentions visits each q.name in a node, and each plain name with the qualifier ".".
-func mentions(root ast.Node, visit func(qualifier, name string)) {
+// localNames returns the identifiers that stand for a field, a parameter or the like, and so for no
+// declaration of the package that is spelt the same.
+func (m *module) localNames(files []*ast.File) map[*ast.Ident]bool {
+	info := &types.Info{Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{}}
+	// No import is read, so there are errors. A name that stays unknown counts as the package's.
+	p, _ := (&types.Config{Error: func(error) {}}).Check("p", m.positions, files, info)
+	local := map[*ast.Ident]bool{}
+	maps.Copy(info.Defs, info.Uses) // an embedded field is in both, and does mention its type
+	for name, object := range info.Defs {
+		local[name] = object != nil && object.Parent() != p.Scope()
+	}
+	return local
+}
+
+// mentions visits each q.name in a node, and each plain name that is not local, with the qualifier ".".
+func mentions(root ast.Node, local map[*ast.Ident]bool, visit func(qualifier, name string)) {
 	ast.Inspect(root, func(node ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.SelectorExpr:
 			if qualifier, ok := node.X.(*ast.Ident); ok {
 				visit(qualifier.Name, node.Sel.Name)
 			}
-			mentions(node.X, visit)
+			mentions(node.X, local, visit)
 			return false
 		case *ast.Ident:
-			visit(".", node.Name)
+			if !local[node] {
+				visit(".", node.Name)
+			}
 		}
 		return true
 	})

@@ -4,11 +4,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/allocheck/allocheck/internal/fuzzers"
 )
 
-// frame begins the lines that package testing itself prints under -test.v=test2json. So what a test
-// prints is not taken for one of them.
-const frame = "\x16"
+const frame = fuzzers.Frame
 
 // A verdict is how a test ended, or else its last event: RUN, CONT or PAUSE.
 type verdict string
@@ -48,7 +48,8 @@ func splitLog(log string) []*testLog {
 			continue
 		}
 		event, name := verdict(match[1]+match[2]), match[3]
-		if current = byName[name]; current == nil {
+		// A package and its external tests may each have a test of one name.
+		if current = byName[name]; current == nil || event == "RUN" {
 			if current = (&testLog{name: name}); name != "" {
 				all, byName[name] = append(all, current), current
 			}

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os/exec"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -178,11 +179,8 @@ func (s *shardRun) runHiddenChecks(ctx context.Context, j *job, plan *share.Plan
 			if err != nil {
 				return err
 			}
+			r.tests = slices.DeleteFunc(r.tests, func(t *testLog) bool { return !r.isNew(t, plan.Skip) })
 			plan.Skip, progress = append(plan.Skip, r.checks...), len(r.checks) > 0
-			// Any other failure is known, or may be the test's answer to a Check that was skipped.
-			r.tests = slices.DeleteFunc(r.tests, func(t *testLog) bool {
-				return lastCheck(r.checks, t.name) == 0 || t.verdict != verdictDied && !mentionedScript.MatchString(t.output)
-			})
 			if slices.ContainsFunc(r.tests, (*testLog).failed) {
 				var more []failure
 				more, err = s.testFailures(j, w, r)
@@ -198,6 +196,17 @@ func (s *shardRun) runHiddenChecks(ctx context.Context, j *job, plan *share.Plan
 		res.Note = strings.TrimSpace(fmt.Sprintf("%d of its %d Checks never began.\n%s", missed, len(j.census.checks), res.Note))
 	}
 	return nil
+}
+
+// checkError matches what a Check prints when it fails its test without a script.
+var checkError = regexp.MustCompile(`\.go:\d+: allocheck: `)
+
+// isNew reports whether a test's verdict, in a round that skipped some Checks, says anything that earlier
+// rounds did not. Any other failure is known, or may be the test's answer to a Check that was skipped.
+func (r *round) isNew(t *testLog, skipped []share.Check) bool {
+	within := func(c share.Check) bool { return c.Test == t.name || strings.HasPrefix(c.Test, t.name+"/") }
+	byCheck := t.verdict == verdictDied || mentionedScript.MatchString(t.output) || checkError.MatchString(t.output)
+	return byCheck && lastCheck(r.checks, t.name) > 0 || slices.ContainsFunc(r.checks, within) && !slices.ContainsFunc(skipped, within)
 }
 
 // testFailures keeps what shows the failures of a round.

@@ -65,6 +65,29 @@ var samples = map[string]struct {
 		t.Run("exits", func(t *testing.T) { check(t, func(int) int { os.Exit(3); return 0 }) })
 		t.Run("bad", func(t *testing.T) { check(t, short) })
 	}},
+	"an exit before a test's own failure": {status: statusFailed, checks: 2, failures: "Sample/exits crash, Sample/group/leaks failure", test: func(t *testing.T) {
+		t.Run("exits", func(t *testing.T) { check(t, func(int) int { os.Exit(3); return 0 }) })
+		t.Run("group", func(t *testing.T) {
+			t.Run("leaks", func(t *testing.T) { check(t, sound); t.Error("a leak") })
+		})
+	}},
+	"a bug before a target that fails its test": {status: statusFailed, checks: 2, failures: "Sample/check-1 short, Sample failure", test: func(t *testing.T) {
+		check(t, short)
+		check(t, func(size int) int { t.Error("an invariant"); return size }, props.MaxOps(100))
+	}},
+	"a test that minds a skipped Check": {status: statusFailed, checks: 2, failures: "Sample/check-1 short", test: func(t *testing.T) {
+		called := false
+		check(t, func(size int) int { called = true; return size - 1 })
+		if check(t, sound); !called {
+			t.Error("never called")
+		}
+	}},
+	"a failure amid long logs": {status: statusFailed, checks: 1, failures: "Sample/b failure", test: func(t *testing.T) {
+		check(t, sound)
+		t.Run("a", func(t *testing.T) { t.Log(strings.Repeat("x", 2<<20)) })
+		t.Run("b", func(t *testing.T) { t.Error("a leak") })
+		t.Run("c", func(t *testing.T) { t.Log(strings.Repeat("x", 3<<20)) })
+	}},
 	"a panic before any Check": {status: statusFailed, failures: "Sample/sub panic", test: func(t *testing.T) {
 		t.Run("sub", func(*testing.T) { panic("no setup") })
 	}},
