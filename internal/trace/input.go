@@ -15,6 +15,7 @@ import (
 
 const (
 	bufferBytes = 1 << 16
+	startBytes  = 16 << 20
 	maxIdle     = textline.MaxIdleLines // JSON values or opcodes in a row that add nothing to the trace
 )
 
@@ -22,6 +23,7 @@ const (
 type input struct {
 	from     io.Reader
 	packed   *countingReader // nil unless it is gzipped
+	start    []byte          // of the file, if it is gzipped
 	unpacked int64
 	held     [][]byte // unpacked, and not yet read
 	cut      bool     // the gzip stream ended early, which reads as the end of the file
@@ -45,17 +47,35 @@ func (m *countingReader) Read(p []byte) (int, error) {
 }
 
 func openInput(ctx context.Context, from io.Reader) (*input, error) {
-	file := &countingReader{ctx: ctx, from: from}
-	raw := bufio.NewReader(file)
+	raw := bufio.NewReader(&countingReader{ctx: ctx, from: from})
 	magic, err := peek(raw, 2)
 	if err != nil || string(magic) != "\x1f\x8b" {
 		return &input{from: raw}, err
 	}
-	unpacker, err := gzip.NewReader(raw)
+	start, err := io.ReadAll(io.LimitReader(raw, startBytes))
+	if err != nil {
+		return nil, err
+	}
+	packed := &countingReader{ctx: ctx, from: io.MultiReader(bytes.NewReader(start), raw)}
+	unpacker, err := gzip.NewReader(packed)
 	if err != nil {
 		return nil, fmt.Errorf("unpacking: %w", err)
 	}
-	return &input{from: unpacker, packed: file}, nil
+	return &input{from: unpacker, packed: packed, start: start}, nil
+}
+
+// hasMoreLines reports whether the start of a gzipped file alone holds more than so many lines. A small file
+// may hold minutes of parsing, and counting is far quicker.
+func (in *input) hasMoreLines(than int) bool {
+	if in.packed == nil {
+		return false
+	}
+	unpacker, err := gzip.NewReader(&countingReader{ctx: in.packed.ctx, from: bytes.NewReader(in.start)})
+	text, chunk := io.LimitReader(unpacker, MaxUnpackRatio*int64(len(in.start))), make([]byte, bufferBytes)
+	for n := 0; err == nil && than >= 0; than -= bytes.Count(chunk[:n], []byte{'\n'}) {
+		n, err = text.Read(chunk) // the parser will come to any error, and report it
+	}
+	return than < 0
 }
 
 func (in *input) Read(p []byte) (int, error) {

@@ -26,14 +26,20 @@ type lifetime struct {
 	alignBits    uint8
 }
 
+const (
+	maxRows  = MaxEvents / 2
+	manyRows = 1 << 16 // from here on it pays to count the lines ahead
+)
+
 type lifetimesReader struct {
 	*reader
 	*header
-	lines *lines
-	rows  chunked.Records // each is told from the one before, as pack does it
-	last  lifetime
-	total uint64              // of their sizes
-	ids   map[uint64]struct{} // hashes of the first maxIDs
+	lines   *lines
+	rows    chunked.Records // each is told from the one before, as pack does it
+	last    lifetime
+	total   uint64              // of their sizes
+	ids     map[uint64]struct{} // hashes of the first maxIDs
+	counted bool                // its lines have been counted ahead
 
 	text     []byte // the current line, for the csv.Reader
 	unread   []byte // of it
@@ -104,6 +110,12 @@ func (t *lifetimesReader) read(cells []string, err error) error {
 		t.warnMaybeCutOff()
 	}
 	t.line = last
+	if !t.counted && t.rows.Len() == manyRows {
+		if t.counted = true; t.input.hasMoreLines(maxRows + 1) {
+			t.line = 0
+			return fmt.Errorf("the number of lines is %w of %d", ErrLimit, maxRows)
+		}
+	}
 	return t.checkEvents(2 * t.rows.Len())
 }
 

@@ -139,8 +139,16 @@ func TestTheFinalStateOfASnapshot(t *testing.T) {
 			want: "cuda:0 live 5 allocated 8 reserved 99 earlier 3 failed [] played 8: +0:3 +1:5 -0",
 		},
 		{
-			name: "and is not counted twice", text: oneDevice(segmentOf(0, 8, 99, blockOf(8, 5, "active_pending_free")), action{"alloc", 8, 5}, action{"free_requested", 8, 5}),
-			want: "cuda:0 live 5 allocated 5 reserved 99 earlier 0 failed [] played 5: +0:5 -0",
+			name: "and is the only one",
+			text: oneDevice(segmentOf(0, 8, 99, blockOf(8, 5, "active_pending_free"), blockOf(20, 3, "active_allocated")),
+				action{"alloc", 8, 5}, action{"free_requested", 8, 5}, action{"alloc", 20, 3}),
+			want: "cuda:0 live 8 allocated 8 reserved 99 earlier 0 failed [] played 8: +0:5 +1:3",
+		},
+		{
+			name: "and is not counted twice without free_completed",
+			text: oneDevice(segmentOf(0, 8, 99, blockOf(8, 5, "active_pending_free")),
+				action{"alloc", 8, 2}, action{"free_requested", 8, 2}, action{"alloc", 8, 5}, action{"free_requested", 8, 5}),
+			want: "cuda:0 live 5 allocated 5 reserved 99 earlier 0 failed [] played 5: +0:2 -0 +0:5 -0",
 		},
 		{
 			name: "expandable segments",

@@ -77,7 +77,7 @@ func (r *reader) readHistory(name string, entries value, segments []value) error
 		return err
 	}
 	h := &history{builder: b, entries: entries.list()}
-	h.freesOnRequest = !slices.ContainsFunc(h.entries, h.isFree)
+	h.freesOnRequest = !slices.ContainsFunc(h.entries, h.isFree) && !h.allFreesPending(segments)
 	for i, entry := range h.entries {
 		r.line = i + 1
 		if err := h.readEntry(entry); err != nil {

@@ -39,6 +39,24 @@ func (h *history) readFinalState(segments []value) error {
 	return h.addEarlier()
 }
 
+// allFreesPending reports whether the final state has a block still waiting for each free that was requested.
+func (h *history) allFreesPending(segments []value) bool {
+	completed := 0
+	for _, entry := range h.entries {
+		if entry.field(actionKey).text() == "free_requested" {
+			completed++
+		}
+	}
+	for _, segment := range segments {
+		for _, block := range segment.field(blocksKey).list() {
+			if state := block.field(stateKey).text(); state != "inactive" && state != "active_allocated" {
+				completed--
+			}
+		}
+	}
+	return completed <= 0
+}
+
 // finalBlocks returns the bytes that are allocated at the end, those blocks among them that no entry
 // made, and the number of the others.
 func (h *history) finalBlocks(segments []value) (allocated uint64, kept []earlierBlock, recorded int) {

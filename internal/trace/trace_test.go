@@ -204,6 +204,19 @@ func TestAGzipOverTheRatioIsRefusedUnread(t *testing.T) {
 	}
 }
 
+func TestAGzipOfTooManyLinesIsRefusedUnparsed(t *testing.T) {
+	var rows strings.Builder
+	rows.WriteString("id,lower,upper,size\n")
+	for i := range manyRows {
+		fmt.Fprintf(&rows, "%d,0,1,%d\n", i, i*i)
+	}
+	rows.WriteString("a row that the parser would refuse\n")
+	file := pack(rows.String()) + strings.Repeat(pack(strings.Repeat("\n", 1<<20)), maxRows>>20)
+	if _, err := Read(t.Context(), "f", strings.NewReader(file)); !errors.Is(err, ErrLimit) || !strings.Contains(err.Error(), "number of lines") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestASmallGzipMayHaveAnyRatio(t *testing.T) {
 	text := "+ 0x10 0x8\n" + strings.Repeat(strings.Repeat(" ", 1<<16)+"\n", 200) + "- 0x10\n"
 	if packed := pack(text); len(text) < MaxUnpackRatio*len(packed) {
