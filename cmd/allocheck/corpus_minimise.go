@@ -8,12 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allocheck/allocheck/internal/corpusdir"
-	"github.com/allocheck/allocheck/internal/script"
 )
 
 type minimiseFlags struct {
 	remover
-	target, limit string
+	target string
+	limit  sizeFlag
 }
 
 func newMinimiseCommand() *cobra.Command {
@@ -32,16 +32,12 @@ and no link leads to them. One that fails is kept, and the exit status is 1.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
 	addTargetFlag(cmd, &f.target, targetUsage)
-	cmd.Flags().StringVar(&f.limit, "limit", "0", "keep at most this `SIZE` for each target, such as 32KiB, even if less is reached; 0 is no limit")
+	cmd.Flags().Var(&f.limit, "limit", "keep at most this `SIZE` for each target, such as 32KiB, even if less is reached; 0 is no limit")
 	f.add(cmd)
 	return cmd
 }
 
 func (f *minimiseFlags) run(cmd *cobra.Command, root string) error {
-	limit, err := script.ParseNumber(f.limit)
-	if err != nil {
-		return fmt.Errorf("--limit: %w", err)
-	}
 	targets, err := corpusTargets(f.target)
 	if err != nil {
 		return err
@@ -50,7 +46,7 @@ func (f *minimiseFlags) run(cmd *cobra.Command, root string) error {
 	if err != nil {
 		return err
 	}
-	results, err := corpusdir.Minimise(cmd.Context(), root, files, targets, int(min(limit, math.MaxInt32)))
+	results, err := corpusdir.Minimise(cmd.Context(), root, files, targets, int(min(f.limit, math.MaxInt32)))
 	if err != nil {
 		return err
 	}

@@ -152,6 +152,7 @@ func TestCorpusMinimiseKeepsWhatAddsSomething(t *testing.T) {
 		t.Error("the one script with a refused realloc has gone")
 	}
 	callCorpus(t, "minimise --limit 1 c", 0, `treap: 1 of 2 scripts`)
+	callCorpus(t, "minimise --limit 5MB c", 0, `treap: 1 of 1 scripts`)
 }
 
 const sixteen = "allocheck 1\na = alloc 16\n"

@@ -78,14 +78,16 @@ type library struct{ path, prefix string }
 
 // libraries returns each library that the flags name, once.
 func (f *libraryFlags) libraries() ([]library, error) {
-	if n := len(f.prefixes); n > 1 && n != len(f.paths) {
+	if n := len(f.prefixes); n > 1 && len(f.paths) > 1 && n != len(f.paths) {
 		return nil, fmt.Errorf("there are %d of --prefix and %d of --lib: give one prefix for all libraries, or one for each in order", n, len(f.paths))
 	}
 	var all []library
 	for i, path := range f.paths {
 		l := library{path: path}
-		if len(f.prefixes) > 0 {
-			l.prefix = f.prefixes[i%len(f.prefixes)]
+		if n := len(f.prefixes); n == len(f.paths) {
+			l.prefix = f.prefixes[i]
+		} else if n > 0 {
+			l.prefix = f.prefixes[n-1]
 		}
 		if path == "" {
 			return nil, errors.New("--lib needs a file")

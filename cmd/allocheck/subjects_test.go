@@ -41,23 +41,20 @@ func TestALibrarysPromisesAreFlags(t *testing.T) {
 
 func TestWrongCallsWithALibrary(t *testing.T) {
 	for args, want := range map[string]string{
-		"run --prefix mi_":                    "--prefix needs --lib",
-		"run treap --align 8":                 "--align needs --lib",
-		"run --lib=":                          "--lib needs a file",
-		"run --lib libc.so.6 treap":           "checked by itself",
-		"run --lib libc.so.6 --device cuda":   "goes with neither",
-		"run --lib libc.so.6 --fit snug":      "none of none, any, first",
-		"run --lib libc.so.6 --max-size 1x":   "is not a size",
-		"run --lib libc.so.6 --ignore nope":   "no rule",
-		"run --lib libc.so.6 --lib libm.so.6": "--lib libm.so.6: ",
-		"run --lib a --prefix a_ --prefix b_": "one prefix for all",
-		"replay --lib a --lib b -":            "replay takes one --lib",
-		"trace --lib a --lib b -":             "trace takes one --lib",
-		"run --html a --html b":               "run takes one --html",
-		"run --device cuda --device mock":     "run takes one --device",
-		"run zerocopy --device cuda":          "runs on a real device",
-		"corpus import --into a --into b c":   "import takes one --into",
-		"run --lib libm.so.6":                 "does not itself define malloc",
+		"run --prefix mi_":                                    "--prefix needs --lib",
+		"run treap --align 8":                                 "--align needs --lib",
+		"run --lib=":                                          "--lib needs a file",
+		"run --lib libc.so.6 treap":                           "checked by itself",
+		"run --lib libc.so.6 --device cuda":                   "goes with neither",
+		"run --lib libc.so.6 --fit snug":                      "none of none, any, first",
+		"run --lib libc.so.6 --max-size 1x":                   "is not a size",
+		"run --lib libc.so.6 --ignore nope":                   "no rule",
+		"run --lib libc.so.6 --lib libm.so.6":                 "--lib libm.so.6: ",
+		"run --lib a --lib b --lib c --prefix a_ --prefix b_": "one prefix for all",
+		"replay --lib a --lib b -":                            "replay takes one --lib",
+		"trace --lib a --lib b -":                             "trace takes one --lib",
+		"run zerocopy --device cuda":                          "runs on a real device",
+		"run --lib libm.so.6":                                 "does not itself define malloc",
 	} {
 		if r := runCommand(t.Context(), "", strings.Fields(args)...); r.status != exitError || r.stdout != "" || !strings.Contains(r.stderr, want) {
 			t.Errorf("%s: want %q, got %+v", args, want, r)
@@ -89,6 +86,18 @@ func TestARepeatedNumberOverridesAndSaysSo(t *testing.T) {
 	r := runCommand(t.Context(), "", strings.Fields("run treap --seed 1 --seed 2 --max-ops 50 --max-ops=50 --ignore fit --ignore bounds --json")...)
 	if r.targets(t, exitClean)[0].Seed != 2 || r.stderr != "warning: --seed is given more than once, and only the last holds: 2\n" {
 		t.Errorf("%+v", r)
+	}
+}
+
+func TestARepeatedNameOverridesAndSaysSo(t *testing.T) {
+	for args, want := range map[string]string{
+		"zerocopy --device cuda --device mock":                             "--device is given more than once, and only the last holds: mock",
+		"--lib libc.so.6 --concurrent=false --prefix no_ --prefix __libc_": "--prefix is given more than once, and only the last holds: __libc_",
+	} {
+		r := runCommand(t.Context(), "", strings.Fields("run --seed 1 --max-ops 50 --parallel 1 --json "+args)...)
+		if len(r.targets(t, exitClean)) != 1 || !strings.Contains(r.stderr, want) {
+			t.Errorf("%s: %+v", args, r)
+		}
 	}
 }
 

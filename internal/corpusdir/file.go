@@ -37,6 +37,13 @@ func readFile(path, folder string) (File, []byte, error) {
 		return File{}, nil, err
 	}
 	defer from.Close() //nolint:errcheck // it was only read
+	// A large file is first parsed without keeping its text, so that refusing it takes little memory.
+	const large = 16 << 20
+	if info, err := from.Stat(); err == nil && info.Size() > large {
+		if _, err := script.ParseFile(path); err != nil {
+			return File{}, nil, err
+		}
+	}
 	var text bytes.Buffer
 	s, err := script.Parse(path, io.TeeReader(from, &text))
 	if err != nil {

@@ -95,7 +95,7 @@ func resolve(path string) (target string, descriptor bool, err error) {
 			return path, true, nil
 		}
 		if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSymlink == 0 {
-			return path, false, nil //nolint:nilerr // the link dangles, and this is the file to make
+			return path, false, checkParents(path) // if the link dangles, this is the file to make
 		}
 		next, err := os.Readlink(path)
 		if err != nil {
@@ -107,6 +107,18 @@ func resolve(path string) (target string, descriptor bool, err error) {
 		path = next
 	}
 	return "", false, about(path, syscall.ELOOP)
+}
+
+// checkParents refuses a path such as missing/../file, as the shell would. It seems to name no file, but
+// may name one once its folder is made.
+func checkParents(path string) error {
+	const up = "/../"
+	last := strings.LastIndex(filepath.ToSlash(path), up)
+	if last < 0 {
+		return nil
+	}
+	_, err := os.Stat(path[:last+len(up)])
+	return about(path, err)
 }
 
 // folder is filepath.Dir without the cleaning, by which link/.. would become the wrong folder.

@@ -133,6 +133,7 @@ func TestWhatCannotBeWrittenIsRefused(t *testing.T) {
 	wantRefused(t, "d", "it is a folder")
 	wantRefused(t, "missing/", "it is a folder")
 	wantRefused(t, "file/x", syscall.ENOTDIR.Error())
+	wantRefused(t, "missing/../file", syscall.ENOENT.Error())
 	wantRefused(t, "loop", syscall.ELOOP.Error())
 	wantFiles(t, "file=the old, loop@")
 }
