@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/allocheck/allocheck/internal/report"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
@@ -91,16 +92,13 @@ const (
 	byPerson
 )
 
-var (
-	toolName    = regexp.MustCompile(`^([0-9a-f]{16}|Fuzz\w*-[0-9a-f]{8})\.ops$`)
-	failureName = regexp.MustCompile(`^[a-z-]+-[0-9a-f]{8}\.ops$`)
-)
+var toolName = regexp.MustCompile(`^([0-9a-f]{16}|Fuzz\w*-[0-9a-f]{8})\.ops$`)
 
 func (f *File) namer() namer {
 	switch name := filepath.Base(f.Path); {
 	case toolName.MatchString(name):
 		return byTool
-	case failureName.MatchString(name):
+	case report.RuleOfFile(name) != "":
 		return byFailure
 	}
 	return byPerson

@@ -177,7 +177,7 @@ func (m *Importer) importFailure(ctx context.Context, checker *bridge.Checker, i
 		return err
 	}
 	// A person may have renamed it since it was first saved.
-	saved, ok := m.store.files.standIn(newFile(string(f.Rule)+"-"+report.Digest(f.Script)+report.Extension, in.folder, f.Script))
+	saved, ok := m.store.files.standIn(newFile(report.FailureName(f.Rule, f.Script), in.folder, f.Script))
 	path := saved.Path
 	if !ok {
 		saver := report.Saver{Dir: filepath.Join(m.store.root, in.folder)}

@@ -57,11 +57,8 @@ func savedScripts(dir string) (paths []string, err error) {
 	return paths, err
 }
 
-var (
-	// gopter breaks long lines at any space.
-	mentionedScript = regexp.MustCompile(`(?:saved\s+as|replayed\s+from)\s+testdata/allocheck/(.+?\.ops)\b`)
-	savedName       = regexp.MustCompile(`^([a-z-]+)-[0-9a-f]{8}\.ops$`)
-)
+// gopter breaks long lines at any space.
+var mentionedScript = regexp.MustCompile(`(?:saved\s+as|replayed\s+from)\s+testdata/allocheck/(.+?\.ops)\b`)
 
 // A source is a fuzz function, test or subtest that failed, with what it printed.
 type source struct {
@@ -119,10 +116,7 @@ func (s *shardRun) keepFailures(j *job, w *workspace, sources []source, log stri
 // keepScript keeps a script, with its page if it has one.
 func (s *shardRun) keepScript(j *job, from source, file string) (failure, error) {
 	text, err := os.ReadFile(file)
-	f := failure{Target: targetOf(j.pkg, from), Test: from.test, Rule: "regression", Text: string(text)}
-	if match := savedName.FindStringSubmatch(filepath.Base(file)); match != nil {
-		f.Rule = match[1]
-	}
+	f := failure{Target: targetOf(j.pkg, from), Test: from.test, Rule: cmp.Or(string(reports.RuleOfFile(file)), "regression"), Text: string(text)}
 	f.Cause = causeOfScript(&f, filepath.Base(file), from.output)
 	err = errors.Join(err, s.keep(&f, filepath.Base(file), text))
 	picture := strings.TrimSuffix(file, ".ops") + ".html"

@@ -53,8 +53,8 @@ func (s *Saver) Save(f *search.Failure) (string, error) {
 
 // pathFor returns where a failure belongs, and whether somebody else has put its script there.
 func (s *Saver) pathFor(f *search.Failure) (path string, exists bool) {
-	stem := filepath.Join(s.Dir, string(f.Rule)+"-"+Digest(f.Script))
-	path = stem + Extension
+	path = filepath.Join(s.Dir, FailureName(f.Rule, f.Script))
+	stem := strings.TrimSuffix(path, Extension)
 	for n := 2; ; n++ {
 		if _, err := os.Lstat(path); err != nil || path == s.made {
 			return path, false

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
@@ -42,6 +43,21 @@ func TestPattern(testName string) string {
 func Digest(s script.Script) string {
 	sum := sha256.Sum256([]byte(s.String()))
 	return hex.EncodeToString(sum[:4])
+}
+
+// FailureName returns the name of the file for a script that breaks a rule.
+func FailureName(rule machine.Rule, s script.Script) string {
+	return string(rule) + "-" + Digest(s) + Extension
+}
+
+var failureName = regexp.MustCompile(`^([a-z-]+)-[0-9a-f]{8}\.ops$`)
+
+// RuleOfFile returns the rule in a file's name, or "" if that is none that FailureName gives.
+func RuleOfFile(path string) machine.Rule {
+	if match := failureName.FindStringSubmatch(filepath.Base(path)); match != nil {
+		return machine.Rule(match[1])
+	}
+	return ""
 }
 
 // Saved lists the scripts in dir, in order of name. A missing folder has none.

@@ -133,7 +133,6 @@ func (r *result) readSaved(dir string) error {
 		return err
 	}
 	s, err := script.ParseFile(paths[0])
-	name := filepath.Base(paths[0])
-	r.Steps, r.Rule = len(s.Steps), props.Rule(name[:strings.LastIndex(name, "-")])
+	r.Steps, r.Rule = len(s.Steps), props.Rule(report.RuleOfFile(paths[0]))
 	return err
 }
