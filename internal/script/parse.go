@@ -120,7 +120,7 @@ func (p *parser) line(words [][]byte) error {
 		return p.param(i, words[1:])
 	}
 	if isSetting(string(words[0])) {
-		return p.setting(strings.Fields(string(bytes.Join(words, []byte(" ")))))
+		return p.setting(string(bytes.Join(words, []byte(" "))))
 	}
 	return p.step(nil, words)
 }

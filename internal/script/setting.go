@@ -58,8 +58,8 @@ func isSetting(word string) bool {
 }
 
 // setting reads a line that begins with a word for which isSetting holds.
-func (p *parser) setting(words []string) error {
-	words = strings.Fields(strings.ToLower(strings.Join(words, " ")))
+func (p *parser) setting(line string) error {
+	words := strings.Fields(strings.ToLower(line))
 	switch s := &p.script.Settings; {
 	case p.steps.records.Len() > 0:
 		return fmt.Errorf("%s must come before the first step", words[0])

@@ -49,7 +49,7 @@ type Cursor struct {
 }
 
 // Cursor returns a cursor before the first event.
-func (d *Device) Cursor() *Cursor { return &Cursor{rest: d.packed} }
+func (d *Device) Cursor() *Cursor { return &Cursor{rest: d.packed.Chunks()} }
 
 // Next sets e to the next event, or reports false after the last.
 func (c *Cursor) Next(e *Event) bool {
@@ -86,23 +86,14 @@ func uvarint(b []byte, at int) (n uint64, next int) {
 
 // pack appends an event. lines is how far it stands from the one before.
 func (d *Device) pack(e Event, lines int) {
-	const chunkBytes, longest = 1 << 20, 1 + 4*binary.MaxVarintLen64
-	if len(d.packed) == 0 {
-		d.packed = [][]byte{nil}
-	} else if len(d.packed[len(d.packed)-1]) > chunkBytes-longest {
-		d.packed = append(d.packed, make([]byte, 0, chunkBytes))
-	}
-	last := &d.packed[len(d.packed)-1]
-	b := append(*last, byte(e.Kind)|byte(bits.TrailingZeros64(max(e.Align, 1)))<<2)
+	var room [1 + 4*binary.MaxVarintLen64]byte
+	b := append(room[:0], byte(e.Kind)|byte(bits.TrailingZeros64(max(e.Align, 1)))<<2)
 	if b = binary.AppendUvarint(b, uint64(e.Block)); e.Kind != Free {
 		b = binary.AppendUvarint(b, e.Size)
 	}
 	if e.Kind != Alloc {
 		b = binary.AppendUvarint(b, e.Was)
 	}
-	*last = binary.AppendVarint(b, int64(lines))
+	d.packed.Add(binary.AppendVarint(b, int64(lines)))
 	d.Len++
 }
-
-// Line returns where the file has the event behind the last step; see Format.Unit.
-func (s *Steps) Line() int { return s.cursor.line }

@@ -57,9 +57,9 @@ func (p *profileReader) add(e *profileEvent, failed bool) error {
 	if err != nil {
 		return err
 	}
-	allocated, reserved := p.takeBytes("Total Allocated", &e.Args.Allocated), p.takeBytes("Total Reserved", &e.Args.Reserved)
+	allocated, reserved := p.optionalBytes("Total Allocated", e.Args.Allocated), p.optionalBytes("Total Reserved", e.Args.Reserved)
 	if failed {
-		h.failed = append(h.failed, FailedRequest{Size: p.takeBytes("Bytes", &e.Args.Bytes), Line: p.line})
+		h.failed = append(h.failed, FailedRequest{Size: p.optionalBytes("Bytes", e.Args.Bytes), Line: p.line})
 		p.events++
 		return p.checkEvents(p.events)
 	}
@@ -85,11 +85,9 @@ func (p *profileReader) add(e *profileEvent, failed bool) error {
 	return p.checkEvents(p.events)
 }
 
-// takeBytes reads a size that the events can be played without, or returns 0. It empties the field,
-// since the next event may lack it.
-func (p *profileReader) takeBytes(name string, field *json.RawMessage) uint64 {
-	value := *field
-	if *field = value[:0]; len(value) == 0 {
+// optionalBytes reads a size that the events can be played without, or returns 0.
+func (p *profileReader) optionalBytes(name string, value json.RawMessage) uint64 {
+	if len(value) == 0 {
 		return 0
 	}
 	n, err := wholeField(name, value)

@@ -45,6 +45,9 @@ func (s *Steps) Next() (script.Step, bool) {
 	return e.Step(s.names[e.Block]), true
 }
 
+// Line returns where the file has the event behind the last step; see Format.Unit.
+func (s *Steps) Line() int { return s.cursor.line }
+
 // Step returns the event as a step on the block called name.
 func (e Event) Step(name script.Name) script.Step {
 	step := script.Step{Op: blockdef.Alloc, Name: name, Args: [script.MaxArgs]uint64{e.Size, e.Align}}

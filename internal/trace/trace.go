@@ -9,6 +9,8 @@ package trace
 import (
 	"errors"
 	"fmt"
+
+	"github.com/allocheck/allocheck/internal/base/chunked"
 )
 
 // The limits on what Read takes.
@@ -94,7 +96,7 @@ type Device struct {
 	PeakReserved  uint64 // bytes that PyTorch's allocator held
 	EarlierBytes  uint64 // of the blocks that WithEarlier adds
 
-	packed      [][]byte // no event spans two chunks
+	packed      chunked.Records // one for each event
 	withEarlier *Device
 }
 

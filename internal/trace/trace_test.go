@@ -267,8 +267,8 @@ func TestEventsSurvivePacking(t *testing.T) {
 		d.pack(e, e.Line-line)
 		want, line = append(want, e), e.Line
 	}
-	if len(d.packed) < 2 || d.Len != len(want) || !slices.Equal(slices.Collect(d.Events()), want) {
-		t.Errorf("%d events in %d chunks differ from the %d that went in", d.Len, len(d.packed), len(want))
+	if len(d.packed.Chunks()) < 2 || d.Len != len(want) || !slices.Equal(slices.Collect(d.Events()), want) {
+		t.Errorf("%d events in %d chunks differ from the %d that went in", d.Len, len(d.packed.Chunks()), len(want))
 	}
 }
 

@@ -31,6 +31,9 @@ func (r *Records) Add(record []byte) {
 	r.n++
 }
 
+// Chunks returns the bytes of the records in order, for a caller that decodes them itself.
+func (r *Records) Chunks() [][]byte { return r.chunks }
+
 // All gives a Reader at the start of each record in turn. The loop's body must read the whole record.
 func (r *Records) All() iter.Seq[*Reader] {
 	return func(yield func(*Reader) bool) {
