@@ -31,6 +31,7 @@ var layers = []layer{
 	{folder: "internal/base"},
 	{folder: "internal/script"},
 	{folder: "internal/machine"},
+	{folder: "internal/gocode"},
 	{folder: "internal/run"},
 	{folder: "internal/generate", without: []string{"internal/run"}},
 	{folder: "internal/wire", without: []string{"internal/run"}},

@@ -48,6 +48,10 @@ type Failure struct {
 	// After shrinking, the script broke the rule in Replayed of Replays tries.
 	Replays, Replayed int
 
+	// Code is the script as plain Go statements, to paste into a bug report. They call a function named
+	// open, which is the one that the description has, and panic for as long as the bug is there.
+	Code string
+
 	account string
 }
 
@@ -78,7 +82,7 @@ func newReport(r *search.Report, origin ...string) Report {
 	if f := r.Failure; f != nil {
 		out.Failure = &Failure{
 			Rule: Rule(f.Rule), Message: f.Message, Steps: len(f.Script.Steps), Script: f.Script.String(), Stack: f.Stack,
-			Replays: f.Replays, Replayed: f.Replayed, account: report.Failure(f, origin...),
+			Replays: f.Replays, Replayed: f.Replayed, Code: f.Code, account: report.Failure(f, origin...),
 		}
 		for _, caveat := range report.Caveats(f) {
 			out.Failure.Message += "\n" + caveat

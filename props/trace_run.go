@@ -134,7 +134,8 @@ func (t *traceRun) unshrunk(found *run.Result, end int64) *search.Failure {
 	f.Script.Steps = slices.DeleteFunc(f.Script.Steps, func(step script.Step) bool { return step.Name == 0 })
 	f.Script.Params = found.Script.Params
 	f.Advice = strings.TrimSpace("The script has only some of the last steps: play the trace to see the failure again. " + f.Advice)
-	return f
+	f.Shown = "" // it may speak of blocks from before these steps
+	return f.WithCode(t.target)
 }
 
 // excerpt returns the steps from one index up to another. withLive puts before them an alloc of each

@@ -28,6 +28,11 @@ type Defect struct {
 
 	Allocator *Allocator // the description behind Target, for a plain allocator
 	Queue     *Queue     // the same, for a plain queue
+
+	// Open is the function that Target was described with, if users can describe its kind. The
+	// statements of Failure.Code call it. Its type differs by kind, hence any.
+	Open any
+	Base string // the name of its base
 }
 
 // newDefect returns a defect whose target is no plain allocator or queue.
@@ -57,6 +62,7 @@ type Base struct {
 
 	Allocator *Allocator // as in a Defect
 	Queue     *Queue
+	Open      any
 }
 
 var (
@@ -67,7 +73,10 @@ var (
 // register adds a base and its defects. Files call it from init.
 func register(base Base, ofBase ...Defect) {
 	bases = append(bases, base)
-	defects = append(defects, ofBase...)
+	for _, d := range ofBase {
+		d.Base = base.Name
+		defects = append(defects, d)
+	}
 }
 
 // All returns the defects, in order of name.

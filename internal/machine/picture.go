@@ -9,8 +9,9 @@ import (
 
 // A Picture is what a run looked like, step by step.
 type Picture struct {
-	Notes []string // by step: "at 32"
-	Size  uint64   // of the region, or 0 if none is known
+	Notes    []string  // by step: "at 32"
+	Outcomes []Outcome // by step, up to the last that returned
+	Size     uint64    // of the region, or 0 if none is known
 	// Offsets is set where messages give places as offsets, which start at Base, and not as addresses.
 	Offsets bool
 	Base    uint64
@@ -49,6 +50,13 @@ func (b *PictureBuilder) MoveTo(step int) {
 	defer b.mu.Unlock()
 	// A skipped step gives its number to the next, which must not inherit its note.
 	b.step, b.picture.Notes = step, b.picture.Notes[:min(step, len(b.picture.Notes))]
+}
+
+// Ended is how the runner says what became of a step that it keeps.
+func (b *PictureBuilder) Ended(outcome Outcome) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.picture.Outcomes = append(b.picture.Outcomes, outcome)
 }
 
 // Note sets the comment beside the current step.
@@ -110,5 +118,6 @@ func (b *PictureBuilder) Snapshot() Picture {
 	defer b.mu.Unlock()
 	p := b.picture
 	p.Notes, p.Spans, p.Calls = slices.Clone(p.Notes), slices.Clone(p.Spans), slices.Clone(p.Calls)
+	p.Outcomes = slices.Clone(p.Outcomes)
 	return p
 }

@@ -63,6 +63,12 @@ type Violation struct {
 	Names   []script.Name // the blocks at fault, for the picture
 	Stack   string
 
+	// Shown is a Go condition that holds after the script for as long as the bug is there, over the
+	// variables that the kind's WriteCode assigns. It is empty where the calls fail by themselves.
+	Shown string
+	// CallsAgo, where calls outlive their steps, says whose results Shown speaks of: 0 is the last to begin.
+	CallsAgo int
+
 	// WithoutStep is set if Message quotes the step in progress. It has "the call" in that place, for a
 	// user to whom the step would mean nothing.
 	WithoutStep string
@@ -94,6 +100,12 @@ func (v *Violation) Under(promise Promise) *Violation {
 // Blaming names the blocks at fault.
 func (v *Violation) Blaming(names ...script.Name) *Violation {
 	v.Names = names
+	return v
+}
+
+// ShownBy sets Shown. It takes any, as fmt.Sprintf does.
+func (v *Violation) ShownBy(format string, args ...any) *Violation {
+	v.Shown = fmt.Sprintf(format, args...)
 	return v
 }
 

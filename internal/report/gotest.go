@@ -35,3 +35,14 @@ func GoTest(f *search.Failure, path string) string {
 	}
 }`, name, Digest(f.Script), source, argument)
 }
+
+// Code returns the part of an account that gives a failure as plain Go, or "" if there is none.
+func Code(f *search.Failure) string {
+	switch {
+	case f.Code == "":
+		return ""
+	case len(f.Script.Steps) > maxLines:
+		return "\nAs plain Go it is too long to print. The field Failure.Code has it, in the report of props.Replay.\n"
+	}
+	return "\nAs plain Go for a bug report, where open is the function that you described it with:\n\n" + f.Code
+}

@@ -69,7 +69,7 @@ func (s *Saver) pathFor(f *search.Failure) (path string, exists bool) {
 }
 
 // SaveAndDescribe saves a failure with its page beside it, and returns its account with a Go test to
-// paste. If saving fails, the account says so, and the failure is still reported.
+// paste, and its Code. If saving fails, the account says so, and the failure is still reported.
 func (s *Saver) SaveAndDescribe(f *search.Failure, origin ...string) string {
 	path, err := s.Save(f)
 	details := slices.Clone(origin)
@@ -79,7 +79,7 @@ func (s *Saver) SaveAndDescribe(f *search.Failure, origin ...string) string {
 		details = append(details, "saved as "+filepath.ToSlash(path))
 		details = append(details, s.savePage(path, f, details))
 	}
-	return Failure(f, details...) + "\n\nAs a Go test:\n\n" + GoTest(f, filepath.ToSlash(path)) + "\n"
+	return Failure(f, details...) + "\n\nAs a Go test:\n\n" + GoTest(f, filepath.ToSlash(path)) + "\n" + Code(f)
 }
 
 // savePage writes the page of a failure beside its script, and says what came of that.

@@ -230,7 +230,9 @@ func (c *Caller) apply(s *script.Step, given bool) bool {
 		}
 		return true
 	}
-	cursor.Made++
+	if cursor.Made++; c.env.Picture != nil {
+		c.env.Picture.Ended(outcome)
+	}
 	c.tally.Steps[s.Op]++
 	c.stale.refused = c.stale.refused || outcome == machine.Refused
 	if s.Label != "" {

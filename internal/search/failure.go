@@ -3,6 +3,7 @@ package search
 import (
 	"time"
 
+	"github.com/allocheck/allocheck/internal/gocode"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
@@ -19,7 +20,8 @@ type Failure struct {
 	machine.Violation
 	Script     script.Script
 	Picture    machine.Picture
-	ShrunkFrom int // steps as found
+	ShrunkFrom int    // steps as found
+	Code       string // the script as Go statements; empty for a kind that users cannot describe
 
 	// The script broke the rule again in Replayed of Replays tries.
 	Replays, Replayed int
@@ -30,6 +32,12 @@ type Failure struct {
 
 func newFailure(r *run.Result) *Failure {
 	return &Failure{Violation: *r.Violation, Script: r.Script, Picture: r.Picture, ShrunkFrom: len(r.Script.Steps)}
+}
+
+// WithCode sets the failure's Code, and returns the failure.
+func (f *Failure) WithCode(t machine.Target) *Failure {
+	f.Code = gocode.Of(t, f.Script, &f.Violation, &f.Picture)
+	return f
 }
 
 func (f *Failure) seldomReplays() bool { return 2*f.Replayed <= f.Replays }
@@ -100,7 +108,7 @@ func (p *reproducer) pictureBefore(s script.Script) machine.Picture {
 		return machine.Picture{}
 	}
 	// What comes after the given steps is their teardown, which the failure never got to.
-	picture := machine.Picture{Size: r.Picture.Size, Notes: r.Picture.Notes[:min(last, len(r.Picture.Notes))]}
+	picture := machine.Picture{Size: r.Picture.Size, Notes: r.Picture.Notes[:min(last, len(r.Picture.Notes))], Outcomes: r.Picture.Outcomes[:min(last, len(r.Picture.Outcomes))]}
 	for _, span := range r.Picture.Spans {
 		if span.To >= last {
 			span.To = -1

@@ -15,6 +15,11 @@ import (
 // Reduce shrinks a finding, records its picture, and measures how reliably its script fails. Even
 // with an error, there is a failure.
 func Reduce(ctx context.Context, t machine.Target, c Config, found Finding) (*Failure, error) {
+	f, err := reduceFinding(ctx, t, c, found)
+	return f.WithCode(t), err
+}
+
+func reduceFinding(ctx context.Context, t machine.Target, c Config, found Finding) (*Failure, error) {
 	asFound := newFailure(&found.Result)
 	if asFound.EndedTest == machine.TestFailed && c.Spawn == nil {
 		asFound.Advice = "It is not shrunk, since each try would print the test's message again. Return an error or panic in place of t.Fatal."

@@ -46,7 +46,7 @@ func Replay(ctx context.Context, t machine.Target, c Config, s script.Script, sh
 	case shrink:
 		report.Failure, err = Reduce(ctx, t, c, Finding{Result: r})
 	default:
-		report.Failure = newFailure(&r)
+		report.Failure = newFailure(&r).WithCode(t)
 	}
 	return report, err
 }

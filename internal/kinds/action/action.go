@@ -11,6 +11,7 @@ type Action struct {
 	Name   string
 	Run    func(arg uint64) error // arg is drawn like a size; an error is a failure
 	Resets bool                   // every block or item is gone afterwards
+	Max    uint64                 // if not 0, arg lies in 0..Max, whatever MaxSize is
 }
 
 // most keeps a machine's verbs within what a machine.Move can index.

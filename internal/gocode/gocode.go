@@ -1,0 +1,133 @@
+// Package gocode writes a failure as Go statements, for a reader who has never heard of allocheck.
+//
+// The statements call a function named open, as the description does, and then the fields of what it
+// returned. They panic for as long as the bug is there. They are written from the script and the
+// violation alone, since a crash leaves nothing else, and a picture only adds comments and detail.
+package gocode
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// A Target is a machine.Target whose failures can be written as Go. The kinds that users describe are.
+type Target interface {
+	// WriteCode calls w.Open, and then writes each of w.Steps.
+	WriteCode(w *Writer)
+}
+
+// mostSteps is about what the compiler accepts in one function.
+const mostSteps = 100_000
+
+// Of returns the statements for a script that ends in a violation, or "" if t is no Target.
+func Of(t machine.Target, s script.Script, v *machine.Violation, p *machine.Picture) string {
+	target, ok := t.(Target)
+	switch {
+	case !ok:
+		return ""
+	case len(s.Steps) > mostSteps:
+		return fmt.Sprintf("// The script has %d steps, which is too many for one Go function.\n", len(s.Steps))
+	}
+	w := &Writer{Script: s, Violation: v, picture: p}
+	target.WriteCode(w)
+	if v.Shown != "" {
+		w.Line("%s", PanicIf(v.Shown, v.String()))
+	}
+	return w.text()
+}
+
+// A Writer collects statements. It leaves out the variables and helpers that nothing reads, which Go
+// would reject, and names the packages to import.
+type Writer struct {
+	Script    script.Script
+	Violation *machine.Violation
+
+	picture    *machine.Picture
+	statements []statement
+	note       string // for the next statement
+}
+
+// A statement assigns code to its variables, if it has any.
+type statement struct {
+	variables []string
+	code      string
+	note      string
+	optional  bool // it has no effect, so it goes if nothing reads its variable
+}
+
+// Open writes the call of open with the script's capacity.
+func (w *Writer) Open(variable string) {
+	w.OpenWith(variable, fmt.Sprint(w.Script.Params[script.Capacity]))
+}
+
+// OpenWith writes the call of open with any argument.
+func (w *Writer) OpenWith(variable, argument string) {
+	w.Assign(variable+", err", "open(%s)", argument)
+	w.Line("if err != nil {\n\tpanic(err)\n}")
+}
+
+// Steps yields the script's steps. What happened at each becomes a comment on its first statement.
+func (w *Writer) Steps() iter.Seq2[int, script.Step] {
+	return func(yield func(int, script.Step) bool) {
+		defer func() { w.note = "" }()
+		for i, step := range w.Script.Steps {
+			if w.note = ""; i < len(w.picture.Notes) {
+				w.note = script.Comment(w.picture.Notes[i])
+			}
+			if !yield(i, step) {
+				return
+			}
+		}
+	}
+}
+
+// Outcome returns what became of step i, or machine.Skipped if that is not known.
+func (w *Writer) Outcome(i int) machine.Outcome {
+	if i < len(w.picture.Outcomes) {
+		return w.picture.Outcomes[i]
+	}
+	return machine.Skipped
+}
+
+// Line writes a statement, of any number of lines. It takes any, as fmt.Sprintf does.
+func (w *Writer) Line(format string, args ...any) { w.Assign("", format, args...) }
+
+// Assign writes a call whose results go to variables, which are given as "a, err". A name must have
+// one type throughout.
+func (w *Writer) Assign(variables, format string, args ...any) {
+	names := strings.Fields(strings.ReplaceAll(variables, ",", " "))
+	w.statements = append(w.statements, statement{variables: names, code: fmt.Sprintf(format, args...), note: w.note})
+	w.note = ""
+}
+
+// Helper gives a variable a value that has no effect, such as a function. It is written only if a later
+// statement reads the variable.
+func (w *Writer) Helper(variable, value string) {
+	w.statements = append(w.statements, statement{variables: []string{variable}, code: value, optional: true})
+}
+
+// Var returns the variable for a script's name. It is one of a to h, or ends in _, so it is no keyword
+// and none of the other variables.
+func Var(name script.Name) string {
+	if name >= 1 && name <= 8 {
+		return name.String()
+	}
+	return name.String() + "_"
+}
+
+// PanicIf returns a statement that panics with a message. The condition may begin with a simple statement.
+func PanicIf(condition, message string) string {
+	return fmt.Sprintf("if %s {\n\tpanic(%s)\n}", condition, quote(script.Comment(message)))
+}
+
+// quote prefers a raw string where that saves escapes.
+func quote(text string) string {
+	if strings.ContainsAny(text, `"\`) {
+		return fmt.Sprintf("%#q", text)
+	}
+	return fmt.Sprintf("%q", text)
+}
