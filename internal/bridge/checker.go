@@ -93,7 +93,7 @@ func (c *Checker) CheckGranted() error {
 	if t.Granted() || t.Runs < enoughRuns || t.Ops+t.Skipped < enoughSteps {
 		return nil
 	}
-	return errors.New("nothing was ever granted, so nothing was checked: look at the capacities and sizes in the promises")
+	return errors.New("nothing was ever granted, so nothing was checked: " + c.Spec.WhyUngranted())
 }
 
 // A Verdict is a failure, shrunk, saved and put into words.

@@ -58,7 +58,8 @@ func (m *Mutator) Mutant(s script.Script, given int) (script.Params, []machine.M
 // change draws one part of a move again: its verb, its name or one of its numbers.
 func (m *Mutator) change(move *machine.Move) {
 	r := m.Rand
-	verb := slices.IndexFunc(m.Verbs, func(v machine.Verb) bool { return v.Op == move.Op })
+	same := func(v machine.Verb) bool { return v.Op == move.Op && (!v.Op.Info().Generic || v.Label == move.Label) }
+	verb := slices.IndexFunc(m.Verbs, same)
 	if other := r.Intn(len(m.Verbs)); r.OneIn(6) && !m.Verbs[other].Slow {
 		verb = other
 	}
@@ -68,7 +69,7 @@ func (m *Mutator) change(move *machine.Move) {
 	var drawn machine.Move
 	m.mix.move(r, &drawn, m.Verbs, verb)
 	switch op := m.Verbs[verb].Op; {
-	case op != move.Op:
+	case !same(m.Verbs[verb]):
 		*move = drawn
 	case op.NumArgs() == 0 || op.Role() == script.Uses && r.OneIn(3):
 		move.Pick = drawn.Pick

@@ -12,6 +12,7 @@ var packages = map[string]string{
 	"atomic": "sync/atomic", "bytes": "bytes", "context": "context", "errors": "errors", "fmt": "fmt", "io": "io", "math": "math",
 	"runtime": "runtime", "slices": "slices", "strings": "strings", "sync": "sync", "time": "time", "unsafe": "unsafe",
 	"gpu": "github.com/allocheck/allocheck/gpu", "mock": "github.com/allocheck/allocheck/gpu/mock",
+	"props": "github.com/allocheck/allocheck/props",
 }
 
 // ImportsComment begins the first line of statements that need packages, whose paths follow it.

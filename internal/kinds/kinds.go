@@ -11,6 +11,7 @@ import (
 	_ "github.com/allocheck/allocheck/internal/kinds/arenas/arenadef"
 	_ "github.com/allocheck/allocheck/internal/kinds/batches/batchdef"
 	_ "github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	_ "github.com/allocheck/allocheck/internal/kinds/commands/commanddef"
 	_ "github.com/allocheck/allocheck/internal/kinds/commondef"
 	_ "github.com/allocheck/allocheck/internal/kinds/device/devicedef"
 	_ "github.com/allocheck/allocheck/internal/kinds/lists/listdef"

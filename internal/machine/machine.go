@@ -6,6 +6,7 @@
 package machine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -28,6 +29,13 @@ type Spec struct {
 	Counters []Counter
 	// Fields names the field of the user's description that each step calls, where it has one.
 	Fields map[script.Op]string
+	// Ungranted says why nothing may have been granted, for a kind whose promises are not the place to look.
+	Ungranted string
+}
+
+// WhyUngranted returns the advice for a search in which nothing was granted.
+func (s *Spec) WhyUngranted() string {
+	return cmp.Or(s.Ungranted, "look at the capacities and sizes in the promises")
 }
 
 // MaxCounters is the most counters that a Spec has.

@@ -27,15 +27,19 @@ func (t *Tally) Reach(spec *machine.Spec, labels ...Label) Reach {
 	var r Reach
 	for i, n := range t.Steps {
 		op := script.Op(i)
-		if n > 0 {
+		switch labelled := slices.ContainsFunc(labels, func(l Label) bool { return l.Op == op }); {
+		case labelled && op.Info().Generic: // counted by label
+		case n > 0:
 			r.Steps = append(r.Steps, Count{op.String(), n})
-		} else if t.Offered[op] && !slices.ContainsFunc(labels, func(l Label) bool { return l.Op == op }) {
+		case t.Offered[op] && !labelled:
 			r.Unexercised = append(r.Unexercised, nameStep(spec, op, ""))
 		}
 	}
 	for _, l := range labels {
 		if l.N == 0 {
 			r.Unexercised = append(r.Unexercised, nameStep(spec, l.Op, l.Name))
+		} else if l.Op.Info().Generic {
+			r.Steps = append(r.Steps, Count{l.Op.String() + " " + l.Name, l.N})
 		}
 	}
 	for i, counter := range spec.Counters {

@@ -1,6 +1,9 @@
 package script
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // An Op is a kind of step. Stored fuzz inputs hold these numbers, so one never changes its meaning.
 // Kinds of target declare theirs with Define, and a new step takes a number from FirstExtendedOp up.
@@ -31,21 +34,29 @@ type OpInfo struct {
 	Labelled bool // a label comes before the numbers
 	Args     []Arg
 	Simpler  Op // an Op of the same Role that is worth trying in its place
+
+	// Generic is set where the label alone says what the step does, and what its numbers mean. Generic
+	// steps may share a Word, if they differ in how many numbers they take.
+	Generic bool
 }
 
 var (
 	infos  [NumOps]OpInfo
-	byWord = map[string]Op{}
+	byWord = map[string][]Op{} // fewest arguments first
 )
 
 // Define adds a kind of target's steps to the vocabulary. It is for an init function, and panics if
 // a number or a word is taken.
 func Define(steps map[Op]OpInfo) {
 	for op, info := range steps {
-		if _, taken := byWord[info.Word]; taken || op == 0 || op.Known() || len(info.Args) > MaxArgs {
+		taken := slices.ContainsFunc(byWord[info.Word], func(other Op) bool {
+			return !info.Generic || !other.Info().Generic || other.NumArgs() == len(info.Args)
+		})
+		if taken || op == 0 || op.Known() || len(info.Args) > MaxArgs {
 			panic(fmt.Sprintf("script: step %d, %q, repeats a number or a word, or has over %d arguments", op, info.Word, MaxArgs))
 		}
-		infos[op], byWord[info.Word] = info, op
+		infos[op], byWord[info.Word] = info, append(byWord[info.Word], op)
+		slices.SortFunc(byWord[info.Word], func(a, b Op) int { return a.NumArgs() - b.NumArgs() })
 	}
 }
 

@@ -169,18 +169,19 @@ func (p *parser) param(i int, words [][]byte) error {
 
 // step reads words as a step. name is what stood before the =, if anything.
 func (p *parser) step(name []byte, words [][]byte) error {
-	op, ok := byWord[string(p.toLower(words[0]))]
+	ops, ok := byWord[string(p.toLower(words[0]))]
 	if !ok {
 		return fmt.Errorf("%w %.40q", ErrUnknownStep, words[0])
 	}
 	if p.steps.records.Len() == MaxSteps {
 		return fmt.Errorf("the script is over the limit of %d steps", MaxSteps)
 	}
-	info := op.Info()
-	var form [2 + MaxArgs]string
-	if words = words[1:]; len(words) != len(info.appendOperands(form[:0])) || (name != nil) != (info.Role == Defines) {
-		return fmt.Errorf("%s is written %q", op, info.usage())
+	words = words[1:]
+	op, err := writtenWith(ops, name != nil, len(words))
+	if err != nil {
+		return err
 	}
+	info := op.Info()
 	if info.Role == Uses {
 		name, words = words[0], words[1:]
 	}
@@ -196,13 +197,27 @@ func (p *parser) step(name []byte, words [][]byte) error {
 	}
 	var args [MaxArgs]uint64
 	for i, word := range words {
-		var err error
 		if args[i], err = parseWord(word); err != nil {
 			return fmt.Errorf("%s of %s: %w", info.Args[i].Name, op, err)
 		}
 	}
 	p.steps.add(op, p.toLower(name), label, args[:len(words)])
 	return nil
+}
+
+// writtenWith returns the one of a word's ops that is written with so many operands.
+func writtenWith(ops []Op, defines bool, operands int) (Op, error) {
+	var form [2 + MaxArgs]string
+	for _, op := range ops {
+		if info := op.Info(); operands == len(info.appendOperands(form[:0])) && defines == (info.Role == Defines) {
+			return op, nil
+		}
+	}
+	var usages []string
+	for _, op := range ops {
+		usages = append(usages, strconv.Quote(op.Info().usage()))
+	}
+	return 0, fmt.Errorf("%s is written %s", ops[0], strings.Join(usages, " or "))
 }
 
 // appendOperands lists what follows the step's word.

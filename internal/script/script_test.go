@@ -75,6 +75,7 @@ func TestMistakesNameFileLineAndCause(t *testing.T) {
 		{v + "\nmalloc 1", `x.ops:3: unknown step "malloc"`},
 		{v + "alloc 1", `x.ops:2: alloc is written "NAME = alloc SIZE"`},
 		{v + "a = alloc 1 2", `x.ops:2: alloc is written`},
+		{v + "command put 1 2 3 4", `x.ops:2: command is written "command LABEL" or "command LABEL ARG" or`},
 		{v + "a = free b", `x.ops:2: free is written "free NAME"`},
 		{v + "a =", "x.ops:2: a step must follow"},
 		{v + "a = alloc -1", `x.ops:2: SIZE of alloc: "-1" is not a whole number`},

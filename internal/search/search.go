@@ -126,7 +126,7 @@ func (s *search) finish(ctx context.Context) (Report, error) {
 	case r.Tally.Dropped > 0:
 		err = fmt.Errorf("nothing was checked: an ignored rule cut %d of %d runs short before anything was granted", r.Tally.Dropped, r.Tally.Runs)
 	default:
-		err = fmt.Errorf("nothing was ever granted in %d steps over %d runs, so nothing was checked: look at the capacities and sizes in the promises", r.Tally.Ops, r.Tally.Runs)
+		err = fmt.Errorf("nothing was ever granted in %d steps over %d runs, so nothing was checked: %s", r.Tally.Ops, r.Tally.Runs, s.spec.WhyUngranted())
 	}
 	return r, err
 }

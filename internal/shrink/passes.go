@@ -16,6 +16,7 @@ var (
 	DropNames        = Pass{Name: "drop names", run: (*Shrinker).dropNames}
 	LowerTogether    = Pass{Name: "lower together", run: (*Shrinker).lowerTogether}
 	LowerEach        = Pass{Name: "lower each", run: (*Shrinker).lowerEach}
+	LowerColumns     = Pass{Name: "lower columns", run: (*Shrinker).lowerColumns}
 	SimplifyOps      = Pass{Name: "simplify ops", run: (*Shrinker).simplifyOps}
 	MergePairs       = Pass{Name: "merge pairs", run: (*Shrinker).mergePairs}
 	DropWithCapacity = Pass{Name: "drop with capacity", run: (*Shrinker).dropWithCapacity}
@@ -24,7 +25,7 @@ var (
 // stages are the passes of Minimise, the cheap ones first.
 var stages = [][]Pass{
 	{DropPeriodic, DropStretches, DropOps, DropNames, LowerTogether},
-	{LowerEach, SimplifyOps},
+	{LowerColumns, LowerEach, SimplifyOps},
 	{MergePairs, DropWithCapacity},
 }
 

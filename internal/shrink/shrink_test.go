@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	_ "github.com/allocheck/allocheck/internal/kinds/commands/commanddef" // generic steps
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/script"
 )
@@ -64,6 +65,10 @@ func TestEachPass(t *testing.T) {
 			return s.Steps[0].Args == s.Steps[1].Args && asked(s) >= 600
 		}},
 		{LowerEach, least + "a = alloc 900", least + "a = alloc 513", asks(513)},
+		{LowerColumns, "capacity 900; command put 5 900; command put 3 1; command get 5", least + "command put 0 256; command put 1 0; command get 0", func(s script.Script) bool {
+			put, other, get := s.Steps[0].Args, s.Steps[1].Args, s.Steps[2].Args
+			return put[0] == get[0] && put[0] != other[0] && put[1] == s.Params[script.Capacity]
+		}},
 		{SimplifyOps, least + "a = aligned 8 64", least + "a = alloc 8", asks(8)},
 		{MergePairs, least + "a = alloc 8; b = alloc 8", least + "a = alloc 16", asks(16)},
 		{DropWithCapacity, "capacity 320; a = alloc 64; b = alloc 256", least + "b = alloc 256", func(s script.Script) bool {
