@@ -19,6 +19,9 @@ type Picture struct {
 
 	Calls    []Call // the history of a step that ran goroutines
 	CallStep int    // which step that was
+
+	// StepLanes, for a kind that has neither blocks nor goroutines, names the lane that each step is drawn in.
+	StepLanes []string
 }
 
 // A Span is a block at one place, for as long as it stays there.
@@ -50,6 +53,7 @@ func (b *PictureBuilder) MoveTo(step int) {
 	defer b.mu.Unlock()
 	// A skipped step gives its number to the next, which must not inherit its note.
 	b.step, b.picture.Notes = step, b.picture.Notes[:min(step, len(b.picture.Notes))]
+	b.picture.StepLanes = b.picture.StepLanes[:min(step, len(b.picture.StepLanes))]
 }
 
 // Ended is how the runner says what became of a step that it keeps.
@@ -67,6 +71,13 @@ func (b *PictureBuilder) Note(text string) {
 		b.picture.Notes = append(b.picture.Notes, "")
 	}
 	b.picture.Notes[b.step] = text
+}
+
+// StepLane puts the current step in a lane. A machine that calls it does so for every step.
+func (b *PictureBuilder) StepLane(name string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.picture.StepLanes = append(b.picture.StepLanes, name)
 }
 
 // Region gives the size of the region.
@@ -118,6 +129,6 @@ func (b *PictureBuilder) Snapshot() Picture {
 	defer b.mu.Unlock()
 	p := b.picture
 	p.Notes, p.Spans, p.Calls = slices.Clone(p.Notes), slices.Clone(p.Spans), slices.Clone(p.Calls)
-	p.Outcomes = slices.Clone(p.Outcomes)
+	p.Outcomes, p.StepLanes = slices.Clone(p.Outcomes), slices.Clone(p.StepLanes)
 	return p
 }

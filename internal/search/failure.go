@@ -109,6 +109,7 @@ func (p *reproducer) pictureBefore(s script.Script) machine.Picture {
 	}
 	// What comes after the given steps is their teardown, which the failure never got to.
 	picture := machine.Picture{Size: r.Picture.Size, Notes: r.Picture.Notes[:min(last, len(r.Picture.Notes))], Outcomes: r.Picture.Outcomes[:min(last, len(r.Picture.Outcomes))]}
+	picture.StepLanes = r.Picture.StepLanes[:min(last, len(r.Picture.StepLanes))]
 	for _, span := range r.Picture.Spans {
 		if span.To >= last {
 			span.To = -1

@@ -20,7 +20,7 @@ func TestInChromium(t *testing.T) {
 		run  func(*browser)
 	}{
 		{"steps", stepThrough}, {"addresses", keepAddresses}, {"outside", drawOutside}, {"many-blocks", drawManyBlocks}, {"history", stepHistory},
-		{"plain", stepPlain}, {"targets", listTargets}, {"markup", keepMarkupText},
+		{"lanes", stepLanes}, {"plain", stepPlain}, {"targets", listTargets}, {"markup", keepMarkupText},
 		{"trace", exploreTrace}, {"scattered", keepTraceAddresses}, {"coarse", drawCoarse}, {"empty", drawEmptyTrace},
 		{"loaded", drawBeforeLoad},
 	} {
@@ -160,6 +160,31 @@ func stepHistory(b *browser) {
 		const [box, view] = [selector, ".lanes .scrolls"].map((s) => document.querySelector(s).getBoundingClientRect());
 		return view.left <= box.left && box.right <= view.right;
 	})`)
+}
+
+func stepLanes(b *browser) {
+	f := &search.Failure{
+		Violation: *machine.RulePanic.Broke("wrong"),
+		Script:    parse(b.t, "action put 10\naction put 2\naction get 10\nvalidate\n"),
+		Picture:   machine.Picture{StepLanes: []string{"key 10", "key 2", "key 10", ""}},
+	}
+	b.open(Run([]Target{failed("machine", f)}))
+	b.screenshot("lanes")
+	b.want(".lanes li", "key 2|key 10|other steps")
+	b.want(".call", "put 10|put 2|get 10|validate")
+	b.want(".call.blamed.current", "validate")
+	b.press("ArrowLeft")
+	b.want(".call.current", "get 10")
+	b.mouse("mousePressed", ".call rect", 0.5, 0.5)
+	b.mouse("mouseReleased", ".call rect", 0.5, 0.5)
+	b.want(".status", "Step 1 of 4 action put 10")
+
+	f.Picture.StepLanes = []string{markup, markup, markup, markup}
+	b.open(Run([]Target{failed("machine", f)}))
+	b.want(".lanes li", markup)
+	f.Picture.StepLanes = []string{"key 1"} // as when the last steps left no picture
+	b.open(Run([]Target{failed("machine", f)}))
+	b.want(".lanes li", "key 1|other steps")
 }
 
 func stepPlain(b *browser) {

@@ -62,6 +62,7 @@ type stepData struct {
 	Text   string `json:"text"`
 	Note   string `json:"note,omitempty"`
 	Name   string `json:"name,omitempty"`
+	Lane   string `json:"lane,omitempty"`
 	Blamed bool   `json:"blamed,omitempty"` // it names a block at fault
 }
 
@@ -100,6 +101,9 @@ func stepsSince(f *search.Failure, first int) []stepData {
 		steps[i].Text = s.String()
 		if first+i < len(f.Picture.Notes) {
 			steps[i].Note = f.Picture.Notes[first+i]
+		}
+		if first+i < len(f.Picture.StepLanes) {
+			steps[i].Lane = f.Picture.StepLanes[first+i]
 		}
 		if s.Op.Role() != script.Plain {
 			steps[i].Name, steps[i].Blamed = s.Name.String(), slices.Contains(f.Names, s.Name)

@@ -58,7 +58,7 @@ func Run(targets []Target) ([]byte, error) {
 		data.Targets = append(data.Targets, targets[i].data())
 		fmt.Fprintf(&plain, "%s\n\n%s\n\n\n", targets[i].Name, targets[i].Account)
 	}
-	return render(title, plain.String(), data, "blocks.js", "history.js", "failure.js", "run.js")
+	return render(title, plain.String(), data, "blocks.js", "history.js", "lanes.js", "failure.js", "run.js")
 }
 
 func (t *Target) data() targetData {

@@ -7,7 +7,8 @@ class FailureView {
     this.status = html("p", { class: "status", "aria-live": "polite" });
     if (failure.spans.length > 0) this.blocks = new BlockPicture(failure, (step) => this.goTo(step));
     if (failure.calls.length > 0) this.history = new HistoryPicture(failure, (where, what) => this.setStatus(where, what));
-    const pictures = [this.blocks?.node, this.history?.node].filter(Boolean);
+    if (failure.steps.some((step) => step.lane)) this.lanes = new LanePicture(failure, (step) => this.goTo(step));
+    const pictures = [this.blocks?.node, this.history?.node, this.lanes?.node].filter(Boolean);
     this.node = html("div", { class: "failure", tabindex: -1 },
       html("div", { class: pictures.length > 0 ? "beside" : "" },
         pictures.length > 0 && html("div", { class: "pictures" }, pictures), this.scriptCard(id)),
@@ -74,6 +75,7 @@ class FailureView {
     this.rows[this.step].setAttribute("aria-selected", "true");
     this.list.setAttribute("aria-activedescendant", this.rows[this.step].id);
     this.scrollToStep();
+    this.lanes?.show(this.step);
     const { first, steps } = this.failure;
     this.setStatus(`Step ${number(first + this.step + 1)} of ${number(first + steps.length)}`, this.blocks?.show(this.step) ?? steps[this.step].text);
   }
