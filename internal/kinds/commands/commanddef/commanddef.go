@@ -4,6 +4,7 @@ package commanddef
 import (
 	"slices"
 
+	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
@@ -32,3 +33,6 @@ func init() {
 	}
 	script.Define(steps)
 }
+
+// RuleCommand is broken by a command that returns an error.
+var RuleCommand = machine.NewRule("command")
