@@ -4,6 +4,7 @@ package device
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/allocheck/allocheck/gpu"
 	"github.com/allocheck/allocheck/gpu/mock"
@@ -23,8 +24,17 @@ var rules = map[mock.Kind]machine.Rule{
 // Mock returns the mock device for a script's seed. Seed 0, where shrinking ends, runs work as late as
 // it can: that leaves the most work pending, and the order does not change when a step is dropped.
 func Mock(seed uint64) *mock.Device {
-	order := [...]mock.Order{mock.Late, mock.Mixed, mock.Mixed, mock.Early}[seed%4]
-	return mock.New(mock.Seed(seed), mock.Schedule(order))
+	return mock.New(mock.Seed(seed), mock.Schedule(orderOf(seed)))
+}
+
+// MockCode returns the Go expression for what Mock returns.
+func MockCode(seed uint64) string {
+	name := [...]string{mock.Mixed: "Mixed", mock.Late: "Late", mock.Early: "Early"}[orderOf(seed)]
+	return fmt.Sprintf("mock.New(mock.Seed(%d), mock.Schedule(mock.%s))", seed, name)
+}
+
+func orderOf(seed uint64) mock.Order {
+	return [...]mock.Order{mock.Late, mock.Mixed, mock.Mixed, mock.Early}[seed%4]
 }
 
 // FaultOf turns the arguments of a FailNext, whatever they are, into a fault.

@@ -27,6 +27,23 @@ func (h *hints) granted(size uint64) {
 	h.recent[h.next], h.next = size, (h.next+1)%len(h.recent)
 }
 
+// pick chooses one of n blocks, which stand oldest first. n is above 0.
+func (h *hints) pick(c machine.Choice, n int) int {
+	switch c.Aim {
+	case machine.PickOldest:
+		return 0
+	case machine.PickAny:
+		return int(c.N % uint64(n))
+	case machine.PickAfter:
+		return h.freedAt % n
+	case machine.PickBefore:
+		return (h.freedAt + n - 1) % n
+	case machine.PickAlternate:
+		return (h.freedAt + 1) % n
+	}
+	return n - 1
+}
+
 // poolCalls are the device calls that a pool has reason to make. AnyCall is listed most often, since a
 // fault in it is sure to fire.
 var poolCalls = [...]mock.Call{
@@ -34,8 +51,10 @@ var poolCalls = [...]mock.Call{
 	mock.CallSynchronize, mock.CallClose, mock.AnyCall, mock.AnyCall,
 }
 
+// anyValue is the limit of an argument that Aim folds into a few values.
+const anyValue = 1 << 16
+
 func (m *poolMachine[B]) Verbs() []machine.Verb {
-	const anyValue = 1 << 16 // for an argument that Aim folds into a few values
 	limit, twoStreams := m.model.limit, []uint64{0, 1}
 	verbs := []machine.Verb{
 		{Op: pooldef.AllocOn, Flow: machine.Fills, Weight: 100, Max: machine.Limits{limit, anyValue}, Small: machine.Samples{{1, gpu.Align + 1, limit}, twoStreams}},
@@ -63,24 +82,10 @@ func (m *poolMachine[B]) Pick(op script.Op, c machine.Choice) script.Name {
 	if len(from) == 0 {
 		return 0
 	}
-	i := len(from) - 1
-	switch c.Aim {
-	case machine.PickOldest:
-		i = 0
-	case machine.PickAny:
-		i = int(c.N % uint64(len(from)))
-	case machine.PickAfter:
-		i = m.hints.freedAt % len(from)
-	case machine.PickBefore:
-		i = (m.hints.freedAt + len(from) - 1) % len(from)
-	case machine.PickAlternate:
-		i = (m.hints.freedAt + 1) % len(from)
-	case machine.PickSame:
-		if b := m.named[m.hints.last]; b != nil && !b.freed {
-			return b.name
-		}
+	if b := m.named[m.hints.last]; c.Aim == machine.PickSame && b != nil && !b.freed {
+		return b.name
 	}
-	return from[i].name
+	return from[m.hints.pick(c, len(from))].name
 }
 
 func (m *poolMachine[B]) Aim(s *script.Step, i int, c machine.Choice) uint64 {

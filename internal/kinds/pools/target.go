@@ -4,6 +4,9 @@
 // has a kernel read it just before it is freed, so any reuse that the pool fails to order is a race.
 // The mock reports that race; on a real device it shows only when a kernel's checksum comes out wrong.
 // A model beside it judges where blocks go and when the pool may grow or refuse.
+//
+// A Target is a pool that promises what allocators/pool does. A UserTarget (user*.go) is anyone's pool,
+// with the same steps and no policy to keep.
 package pools
 
 import (

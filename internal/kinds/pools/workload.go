@@ -43,7 +43,7 @@ type read struct {
 type blockMemory struct {
 	name        script.Name
 	ptr         gpu.Ptr
-	size        int // rounded
+	size        int // as much as may be used
 	allocStream int // the stream that allocated it
 }
 

@@ -18,9 +18,13 @@ const (
 	TrimCancelled                       // calls Trim with a context that has ended
 )
 
+// AllocOOM is AllocOn while the device is out of memory for its next REFUSALS allocations.
+const AllocOOM script.Op = 141
+
 func init() {
 	script.Define(map[script.Op]script.OpInfo{
 		AllocOn:       {Word: "alloc-on", Role: script.Defines, Args: []script.Arg{{Name: "SIZE", Kind: script.Size}, {Name: "STREAM", Kind: script.Stream}}, Simpler: blockdef.Alloc},
+		AllocOOM:      {Word: "alloc-oom", Role: script.Defines, Args: []script.Arg{{Name: "SIZE", Kind: script.Size}, {Name: "STREAM", Kind: script.Stream}, {Name: "REFUSALS", Kind: script.Count}}, Simpler: AllocOn},
 		FreeOn:        {Word: "free-on", Role: script.Uses, Args: []script.Arg{{Name: "STREAM", Kind: script.Stream}}, Simpler: blockdef.Free},
 		UseOn:         {Word: "use-on", Role: script.Uses, Args: []script.Arg{{Name: "STREAM", Kind: script.Stream}}},
 		SyncOn:        {Word: "sync-on", Args: []script.Arg{{Name: "STREAM", Kind: script.Stream}}},
