@@ -9,6 +9,11 @@ var targetFuzzBestfit = lookup("bestfit")
 // FuzzBestfit is the entry of bestfit for go-fuzz and libFuzzer.
 func FuzzBestfit(data []byte) int { return fuzz.Bytes(targetFuzzBestfit(), data) }
 
+var targetFuzzBestfitCommands = lookup("bestfit/commands")
+
+// FuzzBestfitCommands is the entry of bestfit/commands for go-fuzz and libFuzzer.
+func FuzzBestfitCommands(data []byte) int { return fuzz.Bytes(targetFuzzBestfitCommands(), data) }
+
 var targetFuzzBestfitHigh = lookup("bestfit/high")
 
 // FuzzBestfitHigh is the entry of bestfit/high for go-fuzz and libFuzzer.
@@ -50,6 +55,11 @@ var targetFuzzPool = lookup("pool")
 
 // FuzzPool is the entry of pool for go-fuzz and libFuzzer.
 func FuzzPool(data []byte) int { return fuzz.Bytes(targetFuzzPool(), data) }
+
+var targetFuzzPoolDescribed = lookup("pool/described")
+
+// FuzzPoolDescribed is the entry of pool/described for go-fuzz and libFuzzer.
+func FuzzPoolDescribed(data []byte) int { return fuzz.Bytes(targetFuzzPoolDescribed(), data) }
 
 var targetFuzzQueue = lookup("queue")
 

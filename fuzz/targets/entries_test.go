@@ -6,6 +6,8 @@ import "testing"
 
 func FuzzBestfit(f *testing.F) { native(f, "bestfit") }
 
+func FuzzBestfitCommands(f *testing.F) { native(f, "bestfit/commands") }
+
 func FuzzBestfitHigh(f *testing.F) { native(f, "bestfit/high") }
 
 func FuzzBestfitLocked(f *testing.F) { native(f, "bestfit/locked") }
@@ -21,6 +23,8 @@ func FuzzDifferential(f *testing.F) { native(f, "differential") }
 func FuzzDifferentialBestFit(f *testing.F) { native(f, "differential/best-fit") }
 
 func FuzzPool(f *testing.F) { native(f, "pool") }
+
+func FuzzPoolDescribed(f *testing.F) { native(f, "pool/described") }
 
 func FuzzQueue(f *testing.F) { native(f, "queue") }
 

@@ -12,7 +12,7 @@ func TestWhichTargetsUseADevice(t *testing.T) {
 			got = append(got, e.Name)
 		}
 	}
-	if want := []string{"pool", "queue", "queue/concurrent", "queue/differential", "zerocopy"}; !slices.Equal(got, want) {
+	if want := []string{"pool", "pool/described", "queue", "queue/concurrent", "queue/differential", "zerocopy"}; !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
 	for name, want := range map[string]bool{"pool-early-reuse": true, "queue-short-column": true, "staging-reused": true, "realloc-overlap": false} {
