@@ -91,8 +91,8 @@ func (s *Shrinker) halve() bool {
 	return s.try(c)
 }
 
-// lowerWithCapacity takes what c has lost of its capacity from its large numbers too, for a
-// failure that depends on how much room is left.
+// lowerWithCapacity takes what c has lost of its capacity from its large sizes and offsets too, for
+// a failure that depends on how much room is left.
 func (s *Shrinker) lowerWithCapacity(c script.Script) bool {
 	lost := s.best.Script.Params[script.Capacity] - s.Bounds.Clamp(c.Params)[script.Capacity]
 	if lost == 0 || len(c.Steps) > LongScript {
@@ -100,10 +100,13 @@ func (s *Shrinker) lowerWithCapacity(c script.Script) bool {
 	}
 	all := c.Clone()
 	for i, step := range c.Steps {
-		if step.Args[0] > lost {
+		for j, arg := range step.Op.Info().Args {
+			if j > 0 && arg.Kind != script.Offset || step.Args[j] <= lost {
+				continue
+			}
 			one := c.Clone()
-			one.Steps[i].Args[0] -= lost
-			all.Steps[i].Args[0] -= lost
+			one.Steps[i].Args[j] -= lost
+			all.Steps[i].Args[j] -= lost
 			if s.try(one) {
 				return true
 			}
