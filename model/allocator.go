@@ -62,6 +62,24 @@ func (a *Allocator) AllocAligned(size, align uint64) (uint64, error) {
 	return a.insert(block), nil
 }
 
+// AllocAt returns offset, if a block can lie there: inside one hole, in whole granules from Base.
+func (a *Allocator) AllocAt(offset, size uint64) (uint64, error) {
+	need, ok := a.need(size)
+	if !ok {
+		return 0, allocators.ErrSize
+	}
+	block := span{offset - a.Base - a.Overhead, need}
+	for i := range len(a.blocks) + 1 {
+		hole := a.gap(i)
+		if need <= hole.size && block.start-hole.start <= hole.size-need && block.start%max(a.Granule, 1) == 0 {
+			a.counts.Allocs++
+			return a.insert(block), nil
+		}
+	}
+	a.counts.Refusals++
+	return 0, allocators.ErrNoSpace
+}
+
 // Free takes back the block at an offset.
 func (a *Allocator) Free(offset uint64) error {
 	i := a.find(offset)

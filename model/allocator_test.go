@@ -57,6 +57,20 @@ func TestAllocatorChoosesByPolicy(t *testing.T) {
 	}
 }
 
+func TestAllocatorGrantsANamedRangeOnlyInsideOneHole(t *testing.T) {
+	for _, c := range []struct {
+		offset, size uint64
+		free         bool
+	}{
+		{0, 20, true}, {0, 21, false}, {29, 1, false}, {30, 10, true}, {35, 5, true}, {35, 6, false},
+		{139, 1, true}, {139, 2, false}, {140, 1, false}, {math.MaxUint64, 2, false},
+	} {
+		if got, err := withHoles(t, model.FirstFit).AllocAt(c.offset, c.size); (err == nil) != c.free || c.free && got != c.offset {
+			t.Errorf("%+v: got %d, %v", c, got, err)
+		}
+	}
+}
+
 func TestAllocatorReallocStaysThenSlidesThenMoves(t *testing.T) {
 	for _, c := range []struct{ size, want uint64 }{{1, 20}, {20, 20}, {21, 0}, {40, 0}} {
 		if got, err := withHoles(t, model.FirstFit).Realloc(20, c.size); got != c.want || err != nil {

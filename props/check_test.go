@@ -117,6 +117,8 @@ func TestCheckSavesAFailureAndReplaysItFirst(t *testing.T) {
 		t.Errorf("a pass changed what is saved: %q", saved)
 	}
 
+	out, code, _ := strings.Cut(out, "As plain Go")
+	wantInOutput(t, code, `open\(256\)`, `heap\.Alloc\(1\)`)
 	pasted := regexp.MustCompile(`(?s)func TestPanic_.*\}`).FindString(out)
 	if _, err := parser.ParseFile(token.NewFileSet(), "", "package p\n"+pasted, 0); err != nil || pasted == "" {
 		t.Fatalf("the test to paste is not Go: %v\n%s", err, out)

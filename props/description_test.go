@@ -44,6 +44,7 @@ func TestSenselessDescriptionsNameTheField(t *testing.T) {
 		{"FreeOrder", promising(props.Promises{FreeOrder: 9})},
 		{"Fit 9", promising(props.Promises{Fit: 9})},
 		{"Fit needs Bounded", promising(props.Promises{Fit: props.BestFit})},
+		{"Full needs Bounded", promising(props.Promises{Full: errFull})},
 		{"Heap.Memory", promising(props.Promises{Fit: props.BestFit, Bounded: true})},
 		{"Overhead", promising(props.Promises{Bounded: true, MaxCapacity: 512, Overhead: 512})},
 		{"Extra[0].Name", acting(props.Action{Run: run})},

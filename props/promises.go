@@ -9,8 +9,8 @@ import "github.com/allocheck/allocheck/internal/kinds/blocks"
 // 0 bytes may be refused or give an empty block, which has no address and takes no room.
 //
 // MinCapacity, MaxCapacity, MaxSize, MaxAlign, MaxBlocks, NoZeroSize and FreeOrder limit what it is
-// asked. Bounded, Recovers, Fit (with MinHole, Granule and Overhead), Align, ReallocKeepsAlign, Zeroed,
-// OwnsCap, RejectsBadFree and Concurrent are the claims. [blocks.Promises] describes each field.
+// asked. Bounded, Full, Recovers, Fit (with MinHole, Granule and Overhead), Align, ReallocKeepsAlign,
+// Zeroed, OwnsCap, RejectsBadFree and Concurrent are the claims. [blocks.Promises] describes each field.
 type Promises = blocks.Promises
 
 // An Order is the order in which an allocator takes its blocks back.

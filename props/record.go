@@ -35,7 +35,21 @@ func Record(h Heap, w io.Writer) Heap {
 		}
 	}
 	if h.Realloc != nil {
-		out.Realloc = func(b []byte, size int) ([]byte, error) { return r.realloc(h.Realloc, b, size) }
+		out.Realloc = func(b []byte, size int) ([]byte, error) {
+			return r.realloc(b, size, 0, func() ([]byte, error) { return h.Realloc(b, size) })
+		}
+	}
+	if h.ReallocAligned != nil {
+		out.ReallocAligned = func(b []byte, size, align int) ([]byte, error) {
+			return r.realloc(b, size, align, func() ([]byte, error) { return h.ReallocAligned(b, size, align) })
+		}
+	}
+	if h.Footprint != nil {
+		out.Footprint = func() uint64 { // it is no step, but it takes its turn
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			return h.Footprint()
+		}
 	}
 	if h.Free != nil {
 		out.Free = func(b []byte) error { return r.free(h.Free, b) }
@@ -133,18 +147,22 @@ func (r *recorder) define(op script.Op, size, align int, call func() ([]byte, er
 	return b, err
 }
 
-func (r *recorder) realloc(realloc func([]byte, int) ([]byte, error), old []byte, size int) ([]byte, error) {
+// realloc makes a call of ReallocAligned, or of Realloc if align is 0.
+func (r *recorder) realloc(old []byte, size, align int, call func() ([]byte, error)) ([]byte, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	call := func() ([]byte, error) { return realloc(old, size) }
+	op, opIfNew := blockdef.Realloc, blockdef.Alloc
+	if align != 0 {
+		op, opIfNew = blockdef.ReallocAligned, blockdef.Aligned
+	}
 	key, name := r.find(old)
 	if name == 0 {
 		if old != nil {
 			r.write("# the next step was a realloc of a block from outside the recording\n")
 		}
-		return r.define(blockdef.Alloc, size, 0, call)
+		return r.define(opIfNew, size, align, call)
 	}
-	b, granted, err := r.request(blockdef.Realloc, name, size, 0, call)
+	b, granted, err := r.request(op, name, size, align, call)
 	if granted {
 		r.forget(key)
 		r.live[keyOf(b)] = append(r.live[keyOf(b)], name)

@@ -22,11 +22,12 @@ const (
 	RuleAlignment Rule = "alignment" // a block is not aligned as asked or promised
 	RuleShort     Rule = "short"     // a block is shorter than asked
 	RuleBounds    Rule = "bounds"    // a block lies outside the region, or past the capacity
-	RuleMoved     Rule = "moved"     // a live block's offset changed unbidden
-	RuleRefusal   Rule = "refusal"   // a request was refused without Bounded
+	RuleMoved     Rule = "moved"     // a live block's offset changed unbidden, or AllocAt gave another
+	RuleRefusal   Rule = "refusal"   // a request was refused without Bounded, or with another error than Full
 	RuleFree      Rule = "free"      // Free rejected a live block
 	RuleFit       Rule = "fit"       // the wrong hole, or a refusal while one fits
 	RuleRecovers  Rule = "recovers"  // emptied, it refuses what it granted when new
 	RuleZeroed    Rule = "zeroed"    // a new block is not zero
 	RuleBadFree   Rule = "bad-free"  // a second Free returned no error
+	RuleLeak      Rule = "leak"      // Footprint grows on and on under a cycle that frees all that it allocates
 )

@@ -12,23 +12,24 @@ type Target handle.Target
 // A Heap is one instance of an allocator that hands out memory. A nil field is an operation that
 // it lacks.
 //
-// Alloc is required. AllocAligned, Realloc, Free, Reset, Validate, Close and Extra are the other
-// operations, and Memory is the region that it carves up, if known. [blocks.Heap] describes each field.
+// Alloc is required. AllocAligned, Realloc, ReallocAligned, Free, Reset, Validate, Close and Extra are
+// the other operations. Memory is the region that it carves up, if known, and Footprint turns on the
+// rule "leak". [blocks.Heap] describes each field.
 type Heap = blocks.Heap
 
 // Ranges is one instance of an allocator that hands out offsets. H is whatever it needs to free
 // one. A nil field is an operation that it lacks.
 //
-// Alloc and Offset are required. AllocAligned, Realloc, Free, Reset, Validate, Close and Extra are the
-// other operations, Bytes gives a block's memory, and Base and Size are the region that it carves up.
-// [blocks.Ranges] describes each field.
+// Alloc and Offset are required. AllocAligned, AllocAt, Realloc, Free, Reset, Validate, Close and Extra
+// are the other operations. Bytes gives a block's memory, Base and Size are the region that it carves up,
+// and Footprint turns on the rule "leak". [blocks.Ranges] describes each field.
 type Ranges[H any] = blocks.Ranges[H]
 
 // An Action is one more operation: trim, compact, flush a cache. It moves no block of a Heap, but
 // the offsets of Ranges are read again after it.
 //
-// Name labels it in scripts. Run gets an argument that is drawn like a size, and its error is a
-// failure. Resets says that every block or item is gone afterwards. See [action.Action].
+// Name labels it in scripts. Run gets an argument that is drawn like a size, or from 0 to Max if that
+// is set, and its error is a failure. Resets says that every block or item is gone afterwards. See [action.Action].
 type Action = action.Action
 
 // ForHeap describes an allocator that hands out memory. open makes a fresh instance for each run.

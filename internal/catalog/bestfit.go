@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"github.com/allocheck/allocheck/allocators"
 	"github.com/allocheck/allocheck/allocators/bestfit"
 	"github.com/allocheck/allocheck/props"
 )
@@ -23,6 +24,7 @@ func init() {
 // bestfitTarget adds to p what best fit always promises.
 func bestfitTarget(p props.Promises, base uint64) props.Target {
 	p.Bounded, p.Recovers, p.RejectsBadFree, p.Fit, p.Align = true, true, true, props.BestFit, p.Granule
+	p.Full = allocators.ErrNoSpace
 	opts := []bestfit.Option{bestfit.Granule(p.Granule), bestfit.Base(base)}
 	if p.Concurrent {
 		opts = append(opts, bestfit.Locked())

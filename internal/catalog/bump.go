@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"github.com/allocheck/allocheck/allocators"
 	"github.com/allocheck/allocheck/allocators/bump"
 	"github.com/allocheck/allocheck/internal/kinds/arenas"
 	"github.com/allocheck/allocheck/internal/kinds/lists"
@@ -17,8 +18,8 @@ func init() {
 		Target: wrap(lists.Bump()),
 	})
 	register(Entry{
-		Name: "bump/heap", About: "the bump arena with a limit, through ForHeap: wide alignments, and recovery after Reset",
-		Target: props.ForHeap(props.Promises{Align: 8, Zeroed: true, OwnsCap: true, Bounded: true, Recovers: true}, openBumpHeap),
+		Name: "bump/heap", About: "the bump arena with a limit, through ForHeap: wide alignments, and its recovery and footprint after Reset",
+		Target: props.ForHeap(props.Promises{Align: 8, Zeroed: true, OwnsCap: true, Bounded: true, Recovers: true, Full: allocators.ErrNoSpace}, openBumpHeap),
 	})
 }
 
@@ -27,5 +28,8 @@ func openBumpHeap(capacity int) (props.Heap, error) {
 	if err != nil {
 		return props.Heap{}, err
 	}
-	return props.Heap{Alloc: a.Alloc, AllocAligned: a.AllocAligned, Reset: a.Reset, Validate: a.Validate, Close: a.Close}, nil
+	return props.Heap{
+		Alloc: a.Alloc, AllocAligned: a.AllocAligned, Reset: a.Reset, Validate: a.Validate, Close: a.Close,
+		Footprint: func() uint64 { return a.Stats().Capacity },
+	}, nil
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"github.com/allocheck/allocheck/allocators"
 	"github.com/allocheck/allocheck/allocators/treap"
 	"github.com/allocheck/allocheck/internal/catalog/differential"
 	"github.com/allocheck/allocheck/props"
@@ -29,7 +30,7 @@ func init() {
 // treapTarget adds to p what the treap always promises.
 func treapTarget(p props.Promises, open func(capacity, granule int, opts ...treap.Option) (*treap.Heap, error)) props.Target {
 	p.Bounded, p.Recovers, p.RejectsBadFree, p.OwnsCap = true, true, true, true
-	p.Overhead, p.Align = treap.Overhead, p.Granule
+	p.Overhead, p.Align, p.Full = treap.Overhead, p.Granule, allocators.ErrNoSpace
 	opts := []treap.Option{treap.Granule(int(p.Granule))}
 	if p.Fit == props.WorstFit {
 		opts = append(opts, treap.WorstFit())

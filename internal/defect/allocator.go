@@ -19,8 +19,18 @@ func (a Allocator) target() props.Target {
 	return props.ForRanges(a.Promises, a.Ranges)
 }
 
-func (a Allocator) base(name string) Base { return Base{Name: name, Target: a.target(), Allocator: &a} }
+// open returns whichever function is set, as Defect.Open takes it.
+func (a Allocator) open() any {
+	if a.Heap != nil {
+		return a.Heap
+	}
+	return a.Ranges
+}
+
+func (a Allocator) base(name string) Base {
+	return Base{Name: name, Target: a.target(), Allocator: &a, Open: a.open()}
+}
 
 func (a Allocator) defect(name string, shortest int, about string, rules ...props.Rule) Defect {
-	return Defect{Name: name, About: about, Target: a.target(), Allocator: &a, Rules: rules, Shortest: shortest}
+	return Defect{Name: name, About: about, Target: a.target(), Allocator: &a, Open: a.open(), Rules: rules, Shortest: shortest}
 }

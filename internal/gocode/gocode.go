@@ -93,6 +93,9 @@ func (w *Writer) Outcome(i int) machine.Outcome {
 	return machine.Skipped
 }
 
+// StartsAtZero reports whether places are known to be offsets from 0.
+func (w *Writer) StartsAtZero() bool { return w.picture.Offsets && w.picture.Base == 0 }
+
 // Line writes a statement, of any number of lines. It takes any, as fmt.Sprintf does.
 func (w *Writer) Line(format string, args ...any) { w.Assign("", format, args...) }
 

@@ -45,7 +45,7 @@ func (r *reader) readScript(l *lines) error {
 			r.line = 0
 			return err
 		}
-		allocates = allocates || step.Op == blockdef.Alloc || step.Op == blockdef.Aligned
+		allocates = allocates || step.Op == blockdef.Alloc || step.Op == blockdef.Aligned || step.Op == blockdef.AllocAt
 	}
 	if !allocates {
 		r.builders = nil
@@ -56,14 +56,14 @@ func (r *reader) readScript(l *lines) error {
 func (b *builder) readStep(s script.Step) error {
 	name := uint64(s.Name) + 1 // 0 is a name, and no address
 	switch s.Op {
-	case blockdef.Alloc:
+	case blockdef.Alloc, blockdef.AllocAt: // a trace leaves the place to the allocator
 		return b.alloc(name, s.Args[0], 0)
 	case blockdef.Aligned:
 		if bits.OnesCount64(s.Args[1]) == 1 {
 			return b.alloc(name, s.Args[0], s.Args[1])
 		}
 		b.Failed++
-	case blockdef.Realloc:
+	case blockdef.Realloc, blockdef.ReallocAligned:
 		return b.realloc(name, name, s.Args[0])
 	case blockdef.Free:
 		b.free(name)

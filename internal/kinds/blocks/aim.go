@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"github.com/allocheck/allocheck/internal/base/sat"
+	"github.com/allocheck/allocheck/internal/kinds/action"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
@@ -34,12 +36,20 @@ func (m *blockMachine) Aim(s *script.Step, i int, c machine.Choice) uint64 {
 	switch {
 	case s.Op == commondef.Race:
 		return aimRace(s.Op.ArgKind(i), c)
+	case s.Op == blockdef.Repeat:
+		return m.aimRepeat(s, i, c)
+	case s.Op == commondef.Action:
+		if a := action.Find(m.extra, s.Label); a != nil && a.Max != 0 {
+			return aimArg(a.Max, c)
+		}
+	case s.Op.ArgKind(i) == script.Offset:
+		return m.aimOffset(s.Args[0], c.N)
 	case s.Op.ArgKind(i) == script.Align:
 		c.Aim = machine.AimPower
 		return max(c.Shaped(sat.Add(m.p.MaxAlign, m.p.MaxAlign-1)), 1)
 	}
 	size := min(m.nudge(m.aimSize(s, c), c), m.p.MaxSize)
-	if size == 0 && (m.p.NoZeroSize || c.Aim > machine.AimClass) {
+	if size == 0 && (m.p.NoZeroSize || c.Aim > machine.AimClass || s.Op == blockdef.AllocAt) {
 		return 1
 	}
 	return size

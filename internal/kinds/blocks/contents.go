@@ -71,7 +71,7 @@ func (m *blockMachine) verify(s slot, b []byte, was *block, verb string) *machin
 	if m.p.OwnsCap && uint64(bad) >= was.size {
 		v.Under(blockdef.PromiseOwnsCap)
 	}
-	return v.Blaming(was.name)
+	return v.Blaming(was.name).ShownBy("!bytes.Equal(%s, %s)", m.target.usableCode(was.name, was.size), copyVar(was.name))
 }
 
 // inspect checks that a live block is where it was, and holds what it held.
@@ -84,13 +84,14 @@ func (m *blockMachine) inspect(s slot) *machine.Violation {
 	if start := address - m.base; start != m.layout.places[s].start {
 		v := blockdef.RuleMoved.Broke("%s now has the offset %s", m.describePlaced(s), m.position(start))
 		v.Advice = "Only Realloc and an Action may move a block."
-		return v.Blaming(b.name)
+		return v.Blaming(b.name).ShownBy("%s != %s", m.target.addressCode(b.name), offsetVar(b.name))
 	}
 	switch {
 	case !m.contents:
 		return nil
 	case !m.heap && uint64(len(held)) < b.length:
-		return blockdef.RuleShort.Broke("%s now has only %d bytes", m.describePlaced(s), len(held)).Blaming(b.name)
+		return blockdef.RuleShort.Broke("%s now has only %d bytes", m.describePlaced(s), len(held)).Blaming(b.name).
+			ShownBy("len(%s) < %d", m.target.bytesCode(b.name), b.length)
 	}
 	return m.verify(s, held[:b.length], b, "something changed")
 }
@@ -141,5 +142,7 @@ func (m *blockMachine) checkZeroes(s slot, b []byte, from int) *machine.Violatio
 		return nil
 	}
 	bad := min(len(b)-len(bytes.TrimLeft(b[from:], "\x00")), len(b)-1)
-	return m.env.UnlessIgnored(blockdef.RuleZeroed.Broke("byte %d of the new block %s is %#02x", bad, m.describePlaced(s), b[bad]).Under(blockdef.PromiseZeroed).Blaming(m.blocks[s].name))
+	name := m.blocks[s].name
+	v := blockdef.RuleZeroed.Broke("byte %d of the new block %s is %#02x", bad, m.describePlaced(s), b[bad]).Under(blockdef.PromiseZeroed)
+	return m.env.UnlessIgnored(v.Blaming(name).ShownBy("err == nil && %s[%d] != 0", m.target.bytesCode(name), bad))
 }

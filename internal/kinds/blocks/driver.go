@@ -16,7 +16,10 @@ type driver interface {
 	reserve(n int)
 	// alloc calls AllocAligned, or Alloc if align is 0. An error is a refusal.
 	alloc(s slot, size, align uint64) error
-	realloc(s slot, size uint64) error
+	// allocAt takes an offset that includes Base.
+	allocAt(s slot, offset, size uint64) error
+	// realloc calls ReallocAligned, or Realloc if align is 0.
+	realloc(s slot, size, align uint64) error
 	free(s slot) error
 	// locate returns a block's address, and its bytes if the host can reach them.
 	locate(s slot) (uint64, []byte)
@@ -65,8 +68,14 @@ func (d *heapDriver) alloc(s slot, size, align uint64) error {
 	return d.keepSlice(s, size, b, err)
 }
 
-func (d *heapDriver) realloc(s slot, size uint64) error {
-	b, err := d.Realloc(d.held[s], int(size))
+func (*heapDriver) allocAt(slot, uint64, uint64) error { return errors.ErrUnsupported }
+
+func (d *heapDriver) realloc(s slot, size, align uint64) error {
+	if align == 0 {
+		b, err := d.Realloc(d.held[s], int(size))
+		return d.keepSlice(s, size, b, err)
+	}
+	b, err := d.ReallocAligned(d.held[s], int(size), int(align))
 	return d.keepSlice(s, size, b, err)
 }
 
@@ -100,7 +109,12 @@ func (d *rangesDriver[H]) alloc(s slot, size, align uint64) error {
 	return d.keep(s, h, err)
 }
 
-func (d *rangesDriver[H]) realloc(s slot, size uint64) error {
+func (d *rangesDriver[H]) allocAt(s slot, offset, size uint64) error {
+	h, err := d.AllocAt(offset, size)
+	return d.keep(s, h, err)
+}
+
+func (d *rangesDriver[H]) realloc(s slot, size, _ uint64) error {
 	h, err := d.Realloc(d.held[s], size)
 	return d.keep(s, h, err)
 }

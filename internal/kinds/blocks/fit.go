@@ -17,9 +17,9 @@ var fitNames = [...]string{AnyFit: "AnyFit", FirstFit: "FirstFit", BestFit: "Bes
 func (m *blockMachine) judgesFit() bool { return m.p.Fit != NoFit && !m.holesUnknown }
 
 // fitViolation reports a broken Fit. If the rule is ignored the run goes on, with the holes unknown.
-func (m *blockMachine) fitViolation(s slot, message string) *machine.Violation {
+func (m *blockMachine) fitViolation(s slot, shown, message string) *machine.Violation {
 	m.holesUnknown = true
-	v := blockdef.RuleFit.Broke("%s", message).Under(blockdef.PromiseFit)
+	v := blockdef.RuleFit.Broke("%s", message).Under(blockdef.PromiseFit).ShownBy("%s", shown)
 	v.Advice += " Granule, Overhead and MinHole say what room a block takes."
 	if s != 0 {
 		v.Blaming(m.blocks[s].name)
@@ -45,7 +45,7 @@ func (m *blockMachine) judgeRefusal(size, align uint64, err error) *machine.Viol
 	if need > m.layout.widest() || need == 1<<64-1 && size != need {
 		return nil
 	}
-	return m.fitViolation(0, fmt.Sprintf("a request for %s was refused (%v), though it needs %d and %s is free",
+	return m.fitViolation(0, refusedAs(err), fmt.Sprintf("a request for %s was refused (%v), though it needs %d and %s is free",
 		bytesOf(size), err, need, m.describeHole(m.layout.first(need))))
 }
 
@@ -69,12 +69,12 @@ func (m *blockMachine) judgeHole(s, prev slot, start, align uint64, from *place)
 		taken.hi = hi // the region ends in part of a granule
 	}
 	if start < m.p.Overhead || taken.lo < lo || taken.hi > hi {
-		return taken, m.fitViolation(s, fmt.Sprintf("%s takes %s with its overhead and rounding, which runs out of %s",
+		return taken, m.fitViolation(s, m.placedCode(s, start), fmt.Sprintf("%s takes %s with its overhead and rounding, which runs out of %s",
 			m.describe(s, start, start+size), m.span(taken.lo, taken.hi), m.describeHole(prev)))
 	}
 	if from == nil && align == 0 && m.p.Fit != AnyFit {
 		if fault := m.wrongChoice(prev, taken, need); fault != "" {
-			return taken, m.fitViolation(s, fmt.Sprintf("%s, which needs %d, %s (%s)", m.describe(s, start, start+size), need, fault, fitNames[m.p.Fit]))
+			return taken, m.fitViolation(s, m.placedCode(s, start), fmt.Sprintf("%s, which needs %d, %s (%s)", m.describe(s, start, start+size), need, fault, fitNames[m.p.Fit]))
 		}
 	}
 	if m.p.MinHole > 1 {

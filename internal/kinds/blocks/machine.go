@@ -25,6 +25,7 @@ type blockMachine struct {
 	layout   layout
 	freed    []slot // the blocks freed since the last request, if RejectsBadFree lets them be freed again
 	recovery recovery
+	history  []madeStep // the last steps, if there is a Footprint
 	state
 }
 
@@ -43,6 +44,8 @@ type state struct {
 	auditCredit   uint64 // grows with each step, and an audit is made when it reaches auditCost
 	auditCost     uint64 // of checking every live block, in bytes
 	hints         hints
+	repeated      bool        // the last step was a repeat
+	followUp      script.Step // the longer repeat that it calls for, if any
 	teardown      teardownStage
 	teardownAsked int // how many of recovery.firstSizes teardown has asked for
 	closed        bool
@@ -59,7 +62,7 @@ func (m *blockMachine) begin(env *machine.Env, in instance, capacity uint64) {
 	}
 	m.clearTable()
 	m.layout.begin(in.size, in.mapped, m.p.Fit == BestFit)
-	m.freed = m.freed[:0]
+	m.freed, m.history = m.freed[:0], m.history[:0]
 	m.recovery.begin(m.p.Recovers)
 	m.listVerbs()
 	if env.Picture != nil && in.region {
@@ -79,11 +82,21 @@ func (m *blockMachine) Apply(s *script.Step) (outcome machine.Outcome, v *machin
 	case blockdef.Alloc:
 		outcome, v = m.alloc(s.Name, s.Args[0], 0)
 	case blockdef.Aligned:
-		if align := s.Args[1]; m.canAlign && align != 0 && align&(align-1) == 0 && align <= m.p.MaxAlign {
-			outcome, v = m.alloc(s.Name, s.Args[0], align)
+		if m.canAlign && m.allowsAlign(s.Args[1]) {
+			outcome, v = m.alloc(s.Name, s.Args[0], s.Args[1])
 		}
+	case blockdef.AllocAt:
+		outcome, v = m.allocNamed(s.Name, s.Args[0], s.Args[1])
 	case blockdef.Realloc:
-		outcome, v = m.realloc(m.named(s.Name), s.Args[0])
+		if m.canRealloc {
+			outcome, v = m.realloc(m.named(s.Name), s.Args[0], 0)
+		}
+	case blockdef.ReallocAligned:
+		if m.canReallocAligned && m.allowsAlign(s.Args[1]) {
+			outcome, v = m.realloc(m.named(s.Name), s.Args[0], s.Args[1])
+		}
+	case blockdef.Repeat:
+		return m.repeat(s.Args[0], s.Args[1])
 	case blockdef.Free:
 		outcome, v = m.free(m.named(s.Name))
 	case blockdef.Refree:
@@ -99,10 +112,20 @@ func (m *blockMachine) Apply(s *script.Step) (outcome machine.Outcome, v *machin
 	case commondef.Close:
 		return m.closeAll()
 	}
-	if v == nil && outcome != machine.Skipped && m.contents {
+	if v != nil || outcome == machine.Skipped {
+		return outcome, v
+	}
+	if m.footprint != nil {
+		m.addToHistory(s, outcome)
+	}
+	if m.contents {
 		v = m.auditIfDue()
 	}
 	return outcome, v
+}
+
+func (m *blockMachine) allowsAlign(align uint64) bool {
+	return align != 0 && align&(align-1) == 0 && align <= m.p.MaxAlign
 }
 
 // allows reports whether the promises and the limit on real memory allow a request.

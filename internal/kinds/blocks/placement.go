@@ -10,7 +10,8 @@ import (
 // The rules on where a block is put: length, bounds, overlap and alignment.
 
 // judgeAndPlace judges where a block has been put, enters it in the layout, and returns the bytes that
-// the caller may use. from is nil for a new block, and otherwise the place that it had.
+// the caller may use. from is nil for a new block whose hole the target chose, and otherwise the place
+// that it had, which may be empty.
 func (m *blockMachine) judgeAndPlace(s slot, align uint64, from *place) ([]byte, *machine.Violation) {
 	b := &m.blocks[s]
 	b.length = 0
@@ -20,7 +21,8 @@ func (m *blockMachine) judgeAndPlace(s slot, align uint64, from *place) ([]byte,
 	}
 	address, bytes := m.locate(s)
 	if m.contents && uint64(len(bytes)) < b.size {
-		return nil, blockdef.RuleShort.Broke("%s has %d bytes, where %d were asked for", b.name, len(bytes), b.size).Blaming(b.name)
+		return nil, blockdef.RuleShort.Broke("%s has %d bytes, where %d were asked for", b.name, len(bytes), b.size).Blaming(b.name).
+			ShownBy("%s && len(%s) < %d", m.grantedCode(b.name), m.target.bytesCode(b.name), b.size)
 	}
 	length := b.size
 	switch {
@@ -110,7 +112,7 @@ func (m *blockMachine) outOfBounds(s slot, start, end uint64, inside bool) *mach
 	default:
 		v = blockdef.RuleBounds.Broke("%s does not lie inside the region %s", m.describe(s, start, end), m.span(0, m.size))
 	}
-	return v.Blaming(b.name)
+	return v.Blaming(b.name).ShownBy("%s", m.outOfBoundsCode(b, inside))
 }
 
 func (m *blockMachine) overlap(s, other slot, start, end uint64) *machine.Violation {
@@ -122,7 +124,7 @@ func (m *blockMachine) overlap(s, other slot, start, end uint64) *machine.Violat
 		v.Message += ", counting capacity"
 		v.Under(blockdef.PromiseOwnsCap)
 	}
-	return v.Blaming(m.blocks[s].name, m.blocks[other].name)
+	return v.Blaming(m.blocks[s].name, m.blocks[other].name).ShownBy("%s", m.overlapCode(&m.blocks[s], &m.blocks[other]))
 }
 
 func (m *blockMachine) misaligned(s slot, start, end, align uint64, moved bool) *machine.Violation {
@@ -134,5 +136,6 @@ func (m *blockMachine) misaligned(s slot, start, end, align uint64, moved bool) 
 	case moved:
 		v.Under(blockdef.PromiseReallocKeepsAlign)
 	}
-	return v.Blaming(m.blocks[s].name)
+	name := m.blocks[s].name
+	return v.Blaming(name).ShownBy("err == nil && %s%%%d != 0", m.target.addressCode(name), want)
 }

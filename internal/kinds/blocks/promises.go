@@ -51,8 +51,11 @@ type Promises struct {
 	// RejectsBadFree claims that a second Free returns an error and changes nothing, so long as
 	// there has been no Alloc, Realloc or Reset since the first.
 	RejectsBadFree bool
-	// Concurrent claims that many goroutines may call Alloc, AllocAligned, Realloc and Free at once.
+	// Concurrent claims that many goroutines may make requests and call Free at once.
 	Concurrent bool
+	// Full claims that a request that would fit if it were empty is refused with this error, by errors.Is,
+	// and with no other. It needs Bounded, and says nothing of AllocAt or of a request for 0 bytes.
+	Full error
 }
 
 // An Order is the order in which an allocator takes its blocks back.
@@ -136,6 +139,8 @@ func (p Promises) check(top uint64) error {
 		return fmt.Errorf("the Fit %d is none of AnyFit, FirstFit, BestFit and WorstFit", p.Fit)
 	case p.Fit != NoFit && !p.Bounded:
 		return errors.New("a Fit needs Bounded: only a region of fixed size has holes")
+	case p.Full != nil && !p.Bounded:
+		return errors.New("the promise Full needs Bounded: without it, no request may be refused")
 	case p.Bounded && p.Overhead >= cmp.Or(p.MaxCapacity, max(p.MinCapacity, p.Granule, defaultMaxCapacity)):
 		return fmt.Errorf("an Overhead of %d leaves no room for a block at any capacity", p.Overhead)
 	}

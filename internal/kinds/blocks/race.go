@@ -70,10 +70,7 @@ func (m *blockMachine) race(workers, rounds, seed uint64) (machine.Outcome, *mac
 		}
 		defer time.AfterFunc(pace.Left(), func() { r.timeUp.Store(true) }).Stop()
 	}
-	r.largest = min(rand.Spread(1, [...]uint64{64, 64, 512, 8192}[rand.Intn(4)]), m.p.MaxSize)
-	if m.p.Bounded && !rand.OneIn(4) {
-		r.largest = min(r.largest, max(m.capacity/uint64(max(count, 1)), 1))
-	}
+	r.largest = m.p.largestInRace(&rand, m.capacity, count)
 	if count < 2 || m.contents && m.liveBytes+m.leaked+2*uint64(count)*r.largest > mostMemory {
 		return machine.Skipped, nil
 	}
@@ -89,12 +86,22 @@ func (m *blockMachine) race(workers, rounds, seed uint64) (machine.Outcome, *mac
 		if v.Advice == "" {
 			v.Under(blockdef.PromiseConcurrent)
 		}
+		v.Shown = "" // its blocks have no names, and its code checks by itself
 		return machine.Done, v
 	}
 	if r.finish(holesWereUnknown); barrier.HasTwoCores() {
 		m.env.Count(counterParallel, 1)
 	}
 	return machine.Done, nil
+}
+
+// largestInRace draws the largest size for a race on so many cells.
+func (p *Promises) largestInRace(rand *rng.Rand, capacity uint64, cells int) uint64 {
+	largest := min(rand.Spread(1, [...]uint64{64, 64, 512, 8192}[rand.Intn(4)]), p.MaxSize)
+	if p.Bounded && !rand.OneIn(4) {
+		largest = min(largest, max(capacity/uint64(max(cells, 1)), 1))
+	}
+	return largest
 }
 
 func (r *race) run(rand *rng.Rand, rounds int) *machine.Violation {
@@ -154,6 +161,7 @@ func (r *race) round(rand *rng.Rand, style roundStyle) *machine.Violation {
 		select {
 		case w := <-done:
 			r.env.Count(counterRaced, w.calls)
+			r.env.Count(counterFullError, w.errorsJudged)
 			r.env.AddWork(256 * uint64(w.calls))
 			if first == nil && w.violation != nil {
 				first, giveUp = w.violation, time.After(min(r.env.Timeout/2, 100*time.Millisecond))
@@ -174,6 +182,11 @@ func (r *race) judge() *machine.Violation {
 			continue
 		}
 		r.blocks[c.slot] = block{size: c.size, index: absent}
+		if c.named {
+			if v := r.judgeOffset(c.slot, c.start); v != nil {
+				return v
+			}
+		}
 		bytes, v := r.judgeAndPlace(c.slot, c.align, nil)
 		if v == nil && r.contents && !r.heap {
 			v = r.checkAndFill(c, bytes, r.lastSalt+1)

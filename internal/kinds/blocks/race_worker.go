@@ -1,6 +1,7 @@
 package blocks
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/allocheck/allocheck/internal/base/rng"
@@ -16,6 +17,8 @@ type cell struct {
 	size, align uint64
 	kept        uint64 // the leading bytes that hold the pattern
 	salt        uint32
+	named       bool // AllocAt granted it, so it lies at start
+	start       uint64
 }
 
 // A roundStyle says what calls the workers make in a round.
@@ -31,10 +34,11 @@ const (
 // A worker is one goroutine in one round.
 type worker struct {
 	*race
-	rand      rng.Rand
-	own       []cell // this round, only this worker uses them
-	calls     int
-	violation *machine.Violation
+	rand         rng.Rand
+	own          []cell // this round, only this worker uses them
+	calls        int
+	errorsJudged int
+	violation    *machine.Violation
 }
 
 func (w *worker) run(style roundStyle) {
@@ -52,10 +56,12 @@ func (w *worker) run(style roundStyle) {
 			c = &w.own[w.rand.Intn(span)]
 		}
 		switch {
+		case !c.live && style != emptying && w.canAllocAt && w.rand.OneIn(2):
+			w.allocNamedCell(c, i)
 		case !c.live && style != emptying:
 			w.violation = w.allocCell(c)
 		case !c.live || style == filling:
-		case style == mixing && w.canRealloc && w.rand.OneIn(3):
+		case style == mixing && (w.canRealloc || w.canReallocAligned) && w.rand.OneIn(3):
 			w.violation = w.reallocCell(c)
 		default:
 			w.violation = w.freeCell(c)
@@ -73,31 +79,47 @@ func (w *worker) drawSize() uint64 {
 	return 1 + w.rand.Below(w.largest)
 }
 
+func (w *worker) drawAlign() uint64 { return min(1<<w.rand.Intn(9), w.p.MaxAlign) }
+
 func (w *worker) allocCell(c *cell) *machine.Violation {
 	size, align := w.drawSize(), uint64(0)
 	if w.canAlign && !w.uniform && w.rand.OneIn(4) {
-		align = min(1<<w.rand.Intn(9), w.p.MaxAlign)
+		align = w.drawAlign()
 	}
 	w.calls++
 	if err := w.driver.alloc(c.slot, size, align); err != nil {
-		return w.refusedCell(size, err)
+		return w.refusedCell(size, align, err)
 	}
 	*c = cell{slot: c.slot, live: true, fresh: true, size: size, align: align}
 	return w.checkHeapBlock(c, true)
+}
+
+// allocNamedCell makes a worker's nth call. All the workers go through the same offsets, so that they ask
+// for one at the same time. Any of them may be refused.
+func (w *worker) allocNamedCell(c *cell, nth int) {
+	size := w.drawSize()
+	start := w.onGrid((uint64(nth%cellsPerWorker)*w.p.need(w.largest) + w.p.Overhead) % w.size)
+	w.calls++
+	if w.allocAt(c.slot, w.base+start, size) == nil {
+		*c = cell{slot: c.slot, live: true, fresh: true, size: size, named: true, start: start}
+	}
 }
 
 func (w *worker) reallocCell(c *cell) *machine.Violation {
 	if v := w.checkHeapBlock(c, false); v != nil {
 		return v
 	}
-	size := 1 + w.rand.Below(w.largest)
-	w.calls++
-	if err := w.driver.realloc(c.slot, size); err != nil {
-		return w.refusedCell(size, err)
+	size, align := 1+w.rand.Below(w.largest), uint64(0)
+	if w.canReallocAligned && (!w.canRealloc || w.rand.OneIn(2)) {
+		align = w.drawAlign()
 	}
-	c.size, c.kept, c.fresh = size, min(c.kept, size), false
-	if !w.p.ReallocKeepsAlign {
-		c.align = 0
+	w.calls++
+	if err := w.driver.realloc(c.slot, size, align); err != nil {
+		return w.refusedCell(size, cmp.Or(align, c.align), err)
+	}
+	c.size, c.kept, c.fresh, c.named = size, min(c.kept, size), false, false
+	if align != 0 || !w.p.ReallocKeepsAlign {
+		c.align = align
 	}
 	return w.checkHeapBlock(c, true)
 }
@@ -115,7 +137,11 @@ func (w *worker) freeCell(c *cell) *machine.Violation {
 	return nil
 }
 
-func (w *worker) refusedCell(size uint64, err error) *machine.Violation {
+func (w *worker) refusedCell(size, align uint64, err error) *machine.Violation {
+	if w.owesFull(size, align) {
+		w.errorsJudged++
+		return w.judgeError("in a race, ", size, err)
+	}
 	if w.p.Bounded {
 		return nil
 	}

@@ -25,11 +25,11 @@ func (m *blockMachine) free(s slot) (machine.Outcome, *machine.Violation) {
 		return machine.Skipped, nil
 	}
 	if v := m.inspect(s); v != nil {
-		return machine.Done, v
+		return machine.Done, beforeCall(v)
 	}
 	b := &m.blocks[s]
 	if err := m.driver.free(s); err != nil {
-		return machine.Done, adviseIfEmpty(b, blockdef.RuleFree.Broke("%s is live, and Free rejected it: %v", b.name, err).Blaming(b.name))
+		return machine.Done, adviseIfEmpty(b, blockdef.RuleFree.Broke("%s is live, and Free rejected it: %v", b.name, err).Blaming(b.name).ShownBy("err != nil"))
 	}
 	m.noteFreed(s)
 	m.unplace(s)
@@ -52,7 +52,7 @@ func (m *blockMachine) refree(s slot) (machine.Outcome, *machine.Violation) {
 	}
 	if m.driver.free(s) == nil {
 		name := m.blocks[s].name
-		return machine.Done, blockdef.RuleBadFree.Broke("a second Free of %s returned no error", name).Under(blockdef.PromiseRejectsBadFree).Blaming(name)
+		return machine.Done, blockdef.RuleBadFree.Broke("a second Free of %s returned no error", name).Under(blockdef.PromiseRejectsBadFree).Blaming(name).ShownBy("err == nil")
 	}
 	m.note("rejected")
 	m.env.Count(counterRefreed, 1)
@@ -64,7 +64,7 @@ func (m *blockMachine) resetAll() (machine.Outcome, *machine.Violation) {
 		return machine.Skipped, nil
 	}
 	if v := m.Audit(); v != nil {
-		return machine.Done, v
+		return machine.Done, beforeCall(v)
 	}
 	m.reset()
 	m.dropAll()

@@ -1,6 +1,10 @@
 package blocks
 
 import (
+	"cmp"
+	"errors"
+
+	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
@@ -17,7 +21,7 @@ func (m *blockMachine) alloc(name script.Name, size, align uint64) (machine.Outc
 	if err := m.driver.alloc(s, size, align); err != nil {
 		m.releaseSlot(s)
 		if m.p.Recovers && align == 0 && m.recovery.expects(m.trueStep(size)) {
-			if v := m.env.UnlessIgnored(m.recovery.violation(err)); v != nil {
+			if v := m.env.UnlessIgnored(m.recovery.violation(err).ShownBy("%s", refusedAs(err))); v != nil {
 				return machine.Refused, v
 			}
 		}
@@ -30,32 +34,39 @@ func (m *blockMachine) alloc(name script.Name, size, align uint64) (machine.Outc
 		align = 0 // an empty block has no alignment for Realloc to keep
 	}
 	m.blocks[s] = block{name: name, size: size, align: align}
+	return machine.Done, m.admit(s, nil)
+}
+
+// admit makes a new block live, judges it and fills it. from is as in judgeAndPlace.
+func (m *blockMachine) admit(s slot, from *place) *machine.Violation {
+	b := &m.blocks[s]
 	m.addLive(s)
 	m.hints.touched = s
-	m.hints.remember(size)
-	bytes, v := m.judgeAndPlace(s, align, nil)
+	m.hints.remember(b.size)
+	bytes, v := m.judgeAndPlace(s, b.align, from)
 	if v == nil && m.p.Zeroed && len(bytes) > 0 {
-		v = m.checkZeroed(s, bytes[:size])
+		v = m.checkZeroed(s, bytes[:b.size])
 	}
 	if v == nil {
 		m.fillBlock(s, bytes)
 	}
-	return machine.Done, v
+	return v
 }
 
-func (m *blockMachine) realloc(s slot, size uint64) (machine.Outcome, *machine.Violation) {
+// realloc calls ReallocAligned, or Realloc if newAlign is 0.
+func (m *blockMachine) realloc(s slot, size, newAlign uint64) (machine.Outcome, *machine.Violation) {
 	// In a ring, a block that has been reallocated might be the oldest or the newest.
-	if !m.canRealloc || !m.mayFree(s) || m.p.FreeOrder == OldestFirst && len(m.live) > 1 || !m.allows(size) {
+	if !m.mayFree(s) || m.p.FreeOrder == OldestFirst && len(m.live) > 1 || !m.allows(size) {
 		return machine.Skipped, nil
 	}
 	if v := m.inspect(s); v != nil {
-		return machine.Done, v
+		return machine.Done, beforeCall(v)
 	}
 	m.forgetFreed()
 	m.hints.touched = s
 	old, was := m.blocks[s], m.layout.places[s]
-	if err := m.driver.realloc(s, size); err != nil {
-		if v := m.refused(size, old.align, err); v != nil {
+	if err := m.driver.realloc(s, size, newAlign); err != nil {
+		if v := m.refused(size, cmp.Or(newAlign, old.align), err); v != nil {
 			return machine.Refused, adviseIfEmpty(&old, v)
 		}
 		return machine.Refused, m.inspect(s)
@@ -66,10 +77,10 @@ func (m *blockMachine) realloc(s slot, size uint64) (machine.Outcome, *machine.V
 		m.leaked += old.size
 	}
 	b, align, from := &m.blocks[s], uint64(0), &was
-	if b.size = size; size == 0 {
+	if b.size, b.align = size, cmp.Or(newAlign, b.align); size == 0 {
 		b.align = 0
 	}
-	if m.p.ReallocKeepsAlign {
+	if m.p.ReallocKeepsAlign || newAlign != 0 {
 		align = b.align
 	}
 	if old.length == 0 {
@@ -77,14 +88,17 @@ func (m *blockMachine) realloc(s slot, size uint64) (machine.Outcome, *machine.V
 	}
 	bytes, v := m.judgeAndPlace(s, align, from)
 	if v != nil {
+		if newAlign != 0 && v.Promise == blockdef.PromiseReallocKeepsAlign {
+			v.Promise, v.Advice = "", "" // the call itself asked for that alignment
+		}
 		return machine.Done, v
 	}
 	if old.length > 0 && b.length > 0 && m.layout.places[s].start != was.start {
-		m.countMove(align)
+		m.countMove(align > 1 && newAlign == 0)
 	}
 	if kept := min(old.size, size); kept > 0 && m.contents {
 		if v := m.verify(s, bytes[:kept], &old, "realloc did not keep"); v != nil {
-			return machine.Done, v
+			return machine.Done, v.ShownBy("%s && !bytes.HasPrefix(%s, %s[:%d])", m.grantedCode(b.name), m.target.bytesCode(b.name), copyVar(b.name), kept)
 		}
 	}
 	m.fillBlock(s, bytes)
@@ -99,9 +113,9 @@ func adviseIfEmpty(b *block, v *machine.Violation) *machine.Violation {
 	return v
 }
 
-func (m *blockMachine) countMove(align uint64) {
+func (m *blockMachine) countMove(keptAlign bool) {
 	m.env.Count(counterMoved, 1)
-	if align > 1 {
+	if keptAlign {
 		m.env.Count(counterKeptAlign, 1)
 	}
 }
@@ -115,12 +129,35 @@ func (m *blockMachine) refused(size, align uint64, err error) *machine.Violation
 	}
 	m.hints.refused = size
 	if !m.p.Bounded {
-		v := blockdef.RuleRefusal.Broke("a request for %s was refused: %v", bytesOf(size), err)
+		v := blockdef.RuleRefusal.Broke("a request for %s was refused: %v", bytesOf(size), err).ShownBy("%s", refusedAs(err))
 		v.Advice = "The promise Bounded turns this rule off, and MaxSize and MaxBlocks keep requests within limits."
 		return m.env.UnlessIgnored(v)
 	}
 	if size == 1 && align <= 1 && len(m.live) > 0 {
 		m.env.Count(counterFull, 1)
 	}
+	if m.owesFull(size, align) {
+		m.env.Count(counterFullError, 1)
+		if v := m.judgeError("", size, err); v != nil {
+			return v
+		}
+	}
 	return m.judgeRefusal(size, align, err)
+}
+
+// owesFull reports whether a request may be refused only with the error Full.
+func (m *blockMachine) owesFull(size, align uint64) bool {
+	return m.p.Full != nil && sat.Add(m.p.need(size), max(sat.Sub(align, 1), m.alignPadding)) <= m.capacity
+}
+
+// judgeError checks that a refusal is the error Full. where begins the message. Any goroutine may call it.
+func (m *blockMachine) judgeError(where string, size uint64, err error) *machine.Violation {
+	if errors.Is(err, m.p.Full) {
+		return nil
+	}
+	v := blockdef.RuleRefusal.Broke("%sa request for %s was refused with %q, which by errors.Is is not %q", where, bytesOf(size), err, m.p.Full)
+	if v.Shown = refusedAs(err); !errors.Is(err, errNilSlice) {
+		v.Shown += " && !isFull(err)"
+	}
+	return m.env.UnlessIgnored(v.Under(blockdef.PromiseFull))
 }

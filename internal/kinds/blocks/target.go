@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"github.com/allocheck/allocheck/internal/base/addr"
 	"github.com/allocheck/allocheck/internal/base/sat"
@@ -25,6 +26,9 @@ type Heap struct {
 	Close        func() error
 	Extra        []action.Action
 	Memory       []byte // the region that it carves up, if known: turns on bounds, and Fit needs it
+
+	ReallocAligned func(b []byte, size, align int) ([]byte, error) // the block then has that alignment
+	Footprint      func() uint64                                   // the bytes that it holds: turns on the rule "leak"
 }
 
 // Ranges is one instance of an allocator that hands out offsets. H is whatever it needs to free
@@ -41,26 +45,37 @@ type Ranges[H any] struct {
 	Extra        []action.Action
 	Bytes        func(h H) []byte // the block's memory, if the host can reach it: turns on contents
 	Base, Size   uint64           // the region that it carves up; by default 0 and the capacity
+
+	AllocAt   func(offset, size uint64) (H, error) // that very range, or a refusal; the offset includes Base
+	Footprint func() uint64                        // the bytes that it holds: turns on the rule "leak"
 }
 
 // An instance is a Heap or a Ranges with the difference hidden.
 type instance struct {
 	driver
-	reset    func()
-	validate func() error
-	close    func() error
-	extra    []action.Action
-
-	canAlign, canRealloc, canFree bool
+	reset     func()
+	validate  func() error
+	close     func() error
+	extra     []action.Action
+	footprint func() uint64
+	abilities
 
 	heap       bool // it is a Heap, and not Ranges
-	contents   bool // the host can reach the blocks' bytes
 	mapped     bool // addresses are known relative to base, so that they repeat from run to run
 	region     bool // blocks must lie in [base, base+size)
 	base, size uint64
 }
 
+// abilities says which of the optional fields for blocks an instance has.
+type abilities struct {
+	canAlign, canRealloc, canReallocAligned, canAllocAt, canFree bool
+
+	contents bool // the host can reach the blocks' bytes
+}
+
 type target struct {
+	heap      bool                      // it is a Heap, and not Ranges
+	seen      atomic.Pointer[abilities] // of the first instance that this process has opened
 	promises  Promises
 	anyMemory bool         // mostMemory does not apply
 	cStep     *script.Step // set only by ForMalloc
@@ -83,6 +98,7 @@ func newTarget(p Promises, top uint64, hasOpen bool) *target {
 // ForHeap returns the target for an allocator of memory.
 func ForHeap(p Promises, open func(capacity int) (Heap, error)) machine.Target {
 	t := newTarget(p, math.MaxInt, open != nil)
+	t.heap = true
 	t.open = func(p *Promises, capacity uint64, old driver) (instance, error) {
 		h, err := open(int(capacity))
 		if err != nil {
@@ -94,9 +110,12 @@ func ForHeap(p Promises, open func(capacity int) (Heap, error)) machine.Target {
 		}
 		d.Heap = h
 		in := instance{
-			driver: d, reset: h.Reset, validate: h.Validate, close: h.Close, extra: h.Extra,
-			canAlign: h.AllocAligned != nil, canRealloc: h.Realloc != nil, canFree: h.Free != nil,
-			heap: true, contents: true, size: math.MaxUint64,
+			driver: d, reset: h.Reset, validate: h.Validate, close: h.Close, extra: h.Extra, footprint: h.Footprint,
+			abilities: abilities{
+				canAlign: h.AllocAligned != nil, canRealloc: h.Realloc != nil, canReallocAligned: h.ReallocAligned != nil,
+				canFree: h.Free != nil, contents: true,
+			},
+			heap: true, size: math.MaxUint64,
 		}
 		if len(h.Memory) > 0 {
 			in.mapped, in.region, in.base, in.size = true, true, addr.Of(h.Memory), uint64(len(h.Memory))
@@ -137,9 +156,12 @@ func newRangesTarget[H any](p Promises, open func(capacity uint64) (Ranges[H], e
 		}
 		d.Ranges = r
 		in := instance{
-			driver: d, reset: r.Reset, validate: r.Validate, close: r.Close, extra: r.Extra,
-			canAlign: r.AllocAligned != nil, canRealloc: r.Realloc != nil, canFree: r.Free != nil,
-			contents: r.Bytes != nil, mapped: true, region: p.Bounded || r.Size != 0, base: r.Base, size: r.Size,
+			driver: d, reset: r.Reset, validate: r.Validate, close: r.Close, extra: r.Extra, footprint: r.Footprint,
+			abilities: abilities{
+				canAlign: r.AllocAligned != nil, canRealloc: r.Realloc != nil, canAllocAt: r.AllocAt != nil,
+				canFree: r.Free != nil, contents: r.Bytes != nil,
+			},
+			mapped: true, region: p.Bounded || r.Size != 0, base: r.Base, size: r.Size,
 		}
 		room := math.MaxUint64 - sat.Sub(r.Base, 1) // from Base to the top of the type
 		if !in.region {
@@ -184,6 +206,10 @@ func (t *target) Open(env *machine.Env, params script.Params) (machine.Machine, 
 			err = errors.Join(err, in.close())
 		}
 		return nil, err
+	}
+	if t.seen.Load() == nil {
+		seen := in.abilities
+		t.seen.Store(&seen)
 	}
 	m.begin(env, in, params[script.Capacity])
 	return m, nil

@@ -12,6 +12,7 @@ type teardownStage uint8
 
 const (
 	stageEmpty teardownStage = iota
+	stageRepeat
 	stageRecover
 	stageEmptyAgain
 	stageValidate
@@ -19,13 +20,17 @@ const (
 	stageDone
 )
 
-// NextTeardownStep frees every block, repeats the first allocs if Recovers is promised and frees those
-// too, validates and closes.
+// NextTeardownStep frees every block, may repeat the last steps if there is a Footprint, repeats the first
+// allocs if Recovers is promised and frees those too, validates and closes.
 func (m *blockMachine) NextTeardownStep() (script.Step, bool) {
 	for ; !m.closed; m.teardown++ {
 		switch m.teardown {
 		case stageEmpty, stageEmptyAgain:
 			if step, ok := m.emptyingStep(); ok {
+				return step, true
+			}
+		case stageRepeat:
+			if step, ok := m.nextRepeat(); ok {
 				return step, true
 			}
 		case stageRecover:
@@ -79,12 +84,12 @@ func (m *blockMachine) closeAll() (machine.Outcome, *machine.Violation) {
 		return machine.Skipped, nil
 	}
 	if v := m.Audit(); v != nil {
-		return machine.Done, v
+		return machine.Done, beforeCall(v)
 	}
 	m.closed = true
 	m.dropAll()
 	if err := m.close(); err != nil {
-		return machine.Done, m.env.UnlessIgnored(commondef.RuleClose.Broke("%v", err))
+		return machine.Done, m.env.UnlessIgnored(commondef.RuleClose.Broke("%v", err).ShownBy("err != nil"))
 	}
 	return machine.Done, nil
 }

@@ -14,6 +14,7 @@ import (
 var fields = map[script.Op]string{
 	blockdef.Alloc: "Alloc", blockdef.Aligned: "AllocAligned", blockdef.Realloc: "Realloc", blockdef.Free: "Free",
 	blockdef.Reset: "Reset", blockdef.Refree: "RejectsBadFree", commondef.Validate: "Validate", commondef.Race: "Concurrent",
+	blockdef.ReallocAligned: "ReallocAligned", blockdef.AllocAt: "AllocAt", blockdef.Repeat: "Footprint",
 }
 
 // smallValues is the storage for the values of an exhaustive check.
@@ -49,16 +50,27 @@ func (m *blockMachine) listVerbs() {
 	offer(true, machine.Verb{Op: blockdef.Alloc, Flow: machine.Fills, Weight: 100, Max: machine.Limits{most}, Small: machine.Samples{sizes}})
 	offer(m.canFree, machine.Verb{Op: blockdef.Free, Flow: machine.Drains, Weight: 100})
 	offer(m.canRealloc, machine.Verb{Op: blockdef.Realloc, Weight: 60, Max: machine.Limits{most}, Small: machine.Samples{sizes}})
-	offer(m.canAlign, machine.Verb{
-		Op: blockdef.Aligned, Flow: machine.Fills, Weight: 40,
-		Max: machine.Limits{most, sat.Add(m.p.MaxAlign, m.p.MaxAlign-1)}, Small: machine.Samples{sizes[min(1, len(sizes)-1):min(3, len(sizes))], aligns},
-	})
+	someSizes, mostAligned := sizes[min(1, len(sizes)-1):min(3, len(sizes))], machine.Limits{most, sat.Add(m.p.MaxAlign, m.p.MaxAlign-1)}
+	offer(m.canAlign, machine.Verb{Op: blockdef.Aligned, Flow: machine.Fills, Weight: 40, Max: mostAligned, Small: machine.Samples{someSizes, aligns}})
+	if m.canReallocAligned {
+		offer(true, machine.Verb{Op: blockdef.ReallocAligned, Weight: 40, Max: mostAligned, Small: machine.Samples{someSizes, aligns}})
+	}
+	if m.canAllocAt {
+		offer(true, machine.Verb{Op: blockdef.AllocAt, Flow: machine.Fills, Weight: 50, Max: machine.Limits{most, 1 << 20}, Small: machine.Samples{someSizes, m.smallOffsets()}})
+	}
+	if m.footprint != nil {
+		// Teardown makes most repeats, and those of an exhaustive check.
+		offer(true, machine.Verb{Op: blockdef.Repeat, Weight: 5, Slow: true, Flaky: true, Max: machine.Limits{longestCycle, 1 << 20}})
+	}
 	offer(m.reset != nil, machine.Verb{Op: blockdef.Reset, Flow: machine.Clears, Weight: 3})
 	offer(m.validate != nil, machine.Verb{Op: commondef.Validate, Weight: 4})
 	offer(m.p.RejectsBadFree && m.canFree, machine.Verb{Op: blockdef.Refree, Weight: 15})
 	offer(m.canRace(), machine.Verb{Op: commondef.Race, Weight: 15, Slow: true, Racy: true, Max: machine.Limits{mostWorkers, ordinaryRounds, 1 << 20}})
 	for _, a := range m.extra {
 		v := machine.Verb{Op: commondef.Action, Label: a.Name, Weight: 9, Max: machine.Limits{most}, Small: machine.Samples{sizes[:min(3, len(sizes))]}}
+		if a.Max != 0 {
+			v.Max[0], v.Small[0] = a.Max, smallArgs(a.Max)
+		}
 		if a.Resets {
 			v.Flow, v.Weight = machine.Clears, 3
 		}

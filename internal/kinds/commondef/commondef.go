@@ -39,4 +39,5 @@ var (
 	RuleAction   = machine.NewRule("action")   // an Action returned an error
 	RuleClose    = machine.NewRule("close")    // Close returned an error
 	RuleModel    = machine.NewRule("model")    // an answer differs from the model's, and no other rule says how
+	RuleLeak     = machine.NewRule("leak")     // something that was given back, or should have been, is still held
 )

@@ -22,6 +22,12 @@ var omissions = []omission{
 		return onlyBreaks(d, props.RuleWakeup, props.RuleCancel, props.RuleClosed) ||
 			named(d, "queue-cancel-takes-item", "queue-push-no-recheck", "queue-woken-means-closed")
 	}},
+	{"names a range", func(d defect.Defect) bool {
+		return named(d, "port-counted-twice", "port-past-the-end", "port-left-unmarked", "port-only-a-hint")
+	}},
+	{"reallocates to a new alignment", func(d defect.Defect) bool { return named(d, "grow-keeps-old-alignment") }},
+	{"reads the footprint", func(d defect.Defect) bool { return onlyBreaks(d, props.RuleLeak) }},
+	{"looks at the error of a refusal", func(d defect.Defect) bool { return named(d, "port-error-unwrapped") }},
 	{"judges the choice of hole", func(d defect.Defect) bool {
 		// bin-rounded-up loses no memory, so the largest block is always granted again.
 		return onlyBreaks(d, props.RuleFit) || named(d, "bin-rounded-up")
@@ -29,7 +35,7 @@ var omissions = []omission{
 	{"looks at a slice's capacity", func(d defect.Defect) bool { return named(d, "capacity-unclipped") }},
 	{"sums the live sizes", func(d defect.Defect) bool { return named(d, "limit-overrun") }},
 	{"checks recovery after Reset", func(d defect.Defect) bool { return named(d, "later-chunks-unused") }},
-	{"calls an action of Ranges", func(d defect.Defect) bool { return named(d, "compact-when-full") }},
+	{"calls an action of Ranges", func(d defect.Defect) bool { return named(d, "compact-when-full", "port-cursor-outside") }},
 	{"closes what promises to recover", func(d defect.Defect) bool { return named(d, "spare-slot-lost") }},
 }
 

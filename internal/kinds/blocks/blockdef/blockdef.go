@@ -17,6 +17,16 @@ const (
 	Reset
 )
 
+// The steps that only heaps and ranges have.
+const (
+	ReallocAligned script.Op = 128 + iota
+	// AllocAt counts its OFFSET from Base, so that a script holds wherever the region lies. One below
+	// Base wraps round.
+	AllocAt
+	// Repeat makes a cycle of the STEPS steps before it, and goes round it COUNT times.
+	Repeat
+)
+
 func init() {
 	script.Define(map[script.Op]script.OpInfo{
 		Alloc:   {Word: "alloc", Role: script.Defines, Args: []script.Arg{{Name: "SIZE", Kind: script.Size}}},
@@ -25,6 +35,10 @@ func init() {
 		Free:    {Word: "free", Role: script.Uses},
 		Refree:  {Word: "refree", Role: script.Uses},
 		Reset:   {Word: "reset"},
+
+		ReallocAligned: {Word: "realloc-aligned", Role: script.Uses, Args: []script.Arg{{Name: "SIZE", Kind: script.Size}, {Name: "ALIGN", Kind: script.Align}}, Simpler: Realloc},
+		AllocAt:        {Word: "alloc-at", Role: script.Defines, Args: []script.Arg{{Name: "SIZE", Kind: script.Size}, {Name: "OFFSET", Kind: script.Offset}}, Simpler: Alloc},
+		Repeat:         {Word: "repeat", Args: []script.Arg{{Name: "STEPS", Kind: script.Count}, {Name: "COUNT", Kind: script.Rounds}}},
 	})
 }
 
@@ -35,8 +49,8 @@ var (
 	RuleAlignment = machine.NewRule("alignment") // a block is not aligned as asked or promised
 	RuleShort     = machine.NewRule("short")     // a block is shorter than asked
 	RuleBounds    = machine.NewRule("bounds")    // a block lies outside the region, or past the capacity
-	RuleMoved     = machine.NewRule("moved")     // a live block's offset changed by itself
-	RuleRefusal   = machine.NewRule("refusal")   // a request was refused without Bounded
+	RuleMoved     = machine.NewRule("moved")     // a live block's offset changed by itself, or AllocAt gave another
+	RuleRefusal   = machine.NewRule("refusal")   // a request was refused without Bounded, or with another error than Full
 	RuleFree      = machine.NewRule("free")      // Free rejected a live block
 	RuleFit       = machine.NewRule("fit")       // the wrong hole, or a refusal while one fits
 	RuleRecovers  = machine.NewRule("recovers")  // emptied, it refuses what it granted when new
@@ -55,4 +69,5 @@ const (
 	PromiseOwnsCap           machine.Promise = "OwnsCap"
 	PromiseRejectsBadFree    machine.Promise = "RejectsBadFree"
 	PromiseConcurrent        machine.Promise = "Concurrent"
+	PromiseFull              machine.Promise = "Full"
 )

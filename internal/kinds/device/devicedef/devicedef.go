@@ -2,6 +2,7 @@
 package devicedef
 
 import (
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
@@ -22,5 +23,5 @@ var (
 	RuleUseAfterFree  = machine.NewRule("use-after-free") // a use of memory, a stream or an event is not ordered before its end
 	RuleOutOfBounds   = machine.NewRule("out-of-bounds")  // an access leaves its allocation, or Free got an address where none starts
 	RuleDoubleDestroy = machine.NewRule("double-destroy") // something was freed or closed twice
-	RuleLeak          = machine.NewRule("leak")           // memory, a stream or an event was still held when the device closed
+	RuleLeak          = commondef.RuleLeak                // memory, a stream or an event was still held when the device closed
 )

@@ -1,0 +1,117 @@
+package blocks
+
+import (
+	"github.com/allocheck/allocheck/internal/base/rng"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// Which repeats are made. Teardown makes most, since it empties every run, whichever engine drew the steps.
+// Its choices are a hash of those steps, so a run makes the same ones each time.
+
+const (
+	longestCycle = 32 // steps, of those that the machine chooses
+	// A run of up to this many steps is always repeated whole, so that an exhaustive check leaves none out.
+	shortRun = 8
+	// An exact footprint shows a leak in every cycle within this many repeats.
+	leastCount = 8
+	// No follow-up makes more calls than this.
+	mostCalls = 4 << 20
+)
+
+// A leak in one cycle of many, or under a footprint that grows by chunks, needs a long repeat before it
+// shows at all. So long ones are rare, and each length has about the same share of the time.
+var repeatLengths = [...]struct {
+	cost  uint64
+	oneIn int
+}{{1 << 20, 4096}, {1 << 17, 512}, {1 << 14, 96}, {1 << 11, 32}, {1 << 7, 3}}
+
+// costOf estimates one round of a cycle, in calls on small blocks. The target may clear or copy large ones.
+func (m *blockMachine) costOf(cycle []madeStep) uint64 {
+	cost := uint64(len(cycle))
+	for _, s := range cycle {
+		if m.contents && !s.refused && s.Op.Role() != script.Plain {
+			cost += s.Args[0] >> 12
+		}
+	}
+	return cost
+}
+
+// nextRepeat returns the repeat that teardown makes next, if any.
+func (m *blockMachine) nextRepeat() (script.Step, bool) {
+	switch {
+	case len(m.history) == 0 || len(m.live) > 0:
+		return script.Step{}, false
+	case m.repeated:
+		return m.followUp, m.followUp.Op != 0
+	case m.env.Pace != nil && m.env.Pace.Left() <= 0:
+		return script.Step{}, false
+	}
+	seed := m.capacity
+	for _, s := range m.history {
+		seed = rng.Hash(seed + s.Args[0] + uint64(s.Op)<<56)
+	}
+	r := rng.New(seed, 0)
+	var cost uint64
+	for _, length := range repeatLengths {
+		if cost == 0 && r.OneIn(length.oneIn) {
+			cost = length.cost
+		}
+	}
+	steps := uint64(len(m.history))
+	if steps > shortRun {
+		if cost == 0 {
+			return script.Step{}, false
+		}
+		steps = m.reachBack(r.Spread(2, longestCycle))
+	}
+	cycle := cycleOf(m.history, steps)
+	if len(cycle) == 0 {
+		return script.Step{}, false
+	}
+	return repeatStep(steps, max(cost/m.costOf(cycle), leastCount)), true
+}
+
+func repeatStep(steps, count uint64) script.Step {
+	return script.Step{Op: blockdef.Repeat, Args: [script.MaxArgs]uint64{steps, count}}
+}
+
+// reachBack returns how many of the last steps make a cycle of about the given length.
+func (m *blockMachine) reachBack(length uint64) (steps uint64) {
+	for have := uint64(0); have < length && steps < min(uint64(len(m.history)), longestHistory); {
+		steps++
+		switch m.history[uint64(len(m.history))-steps].Op.Role() {
+		case script.Defines:
+			have += 2 // with its free
+		case script.Plain:
+			have++
+		case script.Uses: // it counts only if its block does
+		}
+	}
+	return steps
+}
+
+// planFollowUp plans a longer repeat, after one in which the footprint was still rising, and reports
+// whether there is one.
+func (m *blockMachine) planFollowUp(steps, count uint64, cycle []madeStep, grown uint64) bool {
+	next := max(4*count, leastCount)
+	// Growth that is already large goes straight to the repeat that ends it, so that little is lost before.
+	if count < leakCount && (next > leakCount/2 || m.contents && grown > mostGrowth/32) {
+		next = leakCount
+	}
+	if next*uint64(len(cycle)) > mostCalls || m.contents && grown/count > mostGrowth/leakCountIfHuge*8 {
+		return false
+	}
+	m.followUp = repeatStep(steps, next)
+	return true
+}
+
+// aimRepeat chooses a number of a repeat that an engine has drawn. The count is small, and only the
+// last of a run is followed up.
+func (m *blockMachine) aimRepeat(s *script.Step, i int, c machine.Choice) uint64 {
+	if s.Op.ArgKind(i) == script.Count {
+		return m.reachBack(2 + c.N%longestCycle)
+	}
+	return leastCount + c.N%64
+}
