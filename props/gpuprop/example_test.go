@@ -39,7 +39,7 @@ func ExampleForPool() {
 	// Output:
 	// race
 	// allocheck 1
-	// a = alloc-on 1 0
+	// a = alloc-on 1 1
 	// free a
-	// b = alloc-on 1 1
+	// b = alloc-on 1 2
 }

@@ -14,11 +14,11 @@ import (
 func (m *userMachine) Verbs() []machine.Verb {
 	sizes, streams := []uint64{1, gpu.Align + 1}, []uint64{0, 1, 2}
 	verbs := []machine.Verb{
-		{Op: pooldef.AllocOn, Flow: machine.Fills, Weight: 100, Max: machine.Limits{maxLimit, anyValue}, Small: machine.Samples{sizes, streams}},
-		{Op: blockdef.Alloc, Flow: machine.Fills, Weight: 20, Max: machine.Limits{maxLimit}},
+		{Op: pooldef.AllocOn, Flow: machine.Fills, Weight: 100, Max: machine.Limits{maxLimit, anyValue}, Small: machine.Samples{sizes, streams[1:]}},
+		{Op: blockdef.Alloc, Flow: machine.Fills, Weight: 20, Max: machine.Limits{maxLimit}, Small: machine.Samples{sizes}},
 		{Op: pooldef.AllocOOM, Weight: 12, Max: machine.Limits{maxLimit, anyValue, anyValue}, Small: machine.Samples{sizes[1:], {0}, {1, mostRefusals}}},
 		{Op: blockdef.Free, Flow: machine.Drains, Weight: 120},
-		{Op: pooldef.SyncOn, Weight: 6, Max: machine.Limits{anyValue}},
+		{Op: pooldef.SyncOn, Weight: 6, Max: machine.Limits{anyValue}, Small: machine.Samples{{0}}},
 		{Op: batchdef.Elapse, Weight: 8, Max: machine.Limits{anyValue}},
 	}
 	if m.pool.Use != nil {
