@@ -10,6 +10,8 @@ import (
 // that and use it. It never waits, and is not safe for concurrent use.
 type Queue[T any] struct {
 	Capacity int
+	// Overwrites makes a push on a full queue drop the oldest item.
+	Overwrites bool
 
 	items  []T // oldest first
 	closed bool
@@ -19,6 +21,9 @@ type Queue[T any] struct {
 func (q *Queue[T]) TryPush(v T) (bool, error) {
 	if q.closed {
 		return false, allocators.ErrClosed
+	}
+	if q.Overwrites && q.Capacity > 0 && len(q.items) >= q.Capacity {
+		q.items = q.items[1:]
 	}
 	if len(q.items) >= q.Capacity {
 		return false, nil
@@ -51,5 +56,5 @@ func (q *Queue[T]) Items() []T { return slices.Clone(q.items) }
 
 // Clone returns a queue in the same state that shares no memory with q.
 func (q *Queue[T]) Clone() *Queue[T] {
-	return &Queue[T]{Capacity: q.Capacity, items: q.Items(), closed: q.closed}
+	return &Queue[T]{Capacity: q.Capacity, Overwrites: q.Overwrites, items: q.Items(), closed: q.closed}
 }

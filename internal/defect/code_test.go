@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/allocheck/allocheck/internal/base/racebuild"
 	"github.com/allocheck/allocheck/internal/gocode"
@@ -27,35 +26,44 @@ import (
 )
 
 // codeProgram runs the Code of each failure on its defect and on its base, and prints whether it panicked.
-// 1 is the imports, and 2 the calls of try.
-const codeProgram = `package main
+// On the virtual clock its pauses take no time, and are long enough on any machine.
+// 1 is the imports, 2 the calls of try, and 3 the declarations.
+const codeProgram = `package code
 
 import (
 %[1]s)
 
-func try[Open any](name string, code func(open Open)) {
-	d := defect.All()[slices.IndexFunc(defect.All(), func(d defect.Defect) bool { return d.Name == name })]
-	base := defect.Bases()[slices.IndexFunc(defect.Bases(), func(b defect.Base) bool { return b.Name == d.Base })]
-	run := func(role string, open any) {
-		defer func() { fmt.Printf("%%s %%s: %%q\n", role, name, fmt.Sprint(recover())) }()
-		code(open.(Open))
-	}
-	if !d.Racy { // whether a race shows is a matter of chance
-		run("defect", d.Open)
-	}
-	run("base", base.Open)
+func play(t *testing.T, code func()) (cause any) {
+	defer func() { recover() }() // that the code leaves a goroutine waiting
+	synctest.Test(t, func(*testing.T) {
+		defer func() { cause = recover() }()
+		code()
+	})
+	return cause
 }
 
-func main() {
-	var group sync.WaitGroup
-%[2]s	group.Wait()
+func try[Open any](t *testing.T, name string, code func(open Open)) {
+	d := defect.All()[slices.IndexFunc(defect.All(), func(d defect.Defect) bool { return d.Name == name })]
+	base := defect.Bases()[slices.IndexFunc(defect.Bases(), func(b defect.Base) bool { return b.Name == d.Base })]
+	fmt.Printf("base %%s: %%q\n", name, fmt.Sprint(play(t, func() { code(base.Open.(Open)) })))
+	// Two calls that should come with no waiter between them nearly always do. A race may never show.
+	var cause any
+	for try := 0; try < 100 && cause == nil && !d.Racy; try++ {
+		cause = play(t, func() { code(d.Open.(Open)) })
+	}
+	fmt.Printf("defect %%s: %%q\n", name, fmt.Sprint(cause))
 }
-`
+
+func Test(t *testing.T) {
+%[2]s}
+
+%[3]s`
 
 // A program is the source of codeProgram, in the making.
 type program struct {
-	imports map[string]bool
-	tries   strings.Builder
+	imports      map[string]bool
+	tries        strings.Builder
+	declarations string
 }
 
 func (p *program) add(d Defect, code string) {
@@ -65,13 +73,22 @@ func (p *program) add(d Defect, code string) {
 			p.imports[path] = true
 		}
 	}
+	declaration := ""
+	for line := range strings.Lines(code) {
+		if text, ok := strings.CutPrefix(line, "//\t"); ok {
+			declaration += text
+		}
+	}
+	if !strings.Contains(p.declarations, declaration) {
+		p.declarations += declaration
+	}
 	open := reflect.TypeOf(d.Open)
 	for _, named := range []reflect.Type{open.In(0), open.Out(0)} {
 		if path := named.PkgPath(); path != "" {
 			p.imports[path] = true
 		}
 	}
-	fmt.Fprintf(&p.tries, "group.Go(func() { try(%q, func(open %v) {\n%s}) })\n", d.Name, open, code)
+	fmt.Fprintf(&p.tries, "try(t, %q, func(open %v) {\n%s})\n", d.Name, open, code)
 }
 
 // run builds the program as if it lay in this folder, where it may import the defects.
@@ -82,16 +99,20 @@ func (p *program) run(t *testing.T) string {
 	}
 	dir := t.TempDir()
 	source, overlay := filepath.Join(dir, "main.go"), filepath.Join(dir, "overlay.json")
-	replace, err := json.Marshal(map[string]map[string]string{"Replace": {"code/main.go": source}})
+	replace, err := json.Marshal(map[string]map[string]string{"Replace": {"code_program/code_test.go": source}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	for path, text := range map[string][]byte{source: fmt.Appendf(nil, codeProgram, &imports, &p.tries), overlay: replace} {
+	for path, text := range map[string][]byte{source: fmt.Appendf(nil, codeProgram, &imports, &p.tries, p.declarations), overlay: replace} {
 		if err := os.WriteFile(path, text, 0o666); err != nil {
 			t.Fatal(err)
 		}
 	}
-	output, err := exec.CommandContext(t.Context(), "go", "run", "-overlay", overlay, "./code").CombinedOutput()
+	binary := filepath.Join(dir, "code.test.exe")
+	output, err := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-c", "-o", binary, "-overlay", overlay, "./code_program").CombinedOutput()
+	if err == nil {
+		output, err = exec.CommandContext(t.Context(), binary).CombinedOutput()
+	}
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
@@ -103,11 +124,11 @@ func failureOf(t *testing.T, d Defect) (rule props.Rule, code string) {
 	if d.Racy {
 		return "", raceCode(t, d)
 	}
-	r, err := props.Run(t.Context(), d.Target, props.Seed(1), props.MaxOps(20_000_000), props.ShrinkBudget(100*time.Millisecond), noTimeout)
-	if err != nil || r.Failure == nil || r.Failure.Code == "" {
-		t.Fatalf("%s: no failure with code: %v, %v", d.Name, r, err)
+	f := find(t, d, true)
+	if f.Code == "" {
+		t.Fatalf("%s: the failure has no code", d.Name)
 	}
-	return r.Failure.Rule, r.Failure.Code
+	return props.Rule(f.Rule), f.Code
 }
 
 var withCode = flag.String("code", "", "compile and run the Code of the failures of the defects that match this pattern")
@@ -118,7 +139,7 @@ func TestCodePanicsOnTheDefectAndNotOnItsBase(t *testing.T) {
 	}
 	only := regexp.MustCompile(*withCode)
 	const longest = 500 // steps; a longer function only slows the compiler
-	p := program{imports: map[string]bool{"fmt": true, "slices": true, "sync": true, reflect.TypeFor[Defect]().PkgPath(): true}}
+	p := program{imports: map[string]bool{"fmt": true, "slices": true, "testing": true, "testing/synctest": true, reflect.TypeFor[Defect]().PkgPath(): true}}
 	var tried []Defect
 	rules, codes := map[string]props.Rule{}, map[string]string{}
 	for _, d := range All() {

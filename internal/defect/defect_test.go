@@ -3,14 +3,20 @@ package defect
 import (
 	"flag"
 	"slices"
+	"sync"
 	"testing"
-	"time"
+	"testing/synctest"
 
 	"github.com/allocheck/allocheck/internal/base/racebuild"
+	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/report"
+	"github.com/allocheck/allocheck/internal/search"
 	"github.com/allocheck/allocheck/props"
 )
 
 var shrink = flag.Bool("shrink", false, "also shrink each defect, and hold it to its shortest known script")
+
+var virtual = flag.Bool("virtual", false, "search on the virtual clock, as Check does, where a waiter that never wakes costs no time")
 
 // No target that is checked in this process hangs, so a step that is only delayed must not pass for one.
 var noTimeout = props.StepTimeout(racebuild.Patience)
@@ -24,6 +30,30 @@ func TestBasesPass(t *testing.T) {
 	}
 }
 
+// shrunk holds each defect's shrunk failure by name, since two tests need it.
+var shrunk sync.Map
+
+func find(t *testing.T, d Defect, shrink bool) *search.Failure {
+	if f, ok := shrunk.Load(d.Name); ok {
+		return f.(*search.Failure)
+	}
+	c := search.Config{Seed: 1, MaxOps: 20_000_000, ShrinkBudget: -1, StepTimeout: racebuild.Patience}
+	if shrink {
+		c.ShrinkBudget = racebuild.Patience
+	}
+	if *virtual {
+		c.Bubble = func(f func()) { synctest.Test(t, func(*testing.T) { f() }) }
+	}
+	r, err := search.Search(t.Context(), handle.Target(d.Target).Unwrap(), c)
+	if err != nil || r.Failure == nil {
+		t.Fatalf("%s is not found in %d steps: %v", d.Name, r.Tally.Ops, err)
+	}
+	if shrink {
+		shrunk.Store(d.Name, r.Failure)
+	}
+	return r.Failure
+}
+
 func TestDefectsAreFound(t *testing.T) {
 	for _, d := range All() {
 		if d.Fatal || d.Racy {
@@ -31,30 +61,20 @@ func TestDefectsAreFound(t *testing.T) {
 		}
 		t.Run(d.Name, func(t *testing.T) {
 			t.Parallel()
-			var shrinking time.Duration
-			if *shrink {
-				shrinking = racebuild.Patience
+			f := find(t, d, *shrink)
+			rule, steps := props.Rule(f.Rule), len(f.Script.Steps)
+			if !slices.Contains(d.Rules, rule) {
+				t.Fatalf("want one of the rules %v, got\n%v", d.Rules, report.Failure(f))
 			}
-			r, err := props.Run(t.Context(), d.Target, props.Seed(1), props.MaxOps(20_000_000), props.ShrinkBudget(shrinking), noTimeout)
-			if err != nil {
-				t.Fatal(err)
-			}
-			f := r.Failure
-			if f == nil {
-				t.Fatalf("not found: %v", r)
-			}
-			if !slices.Contains(d.Rules, f.Rule) {
-				t.Fatalf("want one of the rules %v, got\n%v", d.Rules, f)
-			}
-			if shrinking == 0 {
+			if !*shrink {
 				return
 			}
-			if shortest := d.ShortestFor(f.Rule); 4*f.Steps > 5*shortest {
-				t.Errorf("the shortest known script has %d steps, and this one %d:\n%v", shortest, f.Steps, f)
+			if shortest := d.ShortestFor(rule); 4*steps > 5*shortest {
+				t.Errorf("the shortest known script has %d steps, and this one %d:\n%v", shortest, steps, report.Failure(f))
 			}
-			again, err := props.Replay(t.Context(), d.Target, f.Script, noTimeout)
-			if err != nil || again.Failure == nil || again.Failure.Rule != f.Rule {
-				t.Errorf("the script does not replay: %v, %v\n%v", again, err, f)
+			again, err := props.Replay(t.Context(), d.Target, f.Script.String(), noTimeout)
+			if err != nil || again.Failure == nil || again.Failure.Rule != rule {
+				t.Errorf("the script does not replay: %v, %v\n%v", again, err, report.Failure(f))
 			}
 		})
 	}

@@ -20,10 +20,12 @@ func (q Queue) target() props.Target {
 	return t
 }
 
-func (q Queue) base(name string) Base { return Base{Name: name, Target: q.target(), Queue: &q} }
+func (q Queue) base(name string) Base {
+	return Base{Name: name, Target: q.target(), Queue: &q, Open: q.Open}
+}
 
 func (q Queue) defect(name string, shortest int, about string, rules ...props.Rule) Defect {
-	return Defect{Name: name, About: about, Target: q.target(), Queue: &q, Rules: rules, Shortest: shortest}
+	return Defect{Name: name, About: about, Target: q.target(), Queue: &q, Open: q.Open, Rules: rules, Shortest: shortest}
 }
 
 // racy returns a defect that shows only when goroutines collide, which takes one step.

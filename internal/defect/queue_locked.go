@@ -11,8 +11,9 @@ import (
 
 // A lockedQueue is a circular array under one mutex, with a list of waiters at each end.
 type lockedQueue struct {
-	self  lockedMethods
-	grows bool
+	self       lockedMethods
+	grows      bool
+	overwrites bool
 
 	mu          sync.Mutex // guards the rest; every method of lockedMethods is called with it held
 	items       []uint64
@@ -32,6 +33,7 @@ type lockedMethods interface {
 	empty() bool
 	length() int
 	grow()
+	dropOldest()
 	put(v uint64)
 	take() uint64
 	tryPop() (uint64, bool, error)
@@ -69,7 +71,7 @@ func (l *waitList) broadcast() {
 }
 
 func (q *lockedQueue) slot(i int) int { return i % len(q.items) }
-func (q *lockedQueue) full() bool     { return !q.grows && q.count == len(q.items) }
+func (q *lockedQueue) full() bool     { return !q.grows && !q.overwrites && q.count == len(q.items) }
 func (q *lockedQueue) empty() bool    { return q.count == 0 }
 func (q *lockedQueue) length() int    { return q.count }
 func (q *lockedQueue) tail() int      { return q.self.slot(q.head + q.count) }
@@ -79,9 +81,15 @@ func (q *lockedQueue) grow() {
 	q.head = 0
 }
 
+func (q *lockedQueue) dropOldest() { q.remove() }
+
 func (q *lockedQueue) store(v uint64) {
-	if q.grows && q.count == len(q.items) {
+	switch {
+	case q.count < len(q.items):
+	case q.grows:
 		q.self.grow()
+	case q.overwrites:
+		q.self.dropOldest()
 	}
 	q.items[q.tail()] = v
 	q.count++

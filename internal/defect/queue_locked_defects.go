@@ -10,11 +10,13 @@ import (
 
 // The ways in which a lockedQueue is described.
 var (
-	tryQueue      = props.QueuePromises{}
-	growingQueue  = props.QueuePromises{Unbounded: true}
-	closingQueue  = props.QueuePromises{CloseDrains: true}
-	oneSlotQueue  = props.QueuePromises{Concurrent: true, MaxCapacity: 1}
-	blockingQueue = props.QueuePromises{CloseDrains: true, Concurrent: true, AtomicClose: true}
+	tryQueue         = props.QueuePromises{}
+	growingQueue     = props.QueuePromises{Unbounded: true}
+	wideQueue        = props.QueuePromises{Bits: 64}
+	overwritingQueue = props.QueuePromises{Overwrites: true, Concurrent: true, CloseDrains: true}
+	closingQueue     = props.QueuePromises{CloseDrains: true}
+	oneSlotQueue     = props.QueuePromises{Concurrent: true, MaxCapacity: 1}
+	blockingQueue    = props.QueuePromises{CloseDrains: true, Concurrent: true, AtomicClose: true}
 )
 
 // lockedWith returns the locked queue with the method that D replaces.
@@ -23,7 +25,7 @@ func lockedWith[D interface {
 	lockedMethods
 }](p props.QueuePromises) Queue {
 	return Queue{p, func(capacity int) (props.Queue, error) {
-		q := &lockedQueue{grows: p.Unbounded, items: make([]uint64, capacity)}
+		q := &lockedQueue{grows: p.Unbounded, overwrites: p.Overwrites, items: make([]uint64, capacity)}
 		q.self = D{q}
 		return q.describe(p), nil
 	}}
@@ -41,6 +43,12 @@ func init() {
 	)
 	register(lockedWith[soundLockedQueue](growingQueue).base("growing queue"),
 		lockedWith[growsInPlace](growingQueue).defect("queue-grows-wrapped", 6, "growing copies the array as it lies, wrapped or not", props.RuleOrder),
+	)
+	register(lockedWith[soundLockedQueue](wideQueue).base("queue of wide items"),
+		lockedWith[tagsTopByte](wideQueue).defect("queue-loses-high-bits", 2, "the top byte of a slot is taken for a tag", props.RulePhantom),
+	)
+	register(lockedWith[soundLockedQueue](overwritingQueue).base("overwriting queue"),
+		lockedWith[dropsNewest](overwritingQueue).defect("queue-overwrites-newest", 4, "a push on a full queue takes the place of the last", props.RulePhantom, props.RuleLost, props.RuleLinearizable),
 	)
 	takesItem := lockedWith[cancelAfterTaking](closingQueue).defect("queue-cancel-takes-item", 3, "Pop looks at its context after it has taken the item",
 		props.RuleLost, props.RuleLen, props.RuleWakeup, props.RuleOverfull, props.RuleOrder, props.RuleClosed)
@@ -237,3 +245,11 @@ func (q popsInTwoHalves) tryPop() (uint64, bool, error) {
 	q.take()
 	return v, true, nil
 }
+
+type tagsTopByte struct{ *lockedQueue }
+
+func (q tagsTopByte) put(v uint64) { q.lockedQueue.put(v << 8 >> 8) }
+
+type dropsNewest struct{ *lockedQueue }
+
+func (q dropsNewest) dropOldest() { q.count-- }

@@ -8,6 +8,7 @@ package gocode
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/allocheck/allocheck/internal/machine"
@@ -32,10 +33,10 @@ func Of(t machine.Target, s script.Script, v *machine.Violation, p *machine.Pict
 	case len(s.Steps) > mostSteps:
 		return fmt.Sprintf("// The script has %d steps, which is too many for one Go function.\n", len(s.Steps))
 	}
-	w := &Writer{Script: s, Violation: v, picture: p}
+	w := &Writer{Script: s, Violation: v, Shown: v.Shown, picture: p}
 	target.WriteCode(w)
-	if v.Shown != "" {
-		w.Line("%s", PanicIf(v.Shown, v.String()))
+	if w.Shown != "" {
+		w.Line("%s", PanicIf(w.Shown, v.String()))
 	}
 	return w.text()
 }
@@ -45,10 +46,13 @@ func Of(t machine.Target, s script.Script, v *machine.Violation, p *machine.Pict
 type Writer struct {
 	Script    script.Script
 	Violation *machine.Violation
+	// Shown is the condition for the panic that ends the statements. It starts as that of the violation.
+	Shown string
 
-	picture    *machine.Picture
-	statements []statement
-	note       string // for the next statement
+	picture      *machine.Picture
+	statements   []statement
+	declarations []string
+	note         string // for the next statement
 }
 
 // A statement assigns code to its variables, if it has any.
@@ -107,10 +111,25 @@ func (w *Writer) Assign(variables, format string, args ...any) {
 	w.note = ""
 }
 
+// Prepare is Assign for what a step needs first. It leaves the step's comment to the next statement.
+func (w *Writer) Prepare(variables, code string) {
+	note := w.note
+	w.note = ""
+	w.Assign(variables, "%s", code)
+	w.note = note
+}
+
 // Helper gives a variable a value that has no effect, such as a function. It is written only if a later
 // statement reads the variable.
 func (w *Writer) Helper(variable, value string) {
 	w.statements = append(w.statements, statement{variables: []string{variable}, code: value, optional: true})
+}
+
+// Declare asks the reader to declare a type with methods, which no statement can.
+func (w *Writer) Declare(declaration string) {
+	if !slices.Contains(w.declarations, declaration) {
+		w.declarations = append(w.declarations, declaration)
+	}
 }
 
 // Var returns the variable for a script's name. It is one of a to h, or ends in _, so it is no keyword

@@ -9,7 +9,7 @@ import (
 
 // packages are those that statements may use, by name.
 var packages = map[string]string{
-	"atomic": "sync/atomic", "bytes": "bytes", "context": "context", "errors": "errors", "fmt": "fmt", "io": "io", "math": "math",
+	"atomic": "sync/atomic", "bytes": "bytes", "context": "context", "errors": "errors", "fmt": "fmt", "io": "io", "iotest": "testing/iotest", "math": "math",
 	"runtime": "runtime", "slices": "slices", "strings": "strings", "sync": "sync", "time": "time", "unsafe": "unsafe",
 	"gpu": "github.com/allocheck/allocheck/gpu", "mock": "github.com/allocheck/allocheck/gpu/mock",
 	"props": "github.com/allocheck/allocheck/props",
@@ -17,6 +17,9 @@ var packages = map[string]string{
 
 // ImportsComment begins the first line of statements that need packages, whose paths follow it.
 const ImportsComment = "// It imports "
+
+// DeclarationComment comes before a declaration, each of whose lines follows behind // and a tab.
+const DeclarationComment = "// It needs this, outside any function:"
 
 // token matches a literal, a comment, or a name with the fields after it.
 var token = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`|'(?:[^'\\\\]|\\\\.)*'|//.*|\\.?\\w+(?:\\.\\w+)*")
@@ -27,6 +30,9 @@ func (w *Writer) text() string {
 	var text strings.Builder
 	if len(imports) > 0 {
 		text.WriteString(ImportsComment + strings.Join(imports, ", ") + ".\n")
+	}
+	for _, declaration := range w.declarations {
+		text.WriteString(DeclarationComment + "\n//\t" + strings.ReplaceAll(declaration, "\n", "\n//\t") + "\n")
 	}
 	declared := map[string]bool{"_": true}
 	for _, s := range w.statements {

@@ -65,8 +65,11 @@ const (
 
 // Within returns a number from 0 to most. It serves the aims that need no knowledge of the target,
 // and takes the others for the ends of the range.
-func (c Choice) Within(most uint64) uint64 {
-	n := c.Shaped(most)
+func (c Choice) Within(most uint64) uint64 { return c.Nudged(c.Shaped(most), most) }
+
+// Nudged returns n, or its neighbour if the nudge says so, and no more than most.
+func (c Choice) Nudged(n, most uint64) uint64 {
+	n = min(n, most)
 	switch c.Nudge % 4 {
 	case 1:
 		if n < most {

@@ -21,8 +21,10 @@ func (s side) delta() int { return [...]int{in: 1, out: -1}[s] }
 // A call is one push or pop, and what came of it.
 type call struct {
 	side     side
-	blocking bool   // Push or Pop, and not the Try form
-	value    uint64 // to push, or popped
+	blocking bool // Push or Pop, and not the Try form
+	closes   bool // in a round's history: it is Close, and not a push or a pop
+	bits     width
+	value    uint64 // to push, or popped, before bits is applied
 	ok       bool
 	err      error
 }
@@ -40,22 +42,24 @@ func (q *Queue) perform(ctx context.Context, c *call) {
 	ok := true
 	switch {
 	case c.side == in && c.blocking:
-		c.err = q.Push(ctx, c.value)
+		c.err = q.Push(ctx, c.bits.widen(c.value))
 	case c.side == in:
-		ok, c.err = q.TryPush(c.value)
+		ok, c.err = q.TryPush(c.bits.widen(c.value))
 	case c.blocking:
 		c.value, c.err = q.Pop(ctx)
 	default:
 		c.value, ok, c.err = q.TryPop()
 	}
-	c.ok = ok && c.err == nil
+	if c.ok = ok && c.err == nil; c.side == out {
+		c.value = c.bits.narrow(c.value)
+	}
 }
 
-// request spells the call as it was made. It does not read the result, which may be on its way.
-func (c *call) request() string {
+// Request spells the call as it was made. It does not read the result, which may be on its way.
+func (c *call) Request() string {
 	text := "Pop"
 	if c.side == in {
-		text = fmt.Sprintf("Push(%d)", c.value)
+		text = "Push(" + c.bits.spell(c.value) + ")"
 	}
 	if !c.blocking {
 		return "Try" + text
@@ -73,7 +77,18 @@ func (c *call) result() string {
 	case c.side == in:
 		return "ok"
 	}
-	return fmt.Sprint(c.value)
+	return c.bits.spell(c.value)
 }
 
-func (c *call) String() string { return c.request() + " -> " + c.result() }
+func (c *call) String() string { return c.Request() + " -> " + c.result() }
+
+// spell is for a round, in which a call may not have returned.
+func (c *call) spell(returned bool) string {
+	switch {
+	case c.closes:
+		return "Close"
+	case returned:
+		return c.String()
+	}
+	return c.Request()
+}

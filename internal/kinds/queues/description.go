@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/allocheck/allocheck/internal/kinds/action"
+	"github.com/allocheck/allocheck/internal/kinds/waiting"
 )
 
 // A Queue is one instance of a first-in first-out queue. It needs one way in and one way out; a nil
@@ -69,25 +70,26 @@ type Promises struct {
 	// AtomicClose adds to CloseDrains that once Pop has failed because of Close, no item is left: not
 	// even that of a push which overlapped Close. A channel with a second one for Close lacks it.
 	AtomicClose bool
+	// Overwrites says that a push always succeeds, and on a full queue drops the oldest item.
+	Overwrites bool
+	// Bits, from 32 to 64, makes values fill that many bits. By default they are small numbers.
+	Bits int
 }
 
 const defaultMaxCapacity = 16
 
 // check says what makes no sense in the promises, if anything.
 func (p *Promises) check() error {
-	for _, field := range []struct {
-		name  string
-		value int
-	}{{"MinCapacity", p.MinCapacity}, {"MaxCapacity", p.MaxCapacity}, {"MaxProducers", p.MaxProducers}, {"MaxConsumers", p.MaxConsumers}} {
-		if field.value < 0 {
-			return fmt.Errorf("the field %s is %d, which is negative", field.name, field.value)
-		}
-	}
+	err := cmp.Or(waiting.CheckCapacities(p.MinCapacity, p.MaxCapacity), waiting.NotNegative("MaxProducers", p.MaxProducers), waiting.NotNegative("MaxConsumers", p.MaxConsumers))
 	switch {
-	case p.MinCapacity > p.MaxCapacity:
-		return fmt.Errorf("the field MinCapacity is %d, above MaxCapacity, %d", p.MinCapacity, p.MaxCapacity)
+	case err != nil:
+		return err
 	case p.Unbounded && p.Holds != nil:
 		return errors.New("the field Holds limits a queue that Unbounded says is never full")
+	case p.Unbounded && p.Overwrites:
+		return errors.New("the field Overwrites needs a full queue, which Unbounded says there never is")
+	case p.Bits != 0 && (p.Bits < 32 || p.Bits > 64):
+		return fmt.Errorf("the field Bits is %d, and must be from 32 to 64, or 0 for small numbers", p.Bits)
 	case p.MaxProducers > 0 && !p.Concurrent:
 		return errors.New("the field MaxProducers needs Concurrent, without which no calls overlap")
 	case p.MaxConsumers > 0 && !p.Concurrent:

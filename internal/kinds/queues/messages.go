@@ -15,7 +15,7 @@ const (
 // refusal is the violation of a Try call that had no reason to fail.
 func refusal(c *call, truth string) *machine.Violation {
 	rule := [...]machine.Rule{in: queuedef.RuleFull, out: queuedef.RuleLost}[c.side]
-	return rule.Broke("%s said %s, and %s", c.request(), c.result(), truth)
+	return rule.Broke("%s said %s, and %s", c.Request(), c.result(), truth)
 }
 
 // unexpected is the violation of a call that had no reason to return an error.

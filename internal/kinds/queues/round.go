@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
+	"github.com/allocheck/allocheck/internal/kinds/waiting"
 	"github.com/allocheck/allocheck/internal/machine"
-	"github.com/allocheck/allocheck/internal/run"
 )
 
 // A round is some workers calling the queue at once, with nothing to keep them in step. It has four
@@ -18,57 +18,44 @@ import (
 // that is right to wait is cancelled or served, so the end of a round never hides a lost wake-up.
 type round struct {
 	*queueMachine
+	waiting.Round[call]
 	queue Queue // a copy, for workers that outlive their instance
 
 	// The plan.
 	workers       []*worker   // by id
 	firstValue    uint64      // the least value that is pushed; see valueOf
 	preload       int         // items pushed before the workers start
-	jitter        int         // the longest pause between calls, in spins
 	short         bool        // its history is short enough for porcupine
-	record        bool        // every call is logged
 	readsCounts   bool        // a worker reads the others' counts around each call, to judge a refusal
-	preempting    bool        // see planPreemption; it ends as soon as one worker has finished
 	cancelsOthers bool        // workers cancel each other's calls
 	wakeupRace    *wakeupRace // nil in any other round
 
-	exits       chan *worker // gets each worker as it leaves
-	running     []*worker
 	blamedValue uint64 // the value that broke a rule, for the picture
-	blamedEnd   int64  // or the end of the call that did
 
-	clock              atomic.Int64 // see eventLog
-	_                  cacheLine
-	interrupterStarted atomic.Bool // see planPreemption
-	stop               atomic.Bool // each worker is to leave after the call in hand
-	failed             atomic.Bool // a rule has been broken
-	closeCalled        atomic.Bool
-	closeReturned      atomic.Bool
+	closeCalled   atomic.Bool
+	closeReturned atomic.Bool
 }
 
 // auxID is the id of the auxiliary worker, which is no part of the race. It preloads the queue, serves
 // the last waiters if they cannot be cancelled, and drains the queue.
 const auxID = 0
 
-// A cacheLine keeps fields that different cores write apart.
-type cacheLine [64]byte
-
 // run runs the round. After a violation it draws the history, and gets the workers to leave if it can.
 func (r *round) run() *machine.Violation {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	r.exits = make(chan *worker, len(r.workers))
 	v := r.runPhases(ctx)
 	if r.closed = r.closeCalled.Load(); v == nil {
 		return nil
 	}
-	r.failed.Store(true)
-	r.draw()
-	cancel()
-	for _, w := range r.running {
-		r.unblock(w.sides[0])
-	}
-	awaitBriefly(r.exits, len(r.running))
+	r.Round.Abort(func(c *call) bool { return r.blamedValue != 0 && c.value == r.blamedValue }, func() {
+		cancel()
+		for _, l := range r.Running {
+			if r.p.NoCancel {
+				r.unblock(r.workers[l.ID].sides[0])
+			}
+		}
+	})
 	return v
 }
 
@@ -97,6 +84,9 @@ func (r *round) runPhases(ctx context.Context) *machine.Violation {
 
 // drain pops what the workers have left, and checks that it is what should be there.
 func (r *round) drain(ctx context.Context, check *deliveryCheck) *machine.Violation {
+	if r.mayHaveOverwritten() {
+		return r.drainOverwritten(ctx, check)
+	}
 	left := r.itemsHeld()
 	if left > r.holds {
 		return queuedef.RuleOverfull.Broke("the queue has accepted %s more than it has given, and holds %d", items(left), r.holds)
@@ -136,11 +126,7 @@ func (r *round) assignAux(s side, n int) *worker {
 }
 
 func (r *round) start(ctx context.Context, w *worker) {
-	r.running = append(r.running, w)
-	go func() {
-		defer func() { r.exits <- w }()
-		run.Catch(&w.violation, true, func() { w.run(ctx) })
-	}()
+	w.Start(func() { w.run(ctx) })
 }
 
 // runWorkers runs the workers until all have left. When those that remain are right to wait, it cancels
@@ -148,11 +134,11 @@ func (r *round) start(ctx context.Context, w *worker) {
 func (r *round) runWorkers(ctx context.Context) *machine.Violation {
 	workerCtx, release := context.WithCancel(ctx)
 	defer release()
-	r.barrier.Reset()
+	r.clock.Barrier.Reset()
 	for _, w := range r.workers[1:] {
 		r.start(workerCtx, w)
 	}
-	for len(r.running) > 0 {
+	for len(r.Running) > 0 {
 		if s, mustWait := r.stopIfOneSided(); mustWait && !r.p.NoCancel {
 			release()
 		} else if mustWait && r.queue.canBlock(s) {
@@ -171,34 +157,30 @@ func (r *round) runWorkers(ctx context.Context) *machine.Violation {
 // whether the queue is full or empty for it, so that its calls must wait. The auxiliary worker never
 // must: it is started only for an item or a slot that is certainly there.
 func (r *round) stopIfOneSided() (side, bool) {
-	s := r.running[0].sides[0]
-	if slices.ContainsFunc(r.running, func(w *worker) bool { return w.id == auxID || slices.Contains(w.sides, s.other()) }) {
+	s := r.workers[r.Running[0].ID].sides[0]
+	if slices.ContainsFunc(r.Running, func(l *waiting.Lane[call]) bool {
+		return l.ID == auxID || slices.Contains(r.workers[l.ID].sides, s.other())
+	}) {
 		return s, false
 	}
 	// Set stop before reading the counts: a worker whose call is not counted yet will then see it.
-	r.stop.Store(true)
+	r.Stop.Store(true)
 	return s, !r.closeCalled.Load() && !r.canProceed(s, r.itemsHeld())
 }
 
 // awaitExit waits for a worker to leave. The caller makes sure that at least one has no reason to stay,
 // so it is a violation if none does. cancelled says that their context has ended.
 func (r *round) awaitExit(cancelled bool) *machine.Violation {
-	w, end := await(r.queueMachine, r.exits, func() int64 { return int64(r.successes(in) + r.successes(out)) })
-	if end == arrived {
-		r.running = slices.DeleteFunc(r.running, func(other *worker) bool { return other == w })
-		return w.violation
-	}
-	var ids []int
-	for _, w := range r.running {
-		ids = append(ids, w.id)
-	}
-	switch {
-	case cancelled:
-		return end.classify(queuedef.RuleCancel.Broke("the goroutines %v still wait after their contexts have ended", ids))
-	case r.closeReturned.Load():
-		return end.classify(queuedef.RuleWakeup.Broke("the goroutines %v still wait after Close", ids).Under("CloseDrains"))
-	}
-	return end.classify(queuedef.RuleWakeup.Broke("the goroutines %v are stuck while the queue should hold %s: a wake-up, an item or a slot was lost", ids, r.describeFill(r.itemsHeld())))
+	progress := func() int64 { return int64(r.successes(in) + r.successes(out)) }
+	return r.AwaitExit(progress, func(ids []int) *machine.Violation {
+		switch {
+		case cancelled:
+			return queuedef.RuleCancel.Broke("the goroutines %v still wait after their contexts have ended", ids)
+		case r.closeReturned.Load():
+			return queuedef.RuleWakeup.Broke("the goroutines %v still wait after Close", ids).Under("CloseDrains")
+		}
+		return queuedef.RuleWakeup.Broke("the goroutines %v are stuck while the queue should hold %s: a wake-up, an item or a slot was lost", ids, r.describeFill(min(r.itemsHeld(), r.holds)))
+	})
 }
 
 // successes returns how many calls on one side are known to have succeeded.

@@ -50,17 +50,17 @@ func (d *deliveryCheck) pops(consumers []*worker) *machine.Violation {
 			d.blamedValue = value
 			switch {
 			case state == nil:
-				return queuedef.RulePhantom.Broke("goroutine %d popped %d, which was not pushed in this round", w.id, value)
+				return queuedef.RulePhantom.Broke("goroutine %d popped %s, which was not pushed in this round", w.ID, d.bits.spell(value))
 			case *state == refused:
-				return queuedef.RulePhantom.Broke("goroutine %d popped %d, whose push had failed", w.id, value)
+				return queuedef.RulePhantom.Broke("goroutine %d popped %s, whose push had failed", w.ID, d.bits.spell(value))
 			case *state == popped:
-				return queuedef.RulePhantom.Broke("goroutine %d popped %d, which came out twice", w.id, value)
+				return queuedef.RulePhantom.Broke("goroutine %d popped %s, which came out twice", w.ID, d.bits.spell(value))
 			case value < last[id]:
-				return queuedef.RuleOrder.Broke("goroutine %d pushed %d before %d, and they came out the other way round", id, value, last[id])
+				return queuedef.RuleOrder.Broke("goroutine %d pushed %s before %s, and they came out the other way round", id, d.bits.spell(value), d.bits.spell(last[id]))
 			case w.alone && *state == accepted && d.anySawClosed():
-				return queuedef.RuleClosed.Broke("Pop failed because of Close, and left %d, which was pushed before Close began", value).Under("CloseDrains")
+				return queuedef.RuleClosed.Broke("Pop failed because of Close, and left %s, which was pushed before Close began", d.bits.spell(value)).Under("CloseDrains")
 			case w.alone && d.p.AtomicClose && d.anySawClosed():
-				return queuedef.RuleClosed.Broke("Pop failed because of Close, and left %d, whose push overlapped Close and succeeded", value).Under("AtomicClose")
+				return queuedef.RuleClosed.Broke("Pop failed because of Close, and left %s, whose push overlapped Close and succeeded", d.bits.spell(value)).Under("AtomicClose")
 			}
 			*state, last[id], d.newest[id] = popped, value, max(d.newest[id], value)
 		}
@@ -81,10 +81,17 @@ func (d *deliveryCheck) leftovers(aux *worker) *machine.Violation {
 	}
 	for _, w := range d.workers {
 		if i := slices.IndexFunc(w.pushes, func(state pushState) bool { return state == accepted || state == acceptedLate }); i >= 0 {
-			d.blamedValue = d.valueOf(w.id, i)
-			return queuedef.RuleLost.Broke("goroutine %d pushed %d, which never came out", w.id, d.blamedValue)
+			d.blamedValue = d.valueOf(w.ID, i)
+			return queuedef.RuleLost.Broke("goroutine %d pushed %s, which never came out", w.ID, d.bits.spell(d.blamedValue))
 		}
-		d.lastValue = max(d.lastValue, d.valueOf(0, len(w.pushes)))
 	}
+	d.skipValues()
 	return nil
+}
+
+// skipValues keeps later pushes from the values that the round has used.
+func (r *round) skipValues() {
+	for _, w := range r.workers {
+		r.lastValue = max(r.lastValue, r.valueOf(0, len(w.pushes)))
+	}
 }

@@ -4,10 +4,13 @@ import (
 	"testing"
 
 	"github.com/anishathalye/porcupine"
+
+	"github.com/allocheck/allocheck/internal/kinds/waiting"
+	"github.com/allocheck/allocheck/model"
 )
 
 func at(worker int, start, end int64, s side, value uint64, ok bool) event {
-	return event{call: call{side: s, value: value, ok: ok}, worker: worker, start: start, end: end}
+	return event{Call: call{side: s, value: value, ok: ok}, Lane: worker, Start: start, End: end}
 }
 
 func TestLinearize(t *testing.T) {
@@ -29,7 +32,7 @@ func TestLinearize(t *testing.T) {
 		"a legal history that takes too long": {overlapping, 2, 3, porcupine.Unknown, 0},
 		"an illegal one that does":            {inTurn, 2, 2, porcupine.Unknown, 0},
 	} {
-		if got, stuck := linearize(c.history, c.holds, c.limit); got != c.want || c.stuckAt >= 0 && stuck.end != c.stuckAt {
+		if got, stuck := waiting.Linearize(c.history, fifoModel(model.Queue[uint64]{Capacity: c.holds}), c.limit); got != c.want || c.stuckAt >= 0 && stuck.End != c.stuckAt {
 			t.Errorf("%s: got %v, stuck at %+v", name, got, stuck)
 		}
 	}

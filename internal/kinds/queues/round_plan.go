@@ -5,6 +5,7 @@ import (
 
 	"github.com/allocheck/allocheck/internal/base/rng"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
+	"github.com/allocheck/allocheck/internal/kinds/waiting"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
@@ -15,7 +16,6 @@ const (
 	itemsPerHandoff     = 128
 	randomTriesPerRound = 96
 
-	sleepsPerPreemption     = 12
 	callsPerPreemption      = 1 << 17 // at most; the sleeps are over sooner unless their thread is starved
 	callsPerShortPreemption = 1 << 11 // the same, where porcupine checks the history
 
@@ -24,19 +24,21 @@ const (
 )
 
 func (m *queueMachine) newRound() *round {
-	return &round{queueMachine: m, queue: m.queue, firstValue: m.lastValue + 1}
+	r := &round{queueMachine: m, queue: m.queue, firstValue: m.lastValue + 1}
+	r.Clock, r.Spell = &m.clock, (*call).spell
+	return r
 }
 
 // canWait reports whether a call on side s can be made to wait by preloading at most so many items.
 func (m *queueMachine) canWait(s side, items int) bool {
-	return m.queue.canBlock(s) && (s == out || m.holds <= items)
+	return m.queue.canBlock(s) && (s == out || m.holds <= items && !m.p.Overwrites)
 }
 
 // plan draws a round that is no wake-up race: its preload, and one of the patterns of workers below. A
 // stored step's seed stands for its rounds, so the order of the draws must not change.
 func (m *queueMachine) plan(op script.Op, goroutines int, rand *rng.Rand) *round {
 	r := m.newRound()
-	r.short, r.jitter = op != queuedef.Burst, [...]int{0, 0, 32, 256}[rand.Intn(4)]
+	r.short, r.Jitter = op != queuedef.Burst, waiting.DrawJitter(rand)
 	room := min(m.holds, mostPreloaded)
 	if !r.short && m.holds <= mostPreloadedInBurst {
 		room = m.holds
@@ -55,6 +57,10 @@ func (m *queueMachine) plan(op script.Op, goroutines int, rand *rng.Rand) *round
 	canHandOff := m.canWait(waitSide, room)
 	canTryRandomly := twoSided > 1 && !closes && r.short && r.queue.canTry(in) && r.queue.canTry(out)
 	switch {
+	case m.p.Overwrites && canHandOff && pattern < 2:
+		r.planHandoff(rand, waitSide, min(goroutines-1, m.p.mostOverlapping(waitSide)), min(total, itemsPerHandoff))
+	case m.p.Overwrites:
+		r.planOverwriting(rand, goroutines, total)
 	case !r.short && rand.OneIn(3) && (twoSided > 1 || r.queue.canTry(in) && r.queue.canTry(out)):
 		r.planPreemption(rand, twoSided > 1, waitSide)
 	case canTryRandomly && !m.p.SpuriousFail && rand.OneIn(16):
@@ -74,12 +80,9 @@ func (m *queueMachine) plan(op script.Op, goroutines int, rand *rng.Rand) *round
 	return r
 }
 
-// planPreemption makes calls collide without a second core. One worker calls without a break. The other,
-// the interrupter, sleeps very briefly again and again, and makes a few calls in between. The system runs
-// a thread that wakes ahead of others, so the first worker is preempted at an arbitrary point in a call
-// even where the two share a core, as on a loaded computer they mostly do.
+// planPreemption has one worker interrupt another: see waiting.Round.Preempting.
 func (r *round) planPreemption(rand *rng.Rand, bothSides bool, s side) {
-	r.preempting, r.jitter = true, 0
+	r.Preempting, r.Jitter = true, 0
 	switch {
 	case r.short:
 		r.addWorker(rand, callsPerShortPreemption, in, out).randomTries = true
@@ -95,8 +98,8 @@ func (r *round) planPreemption(rand *rng.Rand, bothSides bool, s side) {
 	}
 	r.readsCounts = !r.short && r.workers[1].randomTries && rand.OneIn(4)
 	interrupter := r.workers[2]
-	interrupter.sleepsEvery = [...]int{3, 8, 8, 64}[rand.Intn(4)]
-	interrupter.iterations = sleepsPerPreemption * interrupter.sleepsEvery
+	interrupter.SleepsEvery = waiting.DrawSleepsEvery(rand)
+	interrupter.iterations = waiting.SleepsPerPreemption * interrupter.SleepsEvery
 }
 
 // planHandoff has one worker give the others an item, or a slot, just as they go to sleep. It gives no
@@ -113,7 +116,7 @@ func (r *round) planHandoff(rand *rng.Rand, waitSide side, mostWaiting, total in
 // planRandomTries has each worker make Try calls on either side at random, with no pause between them.
 // Porcupine then judges the refusals.
 func (r *round) planRandomTries(rand *rng.Rand, workers int) {
-	r.jitter = 0
+	r.Jitter = 0
 	for range workers {
 		r.addWorker(rand, randomTriesPerRound/workers, in, out).randomTries = true
 	}
@@ -155,11 +158,12 @@ func (r *round) planProducersAndConsumers(rand *rng.Rand, workers, total int) {
 
 // addWorker adds a worker with the next id, for the caller to adjust.
 func (r *round) addWorker(rand *rng.Rand, iterations int, sides ...side) *worker {
-	w := &worker{round: r, id: len(r.workers), rand: rng.New(rand.Uint64(), 0), iterations: iterations, sides: sides}
-	w.blockChance = [...]int{0, alwaysBlocks / 2, alwaysBlocks, alwaysBlocks}[rand.Intn(4)]
+	logged := 0
 	if r.short {
-		w.log.events = make([]event, 0, min(iterations, randomTriesPerRound/2))
+		logged = min(iterations, randomTriesPerRound/2)
 	}
+	w := &worker{Lane: r.AddLane(rand, logged), round: r, iterations: iterations, sides: sides}
+	w.blockChance = [...]int{0, alwaysBlocks / 2, alwaysBlocks, alwaysBlocks}[rand.Intn(4)]
 	r.workers = append(r.workers, w)
 	return w
 }

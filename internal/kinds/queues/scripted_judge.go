@@ -7,16 +7,17 @@ import (
 	"time"
 
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
+	"github.com/allocheck/allocheck/internal/kinds/waiting"
 	"github.com/allocheck/allocheck/internal/machine"
 )
 
-// judge applies the calls of one step to the model, and checks their results. They may have overlapped,
+// Judge applies the calls of one step to the model, and checks their results. They may have overlapped,
 // so it takes the order that is most likely to be legal: a pop that the model can serve goes before any
 // push. The calls that failed are judged last.
-func (m *queueMachine) judge() *machine.Violation {
-	var room [2][mostWaiters + mostDeferred + 1]*scriptedCall
+func (m *queueMachine) Judge() *machine.Violation {
+	var room [2][waiting.MostWaiters + waiting.MostDeferred + 1]*scriptedCall
 	succeeded := [2][]*scriptedCall{room[in][:0], room[out][:0]}
-	for _, c := range m.stepCalls {
+	for _, c := range m.calls.Returned {
 		if c.ok {
 			succeeded[c.side] = append(succeeded[c.side], c)
 		}
@@ -36,8 +37,8 @@ func (m *queueMachine) judge() *machine.Violation {
 	if m.closed {
 		m.model.Close()
 	}
-	for _, c := range m.stepCalls {
-		m.countWaiter(c)
+	for _, c := range m.calls.Returned {
+		m.calls.Count(&c.Waiter, c.ok)
 		if v := m.judgeFailure(c); v != nil {
 			return m.blame(c, v)
 		}
@@ -48,7 +49,7 @@ func (m *queueMachine) judge() *machine.Violation {
 // tie gives one key to pushes that overlapped, since their items may come out in any order, and returns
 // it. If they did not overlap it returns 0.
 func (m *queueMachine) tie(pushes []*scriptedCall) uint64 {
-	if len(pushes) < 2 || !slices.ContainsFunc(pushes, func(c *scriptedCall) bool { return c.parked }) {
+	if len(pushes) < 2 || !slices.ContainsFunc(pushes, func(c *scriptedCall) bool { return c.Parked }) {
 		return 0
 	}
 	if m.tieKeys == nil {
@@ -78,7 +79,7 @@ func (m *queueMachine) key(value uint64) uint64 {
 // describeKey spells the values that a key stands for.
 func (m *queueMachine) describeKey(key uint64) string {
 	if key < tieBit {
-		return fmt.Sprint(key)
+		return m.bits.spell(key)
 	}
 	var values []uint64
 	for value, k := range m.tieKeys {
@@ -87,16 +88,23 @@ func (m *queueMachine) describeKey(key uint64) string {
 		}
 	}
 	slices.Sort(values)
-	return fmt.Sprint("one of ", values)
+	spelt := make([]string, len(values))
+	for i, value := range values {
+		spelt[i] = m.bits.spell(value)
+	}
+	return fmt.Sprint("one of ", spelt)
 }
 
 // judgePush applies a push that succeeded to the model, under the key tie if that is not 0.
 func (m *queueMachine) judgePush(c *scriptedCall, tie uint64) *machine.Violation {
+	if m.p.Overwrites && m.model.Len() == m.holds {
+		m.env.Count(counterOverwritten, 1)
+	}
 	switch ok, err := m.model.TryPush(cmp.Or(tie, c.value)); {
 	case err != nil:
-		return m.blame(c, queuedef.RuleClosed.Broke("%s succeeded after Close", c.title()).Under("CloseDrains"))
+		return m.blame(c, queuedef.RuleClosed.Broke("%s succeeded after Close", waiting.Title(c)).Under("CloseDrains"))
 	case !ok:
-		v := queuedef.RuleOverfull.Broke("%s succeeded, and the queue already held %s", c.title(), m.describeFill(m.holds))
+		v := queuedef.RuleOverfull.Broke("%s succeeded, and the queue already held %s", waiting.Title(c), m.describeFill(m.holds))
 		v.Advice = holdsAdvice
 		return m.blame(c, v)
 	}
@@ -125,11 +133,11 @@ func (m *queueMachine) judgePops(pops []*scriptedCall) ([]*scriptedCall, *machin
 	var v *machine.Violation
 	switch {
 	case !ok:
-		v = queuedef.RulePhantom.Broke("%s gave %d, and the queue is empty", c.title(), c.value)
+		v = queuedef.RulePhantom.Broke("%s gave %s, and the queue is empty", waiting.Title(c), c.result())
 	case slices.Contains(m.model.Items(), m.key(c.value)):
-		v = queuedef.RuleOrder.Broke("%s gave %d, and the oldest item is %s", c.title(), c.value, m.describeKey(want))
+		v = queuedef.RuleOrder.Broke("%s gave %s, and the oldest item is %s", waiting.Title(c), c.result(), m.describeKey(want))
 	default:
-		v = queuedef.RulePhantom.Broke("%s gave %d, which is not in the queue; the oldest item is %s", c.title(), c.value, m.describeKey(want))
+		v = queuedef.RulePhantom.Broke("%s gave %s, which is not in the queue; the oldest item is %s", waiting.Title(c), c.result(), m.describeKey(want))
 	}
 	return nil, m.blame(c, v)
 }
@@ -140,16 +148,16 @@ func (m *queueMachine) judgeFailure(c *scriptedCall) *machine.Violation {
 	case c.ok:
 		m.spuriousFails = 0
 		return nil
-	case c.cancelled, c.contended && c.err == nil && m.p.SpuriousFail && (c.excused || m.allowSpuriousFail()):
+	case c.Cancelled, c.contended && c.err == nil && m.p.SpuriousFail && (c.excused || m.allowSpuriousFail()):
 		return nil
 	case m.closed:
 		// TryPop may just say that the queue is closed, if there is a Pop to give what is left.
 		if c.side == in || c.excused || m.model.Len() == 0 || !c.blocking && m.queue.canBlock(out) {
 			return nil
 		}
-		return queuedef.RuleClosed.Broke("%s gave %s after Close, with %s left", c.title(), c.result(), items(m.model.Len())).Under("CloseDrains")
+		return queuedef.RuleClosed.Broke("%s gave %s after Close, with %s left", waiting.Title(c), c.result(), items(m.model.Len())).Under("CloseDrains")
 	case c.err != nil:
-		return unexpected(c.title(), &c.call)
+		return unexpected(waiting.Title(c), &c.call)
 	case c.excused:
 		return nil
 	}
@@ -159,6 +167,8 @@ func (m *queueMachine) judgeFailure(c *scriptedCall) *machine.Violation {
 		v.Message += "; it has said so for longer than StepTimeout"
 	case c.contended:
 		v.Advice = spuriousAdvice
+	case c.side == in && m.p.Overwrites:
+		v.Under("Overwrites")
 	case c.side == in:
 		v.Advice = holdsAdvice
 	}
@@ -173,18 +183,10 @@ func (m *queueMachine) allowSpuriousFail() bool {
 	if m.spuriousFails++; m.spuriousFails > withoutPause {
 		time.Sleep(pause)
 	}
-	return time.Duration(m.spuriousFails-withoutPause)*pause < max(m.env.Timeout, leastHangTime)
+	return time.Duration(m.spuriousFails-withoutPause)*pause < max(m.env.Timeout, waiting.LeastHangTime)
 }
 
-// countWaiter counts why a call that had parked returned.
-func (m *queueMachine) countWaiter(c *scriptedCall) {
-	switch {
-	case !c.parked:
-	case c.ok:
-		m.env.Count(counterWoken, 1)
-	case c.cancelled:
-		m.env.Count(counterCancelled, 1)
-	default:
-		m.env.Count(counterWokenByClose, 1)
-	}
+// blame marks the call that broke a rule, and returns v.
+func (m *queueMachine) blame(c *scriptedCall, v *machine.Violation) *machine.Violation {
+	return m.calls.Blame(c, v).ShownBy("%s", c.sameResult())
 }

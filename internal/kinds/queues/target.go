@@ -2,25 +2,19 @@ package queues
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"sync/atomic"
 
+	"github.com/allocheck/allocheck/internal/kinds/waiting"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
 // A Target is the machine.Target of a queue.
 type Target struct {
-	// Passive says that the queue has no timer and no goroutine of its own. Then a waiter that is
-	// seen asleep while nothing else runs will never wake, and there is no need to wait for it.
-	Passive bool
+	waiting.Patience
 
 	p    Promises
 	open func(capacity int) (q Queue, free func() error, err error)
-	// timeoutSleptThrough is the longest timeout that a waiter has slept through, in nanoseconds.
-	// See await.
-	timeoutSleptThrough atomic.Int64
 }
 
 // New returns the target for a queue.
@@ -47,42 +41,27 @@ func (t *Target) Spec() (machine.Spec, error) {
 	if err := t.p.check(); err != nil {
 		return machine.Spec{}, fmt.Errorf("the QueuePromises make no sense: %w", err)
 	}
-	if t.open == nil {
-		return machine.Spec{}, errors.New("the open function is nil")
-	}
-	spec := machine.Spec{Counters: t.p.counters(), Fields: fields}
-	spec.Params[script.Capacity] = script.Range{Min: uint64(t.p.MinCapacity), Max: uint64(t.p.MaxCapacity), Step: 1}
-	return spec, nil
+	return waiting.Spec(t.open != nil, t.p.MinCapacity, t.p.MaxCapacity, t.p.counters(), fields)
 }
 
 // instance opens a queue, and checks that it is described in a way that makes sense.
 func (t *Target) instance(capacity int) (q Queue, free func() error, err error) {
 	q, free, err = t.open(capacity)
 	if err != nil {
-		return Queue{}, nil, fmt.Errorf("open with capacity %d (MinCapacity and MaxCapacity choose it): %w", capacity, err)
+		return Queue{}, nil, waiting.OpenError(capacity, err)
 	}
-	if err = q.check(&t.p); err != nil && q.Close != nil {
-		err = errors.Join(err, q.Close())
-	}
-	return q, free, err
+	return q, free, waiting.Reject(q.check(&t.p), q.Close)
 }
 
 // Open makes a fresh instance. One that can have waiters lives in a bubble, if the runner offers one.
 func (t *Target) Open(env *machine.Env, params script.Params) (machine.Machine, error) {
-	m := &queueMachine{target: t, p: &t.p, env: env, capacity: int(params[script.Capacity])}
+	m := &queueMachine{target: t, p: &t.p, env: env, capacity: int(params[script.Capacity]), bits: width(t.p.Bits)}
 	var err error
 	if m.holds, err = t.p.holds(m.capacity); err != nil {
 		return nil, err
 	}
-	if env.Bubble != nil && t.p.Concurrent && !t.p.RealTime {
-		m.bubble = newBubble(env)
-	}
-	if v := m.maybeInBubble(func() { err = m.open() }); v != nil {
-		m.endBubble()
-		panic(v)
-	}
-	if err != nil {
-		m.endBubble()
+	m.clock.Env, m.clock.Patience, m.clock.Step = env, &t.Patience, m.step
+	if err := m.clock.Open(t.p.Concurrent && !t.p.RealTime, m.open); err != nil {
 		return nil, err
 	}
 	return m, nil

@@ -5,8 +5,8 @@ import (
 
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
+	"github.com/allocheck/allocheck/internal/kinds/waiting"
 	"github.com/allocheck/allocheck/internal/machine"
-	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
@@ -16,7 +16,7 @@ func (m *queueMachine) Audit() *machine.Violation {
 		return nil
 	}
 	var v *machine.Violation
-	if failed := m.maybeInBubble(func() { _, v = m.runDeferred() }); failed != nil {
+	if failed := m.clock.Run(func() { _, v = m.runDeferred() }); failed != nil {
 		return failed
 	}
 	return v
@@ -27,9 +27,9 @@ func (m *queueMachine) Audit() *machine.Violation {
 func (m *queueMachine) NextTeardownStep() (script.Step, bool) {
 	switch {
 	case m.finished || m.closed && m.model.Len() == 0 && m.free == nil:
-		m.endBubble()
+		m.clock.End()
 		return script.Step{}, false
-	case m.waiting(out) > 0:
+	case m.waitersOn(out) > 0:
 		return m.simplestStep(in), true
 	case m.model.Len() > 0:
 		return m.simplestStep(out), true
@@ -49,7 +49,7 @@ var finalChecks = [...]script.Op{queuedef.TryPop, queuedef.Len, commondef.Valida
 // simplestStep returns a step that moves an item. That is the Try call, unless it might fail and there is
 // a blocking call to use. A Try call that does fail beside a waiter is made again.
 func (m *queueMachine) simplestStep(s side) script.Step {
-	unsure := m.closed || m.p.SpuriousFail && len(m.waiters) > 0
+	unsure := m.closed || m.p.SpuriousFail && len(m.calls.Waiting) > 0
 	if m.queue.canTry(s) && (!unsure || !m.queue.canBlock(s)) {
 		return script.Step{Op: [...]script.Op{in: queuedef.TryPush, out: queuedef.TryPop}[s]}
 	}
@@ -58,30 +58,25 @@ func (m *queueMachine) simplestStep(s side) script.Step {
 
 // TeardownSteps estimates the steps of NextTeardownStep.
 func (m *queueMachine) TeardownSteps() int {
-	return m.model.Len() + len(m.waiters) + len(finalChecks) + 1
+	return m.model.Len() + len(m.calls.Waiting) + len(finalChecks) + 1
 }
 
 // Abort gets the waiters to return if it can, and closes the queue.
 func (m *queueMachine) Abort() {
-	defer m.endBubble()
-	m.maybeInBubble(func() {
-		for _, w := range m.waiters {
-			w.cancel()
-			m.unblock(w.side)
-		}
-		awaitBriefly(m.returned, len(m.waiters))
+	defer m.clock.End()
+	m.clock.Run(func() {
+		m.calls.Abort(m.p.NoCancel, func(w *scriptedCall) { m.unblock(w.side) })
 		if !m.finished {
 			m.finish()
 		}
 	})
 }
 
-// unblock offers an item or a slot to a call on side s that cannot be cancelled, and may be spinning. The
-// queue is broken, so nobody waits for the offer or looks at what comes of it.
+// unblock offers an item or a slot to a call on side s that cannot be cancelled.
 func (m *queueMachine) unblock(s side) {
-	if !m.p.NoCancel || m.closed {
+	if m.closed {
 		return
 	}
 	queue, c := m.queue, m.newCall(s.other(), !m.queue.canTry(s.other()))
-	go run.Catch(new(*machine.Violation), false, func() { queue.perform(context.Background(), &c) })
+	waiting.Offer(func() { queue.perform(context.Background(), &c) })
 }

@@ -6,16 +6,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/allocheck/allocheck/internal/base/rng"
-	"github.com/allocheck/allocheck/internal/kinds/commondef"
-	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/kinds/action"
+	"github.com/allocheck/allocheck/internal/kinds/waiting"
 )
 
-// A worker is one goroutine of a round. It reports a violation by panicking with it.
+// A worker is one goroutine of a round. Its ID is its index in the round's workers.
 type worker struct {
+	*waiting.Lane[call]
 	round *round
-	id    int // its index in the round's workers, and its number in messages
-	rand  rng.Rand
 
 	// The plan. In each iteration it moves one item on each of its sides, in order.
 	sides             []side
@@ -26,21 +24,18 @@ type worker struct {
 	persistent        bool    // it never gives up on an item
 	waitsForOtherSide bool    // before each iteration; see waitForOtherSide
 	blockChance       int     // of using the blocking call where there are both, out of alwaysBlocks
-	sleepsEvery       int     // iterations, on average, or 0 for never
 	closes            bool    // it calls Close when it has finished
 
 	// The results.
 	pushes    []pushState // in order
 	got       []uint64    // the values that it has popped
 	sawClosed bool        // a Pop failed because of Close
-	log       eventLog
-	violation *machine.Violation
 
 	cancel atomic.Pointer[context.CancelFunc] // ends the context of its call, where another worker may do that
 
-	_         cacheLine
+	_         waiting.CacheLine
 	succeeded [2]atomic.Int64 // calls, by side
-	_         cacheLine
+	_         waiting.CacheLine
 }
 
 const alwaysBlocks = 4
@@ -55,20 +50,21 @@ const (
 
 // How long a worker spins while it waits for another.
 const (
-	spinsForInterrupter = 1 << 22
-	spinsToYield        = 1024
-	spinsToQuit         = spinsToYield + 256
+	spinsToYield = 1024
+	spinsToQuit  = spinsToYield + 256
 )
 
 func (w *worker) run(ctx context.Context) {
 	r := w.round
-	if r.wakeupRace != nil && w.id != auxID {
+	if r.wakeupRace != nil && w.ID != auxID {
 		r.wakeupRace.run(ctx, w)
 		return
 	}
-	w.awaitStart()
-	if w.work(ctx); w.id != auxID && r.preempting {
-		r.stop.Store(true)
+	if w.ID != auxID {
+		w.AwaitStart()
+	}
+	if w.work(ctx); w.ID != auxID && r.Preempting {
+		r.Stop.Store(true)
 	}
 	if w.closes {
 		w.close()
@@ -78,35 +74,17 @@ func (w *worker) run(ctx context.Context) {
 // close calls Close, while the other workers go on.
 func (w *worker) close() {
 	r := w.round
-	if w.waitsForOtherSide && w.rand.OneIn(2) {
+	if w.waitsForOtherSide && w.Rand.OneIn(2) {
 		w.waitForOtherSide()
 	}
-	w.pause()
+	w.Pause()
 	r.closeCalled.Store(true)
-	w.log.begin(r, nil)
-	err := r.queue.Close()
-	w.log.end(r, nil)
-	if r.closeReturned.Store(true); err == nil {
-		return
-	}
-	if v := r.env.UnlessIgnored(commondef.RuleClose.Broke("%v", err)); v != nil {
+	c := call{closes: true}
+	w.Begin(&c)
+	v := action.Close(r.env, r.queue.Close)
+	w.End(&c)
+	if r.closeReturned.Store(true); v != nil {
 		panic(v)
-	}
-}
-
-// awaitStart holds a racing worker back until another can collide with it.
-func (w *worker) awaitStart() {
-	switch r := w.round; {
-	case w.id == auxID:
-	case !r.preempting:
-		r.barrier.Wait()
-	case w.sleepsEvery > 0:
-		r.interrupterStarted.Store(true)
-		shortSleep()
-	case runtime.GOMAXPROCS(0) > 1:
-		for spins := 0; spins < spinsForInterrupter && !r.interrupterStarted.Load(); {
-			spins++
-		}
 	}
 }
 
@@ -114,7 +92,7 @@ func (w *worker) awaitStart() {
 func (w *worker) work(ctx context.Context) {
 	r := w.round
 	for range w.iterations {
-		if !w.iterate(ctx) || r.failed.Load() || !w.alone && (r.stop.Load() || r.timeUp.Load()) || w.hasPushedEnough() {
+		if !w.iterate(ctx) || r.Failed.Load() || !w.alone && (r.Stop.Load() || r.clock.TimeUp.Load()) || w.hasPushedEnough() {
 			return
 		}
 	}
@@ -125,7 +103,7 @@ func (w *worker) work(ctx context.Context) {
 func (w *worker) hasPushedEnough() bool {
 	r := w.round
 	added := func() int { return int(w.succeeded[in].Load() - w.succeeded[out].Load()) }
-	if w.id == auxID {
+	if w.ID == auxID {
 		return w.alone && w.sides[0] == in && r.preload > mostPreloaded && (added() >= r.mostLive || r.runIsOver.Load())
 	}
 	return r.holds > r.mostLive && added() > r.mostLive/len(r.workers)
@@ -133,11 +111,9 @@ func (w *worker) hasPushedEnough() bool {
 
 // iterate makes one iteration, and reports whether the worker can go on.
 func (w *worker) iterate(ctx context.Context) bool {
-	if w.sleepsEvery > 0 && w.rand.OneIn(w.sleepsEvery) {
-		shortSleep()
-	}
+	w.MaybeSleep()
 	if w.randomTries {
-		w.attempt(ctx, w.sides[w.rand.Intn(len(w.sides))], false)
+		w.attempt(ctx, w.sides[w.Rand.Intn(len(w.sides))], false)
 		return true
 	}
 	if w.waitsForOtherSide && !w.waitForOtherSide() {
@@ -156,7 +132,7 @@ func (w *worker) iterate(ctx context.Context) bool {
 func (w *worker) waitForOtherSide() bool {
 	r := w.round
 	for spins := 0; r.canProceed(w.sides[0].other(), r.itemsHeld()); spins++ {
-		if spins >= spinsToQuit || r.stop.Load() || r.timeUp.Load() {
+		if spins >= spinsToQuit || r.Stop.Load() || r.clock.TimeUp.Load() {
 			return false
 		}
 		if spins >= spinsToYield {
@@ -164,15 +140,6 @@ func (w *worker) waitForOtherSide() bool {
 		}
 	}
 	return true
-}
-
-// pause shifts this worker's calls against the others', so that they meet at every offset.
-func (w *worker) pause() {
-	if w.round.jitter > 0 {
-		for range w.rand.Intn(w.round.jitter) {
-			w.round.failed.Load() // only to take time
-		}
-	}
 }
 
 // moveItem calls the queue until a call on side s succeeds. It reports false if it has given up.
@@ -189,13 +156,13 @@ func (w *worker) moveItem(ctx context.Context, s side) bool {
 		case w.alone: // after Close, TryPop may fail with items left
 			blocking = blocking && r.closeReturned.Load()
 		default:
-			blocking = blocking && (tries >= toBlock || w.rand.Intn(alwaysBlocks) < w.blockChance)
+			blocking = blocking && (tries >= toBlock || w.Rand.Intn(alwaysBlocks) < w.blockChance)
 		}
 		if w.attempt(ctx, s, blocking) {
 			return true
 		}
-		late := tries >= triesToYield && r.timeUp.Load()
-		if w.alone || r.failed.Load() || r.closeCalled.Load() || !w.persistent && (tries >= toQuit || late || r.stop.Load()) {
+		late := tries >= triesToYield && r.clock.TimeUp.Load()
+		if w.alone || r.Failed.Load() || r.closeCalled.Load() || !w.persistent && (tries >= toQuit || late || r.Stop.Load()) {
 			return false
 		}
 		if tries >= triesToQuit || late {

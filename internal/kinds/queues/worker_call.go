@@ -2,20 +2,18 @@ package queues
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
-	"github.com/allocheck/allocheck/internal/machine"
 )
 
 // attempt makes one call, judges what can be judged at once, and reports whether it succeeded.
 func (w *worker) attempt(ctx context.Context, s side, blocking bool) bool {
-	r, c := w.round, call{side: s, blocking: blocking}
+	r, c := w.round, call{side: s, blocking: blocking, bits: w.round.bits}
 	if s == in {
-		c.value = r.valueOf(w.id, len(w.pushes))
+		c.value = r.valueOf(w.ID, len(w.pushes))
 	}
-	if w.pause(); r.cancelsOthers && w.id != auxID {
+	if w.Pause(); r.cancelsOthers && w.ID != auxID {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithCancel(ctx)
 		defer cancel()
@@ -27,24 +25,24 @@ func (w *worker) attempt(ctx context.Context, s side, blocking bool) bool {
 	if r.readsCounts {
 		before = r.successes(s.other())
 	}
-	w.log.begin(r, &c)
+	w.Begin(&c)
 	given := ctx
-	if r.wakeupRace != nil && w.id == waiterID {
-		given = r.wakeupRace.waiterContext(ctx)
+	if r.wakeupRace != nil && w.ID == waiterID {
+		given = r.wakeupRace.WaiterContext(ctx)
 	}
 	r.queue.perform(given, &c)
-	w.log.end(r, &c)
+	w.End(&c)
 
 	closeCalled := r.closeCalled.Load()
 	w.noteResult(&c, closeCalled)
 	switch {
 	case c.ok && s == in && wasClosed:
-		w.fail(queuedef.RuleClosed.Broke("%s succeeded after Close", c.request()).Under("CloseDrains"))
+		w.Fail(queuedef.RuleClosed.Broke("%s succeeded after Close", c.Request()).Under("CloseDrains"))
 	case c.ok, blocking && ctx.Err() != nil: // deliveryCheck will judge the item, if there is one
 	case closeCalled:
 		w.sawClosed = w.sawClosed || s == out && blocking
 	case c.err != nil:
-		w.fail(unexpected(c.request(), &c))
+		w.Fail(unexpected(c.Request(), &c))
 	default:
 		w.judgeRefusal(&c, before)
 	}
@@ -70,8 +68,8 @@ func (w *worker) noteResult(c *call, closeCalled bool) {
 
 // maybeCancelAnother sometimes cancels the call that another worker is in.
 func (w *worker) maybeCancelAnother() {
-	if w.rand.OneIn(4) {
-		other := w.round.workers[w.rand.Intn(len(w.round.workers))]
+	if w.Rand.OneIn(4) {
+		other := w.round.workers[w.Rand.Intn(len(w.round.workers))]
 		if cancel := other.cancel.Load(); cancel != nil && other != w {
 			(*cancel)()
 		}
@@ -86,7 +84,7 @@ func (w *worker) judgeRefusal(c *call, before int) {
 	r, s := w.round, c.side
 	truth := [...]string{in: "there was certainly room", out: "there was certainly an item"}[s]
 	if !w.mustSucceed[s] {
-		if !r.readsCounts || r.p.SpuriousFail || w.id == auxID {
+		if !r.readsCounts || r.p.SpuriousFail || w.ID == auxID {
 			return
 		}
 		sameSide := r.successes(s)
@@ -96,7 +94,7 @@ func (w *worker) judgeRefusal(c *call, before int) {
 			}
 		}
 		// Once the round is stopping, the auxiliary worker may be in a call on this side too.
-		if !r.canProceed(s, (sameSide-before)*s.delta()) || r.stop.Load() {
+		if !r.canProceed(s, (sameSide-before)*s.delta()) || r.Stop.Load() {
 			return
 		}
 	}
@@ -104,12 +102,5 @@ func (w *worker) judgeRefusal(c *call, before int) {
 	if !w.alone {
 		v.Advice = spuriousAdvice
 	}
-	w.fail(v)
-}
-
-// fail blames the worker's last call, and ends the worker.
-func (w *worker) fail(v *machine.Violation) {
-	w.log.blameLast()
-	v.Message = fmt.Sprintf("in goroutine %d, %s", w.id, v.Message)
-	panic(v)
+	w.Fail(v)
 }

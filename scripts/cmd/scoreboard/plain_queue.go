@@ -13,10 +13,11 @@ import (
 // A queueTest compares a queue with a slice, and makes no call that should wait.
 type queueTest struct {
 	props.Queue
-	holds  int // -1 if it is never full
-	items  []uint64
-	pushed uint64
-	calls  *int
+	holds      int // -1 if it is never full
+	overwrites bool
+	items      []uint64
+	pushed     uint64
+	calls      *int
 }
 
 func plainQueue(t *rapid.T, d *defect.Queue, calls *int) {
@@ -25,7 +26,7 @@ func plainQueue(t *rapid.T, d *defect.Queue, calls *int) {
 	capacity := rapid.IntRange(least, cmp.Or(p.MaxCapacity, max(least, 16))).Draw(t, "capacity")
 	q, err := d.Open(capacity)
 	must(t, err)
-	m := &queueTest{Queue: q, holds: capacity, calls: calls}
+	m := &queueTest{Queue: q, holds: capacity, overwrites: p.Overwrites, calls: calls}
 	if p.Unbounded {
 		m.holds = -1
 	} else if p.Holds != nil {
@@ -49,6 +50,9 @@ func plainQueue(t *rapid.T, d *defect.Queue, calls *int) {
 }
 
 func (m *queueTest) push(t *rapid.T) {
+	if m.overwrites && len(m.items) == m.holds {
+		m.items = m.items[1:]
+	}
 	room, waits := len(m.items) != m.holds, rapid.Bool().Draw(t, "waits")
 	ok, err := false, error(nil)
 	m.pushed++

@@ -22,6 +22,7 @@ var omissions = []omission{
 		return onlyBreaks(d, props.RuleWakeup, props.RuleCancel, props.RuleClosed) ||
 			named(d, "queue-cancel-takes-item", "queue-push-no-recheck", "queue-woken-means-closed")
 	}},
+	{"pushes a large value", func(d defect.Defect) bool { return named(d, "queue-loses-high-bits") }},
 	{"names a range", func(d defect.Defect) bool {
 		return named(d, "port-counted-twice", "port-past-the-end", "port-left-unmarked", "port-only-a-hint")
 	}},

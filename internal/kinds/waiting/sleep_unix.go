@@ -1,6 +1,6 @@
 //go:build linux || darwin
 
-package queues
+package waiting
 
 import "golang.org/x/sys/unix"
 

@@ -1,4 +1,4 @@
-package queues
+package waiting
 
 import (
 	"time"
@@ -24,9 +24,9 @@ func (e awaitResult) classify(v *machine.Violation) *machine.Violation {
 	return v
 }
 
-// leastHangTime is the least time after which a goroutine that is not asleep counts as stuck, however
+// LeastHangTime is the least time after which a goroutine that is not asleep counts as stuck, however
 // short the timeout. A loaded computer may keep one from running for nearly that long.
-const leastHangTime = time.Second
+const LeastHangTime = time.Second
 
 // await receives from c. It gives up after a step's timeout in which progress, if not nil, has not
 // changed, and says whether the goroutines were then asleep. It adds up its own sleeps and reads no
@@ -35,9 +35,9 @@ const leastHangTime = time.Second
 // Shrinking could not afford that timeout for each try. So once a waiter has slept through it, which shows
 // that the target is at fault, it is enough to see every goroutine asleep twice in a row. For a Passive
 // target that is enough from the start.
-func await[T any](m *queueMachine, c <-chan T, progress func() int64) (T, awaitResult) {
-	timeout := m.env.Timeout
-	trustSleep := m.target.Passive || int64(timeout) <= m.target.timeoutSleptThrough.Load()
+func await[T any](clock *Clock, c <-chan T, progress func() int64) (T, awaitResult) {
+	timeout := clock.Env.Timeout
+	trustSleep := clock.Patience.Passive || int64(timeout) <= clock.Patience.timeoutSleptThrough.Load()
 	var (
 		waited       time.Duration
 		lastProgress int64
@@ -46,7 +46,7 @@ func await[T any](m *queueMachine, c <-chan T, progress func() int64) (T, awaitR
 	)
 	for {
 		tick := min(time.Millisecond+waited/4, timeout/20+1)
-		if m.bubble != nil {
+		if clock.bubble != nil {
 			tick = timeout
 		}
 		select {
@@ -54,12 +54,12 @@ func await[T any](m *queueMachine, c <-chan T, progress func() int64) (T, awaitR
 			return v, arrived
 		case <-time.After(tick):
 		}
-		m.env.Heartbeat()
+		clock.Env.Heartbeat()
 		if waited += tick; progress != nil && progress() != lastProgress {
 			lastProgress, waited, timesAsleep = progress(), 0, 0
 			continue
 		}
-		if m.bubble != nil {
+		if clock.bubble != nil {
 			timesAsleep = 2 // virtual time passes only when all are asleep
 		} else if timesAsleep++; !trustSleep && waited < timeout || !descendantsAsleep() {
 			timesAsleep = 0
@@ -67,17 +67,17 @@ func await[T any](m *queueMachine, c <-chan T, progress func() int64) (T, awaitR
 		switch {
 		case len(c) > 0: // it has come after all
 		case timesAsleep >= 2:
-			if m.bubble == nil && !trustSleep {
-				m.target.timeoutSleptThrough.Store(int64(timeout))
+			if clock.bubble == nil && !trustSleep {
+				clock.Patience.timeoutSleptThrough.Store(int64(timeout))
 			}
 			return none, sleeping
-		case timesAsleep == 0 && waited >= max(timeout, leastHangTime):
+		case timesAsleep == 0 && waited >= max(timeout, LeastHangTime):
 			return none, spinning
 		}
 	}
 }
 
-// exitGrace is how long goroutines get to leave a queue that has broken a rule.
+// exitGrace is how long goroutines get to leave a target that has broken a rule.
 const exitGrace = 5 * time.Millisecond
 
 // awaitBriefly receives n values from c, or as many as arrive within exitGrace.

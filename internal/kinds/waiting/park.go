@@ -1,4 +1,4 @@
-package queues
+package waiting
 
 import (
 	"runtime"
@@ -9,7 +9,7 @@ import (
 	"github.com/allocheck/allocheck/internal/base/racebuild"
 )
 
-// How long letWaitersPark waits on the real clock. A queue may spin for a while before it parks, so
+// How long letWaitersPark waits on the real clock. A target may spin for a while before it parks, so
 // the first few waits of a thorough run are long. A shrunk script has no more than those.
 const (
 	shortParkWait    = 4 * time.Microsecond
@@ -19,32 +19,48 @@ const (
 
 // letWaitersPark lets the waiters run until they have parked. On the real clock it may return too soon,
 // which can hide a bug but never makes one up: the rules hold for a waiter that is still on its way.
-func (m *queueMachine) letWaitersPark() {
-	m.env.AddWork(workOfParkWait)
-	switch m.parkWaits++; {
-	case m.bubble != nil:
+func (c *Clock) letWaitersPark() {
+	c.Env.AddWork(workOfParkWait)
+	switch c.parkWaits++; {
+	case c.bubble != nil:
 		synctest.Wait()
-	case m.mayWaitLong():
-		m.allParked = yieldUntilIdle(longParkWait)
+	case c.mayWaitLong():
+		c.allParked = yieldUntilIdle(longParkWait)
 	default:
-		m.allParked = yieldUntilIdle(shortParkWait)
+		c.allParked = yieldUntilIdle(shortParkWait)
 	}
 }
 
-func (m *queueMachine) mayWaitLong() bool { return m.env.Thorough && m.parkWaits <= numLongParkWaits }
+func (c *Clock) mayWaitLong() bool { return c.Env.Thorough && c.parkWaits <= numLongParkWaits }
 
-// quiescent reports whether no call is running, parked waiters aside. On the real clock and under the
-// race detector it is false beside any waiter: nothing tells the detector that the waiter has parked, so
-// it would blame a Len that rightly takes no lock.
-func (m *queueMachine) quiescent() bool {
-	if len(m.waiters) == 0 || m.bubble != nil {
+// quiescent reports whether the waiters, of which there are some, have all parked. On the real clock and
+// under the race detector it is false: nothing tells the detector that a waiter has parked, so it
+// would blame a Len that rightly takes no lock.
+func (c *Clock) quiescent() bool {
+	if c.bubble != nil {
 		return true
 	}
-	if !m.allParked && m.mayWaitLong() {
-		m.parkWaits++
-		m.allParked = descendantsAsleep()
+	if !c.allParked && c.mayWaitLong() {
+		c.parkWaits++
+		c.allParked = descendantsAsleep()
 	}
-	return m.allParked && !racebuild.Enabled
+	return c.allParked && !racebuild.Enabled
+}
+
+// SurelyParked follows Settle, and reports whether every waiter is asleep beyond doubt. It is for a rule
+// that rests on the order in which they came, and on the real clock is far slower than Settle.
+func (c *Clock) SurelyParked() bool {
+	const tries = 4
+	if c.bubble != nil {
+		return true
+	}
+	for range tries {
+		if c.Env.AddWork(workOfParkWait); descendantsAsleep() {
+			return true
+		}
+		yieldUntilIdle(longParkWait)
+	}
+	return false
 }
 
 // yieldUntilIdle yields until the scheduler has no other goroutine to run, and reports whether that

@@ -1,4 +1,4 @@
-package queues
+package waiting
 
 import (
 	"time"
@@ -7,7 +7,7 @@ import (
 	"github.com/allocheck/allocheck/internal/run"
 )
 
-const realTimeAdvice = "This ran on the virtual clock of testing/synctest. If the queue waits by spinning or on a mutex, promise RealTime."
+const realTimeAdvice = "This ran on the virtual clock of testing/synctest. If the target waits by spinning or on a mutex, promise RealTime."
 
 // A bubble is a goroutine under testing/synctest that runs what it is handed. Its channels are made
 // outside, so virtual time stands still between steps.
@@ -32,7 +32,7 @@ func newBubble(env *machine.Env) *bubble {
 	go func() {
 		defer close(b.gone)
 		// synctest panics if goroutines stay blocked for good. During a step, run reports that as a hang.
-		// After the last step it is no news: they are waiters that have been reported, or the queue's
+		// After the last step it is no news: they are waiters that have been reported, or the target's
 		// own goroutines, which it may have no Close to stop.
 		defer func() { _ = recover() }()
 		enter(b.serve)
@@ -93,7 +93,7 @@ func (b *bubble) abandon() {
 	b.end()
 }
 
-// end stops the bubble, and waits a little for it to go: a goroutine of the queue may keep it alive.
+// end stops the bubble, and waits a little for it to go: a goroutine of the target may keep it alive.
 func (b *bubble) end() {
 	if b.ended {
 		return

@@ -1,0 +1,158 @@
+package waiting
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/allocheck/allocheck/internal/gocode"
+	"github.com/allocheck/allocheck/internal/kinds/action"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/script"
+)
+
+// stillWaiting shows that none of so many waiters has returned.
+const stillWaiting = "waiting.Load() >= %d"
+
+const cancelledContext = "cancelled()"
+
+// A Code writes the steps of a kind with waiters, for Failure.Code. A violation's Shown speaks of the
+// results of the call that was blamed, and this keeps only those.
+type Code struct {
+	*gocode.Writer
+	instance string
+	step     int
+	toBlamed int  // calls until the blamed one
+	started  bool // some call has had a goroutine of its own
+}
+
+// WriteCode writes a script. isCall tells the steps that begin a call of Calls. write writes one of the
+// kind's own steps and reports whether the waiters then get time to run. race is the body of one round.
+func WriteCode(w *gocode.Writer, instance string, isCall func(script.Op) bool, write func(*Code, script.Step) (settles bool), race func(*Code, script.Step) string) {
+	c := &Code{Writer: w, instance: instance, toBlamed: -1 - w.Violation.CallsAgo}
+	for _, s := range w.Script.Steps {
+		if isCall(s.Op) {
+			c.toBlamed++
+		}
+	}
+	w.Open(instance)
+	action.WriteHelper(w, instance)
+	w.Helper("waiting", "new(atomic.Int32)")
+	w.Helper("settle", "func() { time.Sleep(50 * time.Millisecond) } // lets each call return or park")
+	w.Helper("start", `func(call func()) *atomic.Bool { // makes a call that may wait
+	returned := new(atomic.Bool)
+	waiting.Add(1)
+	go func() {
+		call()
+		returned.Store(true)
+		waiting.Add(-1)
+	}()
+	return returned
+}`)
+	for i, s := range w.Steps() {
+		c.step = i
+		settles := s.Op != queuedef.CancelAnd
+		switch s.Op {
+		case queuedef.Cancel, queuedef.CancelAnd:
+			w.Line("cancel%s()", suffix(s.Name))
+		case commondef.Action, commondef.Validate, commondef.Close:
+			c.shared(s)
+		case queuedef.Len:
+			w.Assign("length", "%s.Len()", instance)
+		case commondef.Race, queuedef.Burst, queuedef.CloseRace:
+			c.race(race(c, s))
+		default:
+			settles = write(c, s)
+		}
+		if c.started && (settles || c.last()) {
+			w.Line("settle()")
+		}
+	}
+}
+
+func suffix(name script.Name) string { return strings.ToUpper(name.String()) }
+
+func (c *Code) last() bool { return c.step == len(c.Script.Steps)-1 }
+
+// shared keeps err from a Close that is not at fault, since it may be that of a waiter.
+func (c *Code) shared(s script.Step) {
+	if s.Op == commondef.Close && c.Violation.Rule != commondef.RuleClose {
+		c.Line("%s.Close()", c.instance)
+		return
+	}
+	action.WriteStep(c.Writer, c.instance, s)
+}
+
+// race writes many rounds, each on an instance of its own. They panic by themselves.
+func (c *Code) race(round string) {
+	if c.last() {
+		c.Line("// What goroutines like these ran into: %s", script.Comment(c.Violation.String()))
+	}
+	c.Line(`for range 1000 { // a race shows only in some rounds, and most often with -race
+	%s, _ = open(%d)
+	var group sync.WaitGroup
+	stuck := time.AfterFunc(10*time.Second, func() { panic("a goroutine is stuck") })
+	%s
+	stuck.Stop()
+}`, c.instance, c.Script.Params[script.Capacity], strings.ReplaceAll(round, "\n", "\n\t"))
+	if c.started = false; c.last() {
+		c.Shown = ""
+		return
+	}
+	c.Open(c.instance) // a race leaves it empty
+}
+
+// Context returns the context for a step's call, having written what cancels it.
+func (c *Code) Context(s script.Step, cancelled bool) string {
+	if cancelled {
+		c.Helper("cancelled", "func() context.Context {\n\tctx, cancel := context.WithCancel(context.Background())\n\tcancel()\n\treturn ctx\n}")
+		return cancelledContext
+	}
+	for _, later := range c.Script.Steps[c.step:] {
+		if (later.Op == queuedef.Cancel || later.Op == queuedef.CancelAnd) && later.Name == s.Name {
+			c.Prepare(fmt.Sprintf("ctx%s, cancel%[1]s", suffix(s.Name)), "context.WithCancel(context.Background())")
+			return "ctx" + suffix(s.Name)
+		}
+	}
+	return "context.Background()"
+}
+
+// Blamed reports whether the next call is the one whose results Shown speaks of.
+func (c *Code) Blamed() bool { return c.toBlamed == 0 }
+
+// Call writes a call. results are as in a signature: "n int, err error". A blocking call gets a
+// goroutine unless it is known to have returned at once. It takes any, as fmt.Sprintf does.
+func (c *Code) Call(blocking bool, results, format string, args ...any) {
+	call, blamed := fmt.Sprintf(format, args...), c.Blamed()
+	c.toBlamed--
+	if outcome := c.Outcome(c.step); strings.Contains(call, cancelledContext) && !c.last() && outcome != machine.Skipped {
+		differs := map[machine.Outcome]string{machine.Done: "!=", machine.Refused: "=="}[outcome]
+		c.Line("if %serr := %s; err %s nil {\n\treturn // that is allowed too, and the rest would show nothing\n}", strings.Repeat("_, ", strings.Count(results, ",")), call, differs)
+		return
+	}
+	var names []string
+	needed := false
+	starts := blocking && (c.last() || c.Outcome(c.step) != machine.Done)
+	for result := range strings.SplitSeq(results, ", ") {
+		name, _, _ := strings.Cut(result, " ")
+		if !blamed || name == "" || !regexp.MustCompile(`(^|[^.\w])`+name+`\b`).MatchString(c.Shown) {
+			name = "_"
+		} else if needed = true; starts && name != "err" {
+			c.Prepare("", "var "+result)
+		}
+		names = append(names, name)
+	}
+	switch c.started = c.started || starts; {
+	case starts && needed:
+		c.Assign("returned", "start(func() { %s = %s })", strings.Join(names, ", "), call)
+		c.Shown = "returned.Load() && (" + c.Shown + ")"
+	case starts:
+		c.Line("start(func() { %s })", call)
+	case needed:
+		c.Assign(strings.Join(names, ", "), "%s", call)
+	default:
+		c.Line("%s", call)
+	}
+}
