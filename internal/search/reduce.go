@@ -131,6 +131,7 @@ func (r *reducer) reduce(found *Finding) *Failure {
 	if r.best.Script.Equal(found.Script) {
 		r.includeEarlierRuns(found)
 	}
+	r.avoidRace()
 	first := r.best
 	// A script that never fails again gives the predicate nothing to go by.
 	if runs, failed := r.calibrate(3); runs < mostTries || failed > 0 || r.keepRaceAlone() {

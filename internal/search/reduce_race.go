@@ -10,6 +10,21 @@ import (
 // A step that runs goroutines against each other fails only in some tries. It is first made to fail
 // more often, and is tried without the steps before it.
 
+// avoidRace looks briefly for a script with no race that always breaks the rule, and makes it the best.
+// A race also runs into bugs that need none, and then tells a reader far less than a few plain steps.
+func (r *reducer) avoidRace() {
+	p, stop := &r.repro, time.Now().Add(r.budget/5)
+	if p.newProcess || r.endsChild || !p.hasRace(r.best.Script) {
+		return
+	}
+	for until := p.work + exploreWork/10; p.work < until && !r.outOfTime() && time.Now().Before(stop); p.work++ {
+		if result, ok := r.sampleShort(shortScript); ok && p.alwaysFails(result.Script, r.outOfTime) {
+			r.best = result
+			return
+		}
+	}
+}
+
 // raiseEffort makes the races in the best script go on for longer, if it then still fails.
 func (r *reducer) raiseEffort() {
 	s := r.best.Script.Clone()
