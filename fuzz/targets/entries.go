@@ -24,6 +24,16 @@ var targetFuzzBestfitLocked = lookup("bestfit/locked")
 // FuzzBestfitLocked is the entry of bestfit/locked for go-fuzz and libFuzzer.
 func FuzzBestfitLocked(data []byte) int { return fuzz.Bytes(targetFuzzBestfitLocked(), data) }
 
+var targetFuzzBuffer = lookup("buffer")
+
+// FuzzBuffer is the entry of buffer for go-fuzz and libFuzzer.
+func FuzzBuffer(data []byte) int { return fuzz.Bytes(targetFuzzBuffer(), data) }
+
+var targetFuzzBufferPipe = lookup("buffer/pipe")
+
+// FuzzBufferPipe is the entry of buffer/pipe for go-fuzz and libFuzzer.
+func FuzzBufferPipe(data []byte) int { return fuzz.Bytes(targetFuzzBufferPipe(), data) }
+
 var targetFuzzBump = lookup("bump")
 
 // FuzzBump is the entry of bump for go-fuzz and libFuzzer.
@@ -80,6 +90,11 @@ var targetFuzzQueueRing = lookup("queue/ring")
 
 // FuzzQueueRing is the entry of queue/ring for go-fuzz and libFuzzer.
 func FuzzQueueRing(data []byte) int { return fuzz.Bytes(targetFuzzQueueRing(), data) }
+
+var targetFuzzSemaphore = lookup("semaphore")
+
+// FuzzSemaphore is the entry of semaphore for go-fuzz and libFuzzer.
+func FuzzSemaphore(data []byte) int { return fuzz.Bytes(targetFuzzSemaphore(), data) }
 
 var targetFuzzTreap = lookup("treap")
 

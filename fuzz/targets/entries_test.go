@@ -12,6 +12,10 @@ func FuzzBestfitHigh(f *testing.F) { native(f, "bestfit/high") }
 
 func FuzzBestfitLocked(f *testing.F) { native(f, "bestfit/locked") }
 
+func FuzzBuffer(f *testing.F) { native(f, "buffer") }
+
+func FuzzBufferPipe(f *testing.F) { native(f, "buffer/pipe") }
+
 func FuzzBump(f *testing.F) { native(f, "bump") }
 
 func FuzzBumpHeap(f *testing.F) { native(f, "bump/heap") }
@@ -33,6 +37,8 @@ func FuzzQueueConcurrent(f *testing.F) { native(f, "queue/concurrent") }
 func FuzzQueueDifferential(f *testing.F) { native(f, "queue/differential") }
 
 func FuzzQueueRing(f *testing.F) { native(f, "queue/ring") }
+
+func FuzzSemaphore(f *testing.F) { native(f, "semaphore") }
 
 func FuzzTreap(f *testing.F) { native(f, "treap") }
 

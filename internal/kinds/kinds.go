@@ -11,6 +11,7 @@ import (
 	_ "github.com/allocheck/allocheck/internal/kinds/arenas/arenadef"
 	_ "github.com/allocheck/allocheck/internal/kinds/batches/batchdef"
 	_ "github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	_ "github.com/allocheck/allocheck/internal/kinds/buffers/bufferdef"
 	_ "github.com/allocheck/allocheck/internal/kinds/commands/commanddef"
 	_ "github.com/allocheck/allocheck/internal/kinds/commondef"
 	_ "github.com/allocheck/allocheck/internal/kinds/device/devicedef"
@@ -18,5 +19,6 @@ import (
 	_ "github.com/allocheck/allocheck/internal/kinds/malloc/mallocdef"
 	_ "github.com/allocheck/allocheck/internal/kinds/pools/pooldef"
 	_ "github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
+	_ "github.com/allocheck/allocheck/internal/kinds/semaphores/semaphoredef"
 	_ "github.com/allocheck/allocheck/internal/kinds/tables/tabledef"
 )

@@ -29,12 +29,13 @@ type Waiter struct {
 	violation *machine.Violation // if it panicked
 }
 
-func (w *Waiter) waiter() *Waiter { return w }
+// AsWaiter lets this package reach it through a Call.
+func (w *Waiter) AsWaiter() *Waiter { return w }
 
 // A Call is a pointer to a kind's scripted call.
 type Call interface {
 	comparable
-	waiter() *Waiter
+	AsWaiter() *Waiter
 	// Request spells the call as it was made. It must not read the result, which may be on its way.
 	Request() string
 	// String spells the call with its result.
@@ -43,7 +44,7 @@ type Call interface {
 
 // Title names a call in a message.
 func Title[C Call](c C) string {
-	if w := c.waiter(); w.Parked && w.Name != 0 {
+	if w := c.AsWaiter(); w.Parked && w.Name != 0 {
 		return fmt.Sprintf("%s, the waiter %s,", c.Request(), w.Name)
 	}
 	return c.Request()
@@ -79,7 +80,7 @@ func (s *Calls[C]) Open(clock *Clock, judge Judge[C]) {
 
 // Named returns the waiter that has a name, or nil.
 func (s *Calls[C]) Named(name script.Name) (none C) {
-	if i := slices.IndexFunc(s.Waiting, func(c C) bool { return c.waiter().Name == name }); i >= 0 {
+	if i := slices.IndexFunc(s.Waiting, func(c C) bool { return c.AsWaiter().Name == name }); i >= 0 {
 		return s.Waiting[i]
 	}
 	return none
@@ -90,14 +91,14 @@ func (s *Calls[C]) Pick(c machine.Choice) script.Name {
 	if len(s.Waiting) == 0 {
 		return 0
 	}
-	return s.Waiting[c.Among(len(s.Waiting))].waiter().Name
+	return s.Waiting[c.Among(len(s.Waiting))].AsWaiter().Name
 }
 
 // Begin comes before a call that is made on this goroutine, and End after it.
 func (s *Calls[C]) Begin(c C) { s.begin(c, false) }
 
 func (s *Calls[C]) begin(c C, waits bool) {
-	c.waiter().index = s.begun
+	c.AsWaiter().index = s.begun
 	if s.begun++; s.clock.Env.Picture != nil {
 		s.drawStart(c, waits)
 	}
@@ -115,7 +116,7 @@ func (s *Calls[C]) End(c C) {
 // later one. If it is Cancelled already, so is its context.
 func (s *Calls[C]) Start(c C, waits bool, perform func(context.Context)) {
 	s.clock.Env.AddWork(workOfWaiter)
-	w, returned := c.waiter(), s.returned
+	w, returned := c.AsWaiter(), s.returned
 	ctx, cancel := context.WithCancel(context.Background())
 	if w.cancel = cancel; w.Cancelled {
 		cancel()
@@ -134,8 +135,8 @@ func (s *Calls[C]) Cancel(name script.Name) {
 	if s.clock.Env.Picture != nil {
 		s.Draw("cancel " + c.Request())
 	}
-	c.waiter().Cancelled = true
-	c.waiter().cancel()
+	c.AsWaiter().Cancelled = true
+	c.AsWaiter().cancel()
 }
 
 // Settle ends a step. It collects every waiter that can go on, lets the rest park, and has the step's
@@ -149,7 +150,7 @@ func (s *Calls[C]) Settle() *machine.Violation {
 		s.drawStep(v)
 	}
 	if n := len(s.Waiting); n > 0 {
-		s.Waiting[n-1].waiter().Parked = true
+		s.Waiting[n-1].AsWaiter().Parked = true
 	}
 	s.Returned = s.Returned[:0]
 	return v
@@ -174,7 +175,7 @@ func (s *Calls[C]) collect() *machine.Violation {
 			c = <-s.returned
 		}
 		s.Waiting = slices.DeleteFunc(s.Waiting, func(other C) bool { return other == c })
-		w := c.waiter()
+		w := c.AsWaiter()
 		if w.cancel(); w.violation != nil {
 			return w.violation
 		}
@@ -188,8 +189,8 @@ func (s *Calls[C]) Blame(c C, v *machine.Violation) *machine.Violation {
 	if v == nil {
 		return nil
 	}
-	if v.CallsAgo = s.begun - 1 - c.waiter().index; s.clock.Env.Picture != nil {
-		s.history.calls[c.waiter().drawn].Blamed = true
+	if v.CallsAgo = s.begun - 1 - c.AsWaiter().index; s.clock.Env.Picture != nil {
+		s.history.calls[c.AsWaiter().drawn].Blamed = true
 	}
 	return v
 }
@@ -214,9 +215,9 @@ func (s *Calls[C]) Quiescent() bool { return len(s.Waiting) == 0 || s.clock.quie
 // later look at the stacks slower. It ends their contexts, and has the kind unblock each in some other way
 // if noCancel is set or one has ignored its context.
 func (s *Calls[C]) Abort(noCancel bool, unblock func(C)) {
-	noCancel = noCancel || slices.ContainsFunc(s.Waiting, func(c C) bool { return c.waiter().Cancelled })
+	noCancel = noCancel || slices.ContainsFunc(s.Waiting, func(c C) bool { return c.AsWaiter().Cancelled })
 	for _, c := range s.Waiting {
-		if c.waiter().cancel(); noCancel {
+		if c.AsWaiter().cancel(); noCancel {
 			unblock(c)
 		}
 	}

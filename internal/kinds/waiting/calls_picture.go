@@ -22,17 +22,17 @@ func (h *history) tick() int64 {
 func (s *Calls[C]) drawStart(c C, waits bool) {
 	h, goroutine := &s.history, 0
 	if waits {
-		hasNumber := func(w C) bool { return h.calls[w.waiter().drawn].Goroutine == goroutine }
+		hasNumber := func(w C) bool { return h.calls[w.AsWaiter().drawn].Goroutine == goroutine }
 		for goroutine = 1; slices.ContainsFunc(s.Waiting, hasNumber); {
 			goroutine++
 		}
 	}
-	c.waiter().drawn = len(h.calls)
+	c.AsWaiter().drawn = len(h.calls)
 	h.calls = append(h.calls, machine.Call{Goroutine: goroutine, Start: h.tick(), End: -1, Text: c.Request()})
 }
 
 func (s *Calls[C]) drawEnd(c C) {
-	drawn := &s.history.calls[c.waiter().drawn]
+	drawn := &s.history.calls[c.AsWaiter().drawn]
 	drawn.End, drawn.Text = s.history.tick(), c.String()
 }
 
@@ -47,13 +47,13 @@ func (s *Calls[C]) Draw(text string) {
 func (s *Calls[C]) drawStep(v *machine.Violation) {
 	var notes []string
 	for _, c := range s.Returned {
-		if w := c.waiter(); w.Parked && w.Name != 0 {
+		if w := c.AsWaiter(); w.Parked && w.Name != 0 {
 			notes = append(notes, w.Name.String()+": "+c.String())
 		} else {
 			notes = append(notes, c.String())
 		}
 	}
-	if n := len(s.Waiting); n > 0 && !s.Waiting[n-1].waiter().Parked {
+	if n := len(s.Waiting); n > 0 && !s.Waiting[n-1].AsWaiter().Parked {
 		notes = append(notes, s.Waiting[n-1].Request()+" waits")
 	}
 	s.clock.Env.Picture.Note(strings.Join(notes, "; "))

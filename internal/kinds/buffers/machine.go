@@ -1,0 +1,256 @@
+package buffers
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/allocheck/allocheck/internal/kinds/action"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/buffers/bufferdef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
+	"github.com/allocheck/allocheck/internal/kinds/waiting"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/model"
+)
+
+// A bufferMachine is one instance of a buffer beside its model.
+type bufferMachine struct {
+	target   *Target
+	p        *Promises
+	env      *machine.Env
+	clock    waiting.Clock
+	capacity int // what the instance was opened with
+	holds    int // how many bytes fit
+	buffer   Buffer
+
+	model   model.Buffer
+	pending []byte // of the write that is under way, or that Close cut short, those that no reader has had
+	offered int    // the position in the sequence of the next write
+	written int    // bytes that the buffer has accepted
+
+	calls      waiting.Calls[*scriptedCall]
+	sides      [2]side
+	spans      []span // for the picture
+	recent     [2]int // the last sizes
+	readsInRow int
+
+	closed            bool
+	callsSinceDrained int // calls made since it was both closed and empty
+	finalChecksDone   int // how many of finalChecks NextTeardownStep has been through
+	finished          bool
+}
+
+// A side is the writer or the reader. Each makes one call at a time.
+type side struct {
+	call    scriptedCall
+	scratch scratch
+}
+
+const (
+	reader = iota
+	writer
+)
+
+// A scriptedCall is a call that a scripted step makes.
+type scriptedCall struct {
+	call
+	waiting.Waiter
+	afterClose bool // it began on a closed buffer
+	mayDecline bool // it is WriteByte or ReadByte, and may have had to wait, which it need not do
+}
+
+func (c *scriptedCall) title() string { return waiting.Title(c) }
+
+// The limits of scripted steps.
+const (
+	mostAtOnce = 16 << 20 // bytes in one call
+	mostHeld   = 64 << 20
+	// A buffer that is closed and empty has little more to show.
+	mostCallsWhenDrained = 8
+)
+
+// open gives the machine a fresh instance and an empty model.
+func (m *bufferMachine) open() (err error) {
+	m.calls.Open(&m.clock, m)
+	m.empty()
+	if m.buffer, err = m.target.open(m.capacity); err != nil {
+		err = waiting.OpenError(m.capacity, err)
+	} else {
+		err = waiting.Reject(m.buffer.check(), m.buffer.Close)
+	}
+	m.closed, m.finished = false, err != nil
+	return err
+}
+
+// empty empties the model. Where a write waits for room, the model has no limit: a WriteTo that is under
+// way has made room that the model learns of only later.
+func (m *bufferMachine) empty() {
+	m.model, m.pending = model.Buffer{Capacity: m.holds, Overwrites: m.p.Overwrites, AllOrNothing: m.p.AllOrNothing}, nil
+	if m.p.Blocks && !m.p.Overwrites {
+		m.model.Capacity = math.MaxInt
+	}
+	m.drawBytes()
+}
+
+// waiter returns the call that is waiting on a side, or nil.
+func (m *bufferMachine) waiter(side int) *scriptedCall {
+	if c := &m.sides[side].call; slices.Contains(m.calls.Waiting, c) {
+		return c
+	}
+	return nil
+}
+
+// has reports whether the buffer has a step that moves or shows bytes. A WriteTo that waits ends only with
+// Close, and under Overwrites nobody could say what it should get.
+func (m *bufferMachine) has(op script.Op) bool {
+	return m.buffer.has(op) && (op != bufferdef.WriteTo || !m.p.Blocks || m.buffer.Close != nil && !m.p.Overwrites)
+}
+
+// sizes returns the least and the most that such a step may be given now. The most may be the lower.
+func (m *bufferMachine) sizes(op script.Op) (least, most int) {
+	looksAhead := op == bufferdef.Peek || op == bufferdef.Discard
+	if most = mostAtOnce; looksAhead || m.p.Blocks && (op == bufferdef.Write || op == bufferdef.Read) {
+		least = 1
+	}
+	switch {
+	case looksAhead && m.p.Blocks:
+		most = m.model.Len() // so that it need not wait
+	case op == bufferdef.Discard:
+		most = math.MaxInt
+	case !writes(op):
+	case m.p.Blocks && m.p.AllOrNothing, m.p.Overwrites && m.waiter(reader) != nil:
+		most = min(most, m.holds) // or it would never fit, or race with the reader to drop a byte
+	case m.holds > mostHeld || m.p.Blocks:
+		most = min(most, mostHeld-m.model.Len())
+	}
+	return least, most
+}
+
+// allows reports whether the buffer has a step, and its promises admit it now. It calls nothing.
+func (m *bufferMachine) allows(s *script.Step) bool {
+	b, idle := &m.buffer, len(m.calls.Waiting) == 0 && !m.closed
+	switch {
+	case m.finished:
+		return false
+	case m.has(s.Op):
+		side := reader
+		if writes(s.Op) {
+			side = writer
+		}
+		least, most := m.sizes(s.Op)
+		return m.waiter(side) == nil && m.callsSinceDrained < mostCallsWhenDrained && habit(s.Args[2]) <= allHabits &&
+			(s.Op.NumArgs() == 0 && most > 0 || s.Op.NumArgs() > 0 && s.Args[0] >= uint64(least) && s.Args[0] <= uint64(max(most, 0))) &&
+			(!m.closed || s.Op != bufferdef.Peek && s.Op != bufferdef.Discard)
+	}
+	switch s.Op {
+	case queuedef.Len:
+		return b.Len != nil && idle
+	case blockdef.Reset:
+		return b.Reset != nil && idle
+	case commondef.Action:
+		return action.For(b.Extra, s) != nil && idle
+	case commondef.Validate:
+		return b.Validate != nil && !m.closed && m.calls.Quiescent()
+	case commondef.Close:
+		return b.Close != nil && !m.closed
+	case commondef.Race, queuedef.Burst:
+		return m.p.Concurrent && idle && waiting.RaceFits(s)
+	case queuedef.CloseRace:
+		return m.p.Blocks && b.Close != nil && idle && waiting.RaceFits(s)
+	}
+	return false
+}
+
+// Apply makes one step.
+func (m *bufferMachine) Apply(s *script.Step) (machine.Outcome, *machine.Violation) {
+	if !m.allows(s) {
+		return machine.Skipped, nil
+	}
+	return m.clock.Apply(s)
+}
+
+// step makes a step that allows has let through.
+func (m *bufferMachine) step(s script.Step) (machine.Outcome, *machine.Violation) {
+	var v *machine.Violation
+	switch s.Op {
+	case queuedef.Len:
+		v = m.checkLen(m.model.Len())
+	case blockdef.Reset:
+		m.calls.Draw("Reset")
+		m.buffer.Reset()
+		m.empty()
+	case commondef.Validate:
+		v = action.Validate(m.env, m.buffer.Validate)
+	case commondef.Action:
+		a := action.For(m.buffer.Extra, &s)
+		if v = action.Run(a, s.Args[0]); a.Resets {
+			m.empty()
+		}
+	case commondef.Close:
+		v = m.close()
+	case commondef.Race, queuedef.Burst, queuedef.CloseRace:
+		return machine.Done, m.runConcurrent(s)
+	default:
+		return m.move(s)
+	}
+	return machine.Done, m.calls.ShowHistory(v)
+}
+
+func (m *bufferMachine) checkLen(want int) *machine.Violation {
+	if m.buffer.Len == nil {
+		return nil
+	}
+	if n := m.buffer.Len(); n != want {
+		return m.env.UnlessIgnored(queuedef.RuleLen.Broke("Len is %d, and the buffer holds %s", n, bytesOf(want)).ShownBy("length != %d", want))
+	}
+	return nil
+}
+
+// close calls Close. Without Blocks that ends the run.
+func (m *bufferMachine) close() *machine.Violation {
+	m.closed, m.finished = true, !m.p.Blocks
+	m.calls.Draw("Close")
+	if v := action.Close(m.env, m.buffer.Close); v != nil {
+		return v
+	}
+	return m.calls.Settle()
+}
+
+// move makes a call that moves or shows bytes.
+func (m *bufferMachine) move(s script.Step) (machine.Outcome, *machine.Violation) {
+	own := &m.sides[reader]
+	if m.readsInRow++; writes(s.Op) {
+		own, m.readsInRow = &m.sides[writer], 0
+		if m.closed {
+			m.pending = slices.Clone(m.pending) // its memory is about to be used again
+		}
+	}
+	if m.closed && m.model.Len() == 0 {
+		m.callsSinceDrained++
+	}
+	c := &own.call
+	*c = scriptedCall{call: own.scratch.newCall(s.Op, s.Args, m.offered), afterClose: m.closed}
+	c.Name, m.offered, m.recent = s.Name, (m.offered+len(c.data))%period, [2]int{c.size, m.recent[0]}
+	if s.Op != bufferdef.Discard {
+		m.env.AddWork(uint64(c.size))
+	}
+	if writes(s.Op) && !m.closed {
+		m.pending = c.data
+	}
+	if m.p.Blocks && s.Op != bufferdef.Peek && s.Op != bufferdef.Discard {
+		c.mayDecline = s.Op == bufferdef.ReadByte && m.model.Len() == 0 || s.Op == bufferdef.WriteByte && m.model.Len() >= m.holds && !m.p.Overwrites
+		buffer := m.buffer
+		m.calls.Start(c, !m.mayReturn(c), func(context.Context) { buffer.perform(&c.call, &own.scratch) })
+	} else {
+		m.calls.Begin(c)
+		m.buffer.perform(&c.call, &own.scratch)
+		m.calls.End(c)
+	}
+	if v := m.calls.Settle(); v != nil || !c.Parked && c.moved() > 0 && (c.moved() == c.size || !writes(s.Op)) {
+		return machine.Done, v
+	}
+	return machine.Refused, nil
+}
