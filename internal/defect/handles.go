@@ -29,7 +29,6 @@ type handlesMethods interface {
 	alloc(size uint64) (uint64, error)
 	realloc(h, size uint64) (uint64, error)
 	free(h uint64) error
-	retire(h uint64)
 }
 
 func handlesAllocator(replace func(*handles) handlesMethods) Allocator {
@@ -57,10 +56,7 @@ func (t *handles) newRecord() uint64 {
 	return h
 }
 
-func (t *handles) retire(h uint64) {
-	t.epoch++
-	t.waiting = append(t.waiting, h)
-}
+func (t *handles) retire(h uint64) { t.waiting = append(t.waiting, h) }
 
 // place gives a record a new range.
 func (t *handles) place(h, size uint64) (err error) {
@@ -86,7 +82,7 @@ func (t *handles) alloc(size uint64) (uint64, error) {
 	h := t.newRecord()
 	err := t.place(h, size)
 	if err != nil {
-		t.self.retire(h)
+		t.retire(h)
 	}
 	return h, err
 }
@@ -100,6 +96,7 @@ func (t *handles) realloc(h, size uint64) (uint64, error) {
 }
 
 func (t *handles) free(h uint64) error {
-	t.self.retire(h)
+	t.epoch++
+	t.retire(h)
 	return t.vacate(h)
 }

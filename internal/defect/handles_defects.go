@@ -47,8 +47,9 @@ func (t reallocKeepsRecord) realloc(h, size uint64) (uint64, error) {
 
 type wrappedRecordDropped struct{ *handles }
 
-func (t wrappedRecordDropped) retire(h uint64) {
+func (t wrappedRecordDropped) free(h uint64) error {
 	if t.epoch++; t.epoch != 0 {
-		t.waiting = append(t.waiting, h)
+		t.retire(h)
 	}
+	return t.vacate(h)
 }

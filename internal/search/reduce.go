@@ -132,6 +132,11 @@ func (r *reducer) reduce(found *Finding) *Failure {
 		r.includeEarlierRuns(found)
 	}
 	r.avoidRace()
+	// A slow step of the teardown may not come again once the steps before it change, so it is shrunk with them.
+	if steps := r.best.Script.Steps; r.best.Given < len(steps) && r.repro.hasSlowStep(script.Script{Params: r.best.Script.Params, Steps: steps[r.best.Given:]}) {
+		r.best.Given = len(steps)
+		r.apply(shrink.DropOps)
+	}
 	first := r.best
 	// A script that never fails again gives the predicate nothing to go by.
 	if runs, failed := r.calibrate(3); runs < mostTries || failed > 0 || r.keepRaceAlone() {

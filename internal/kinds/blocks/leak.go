@@ -68,7 +68,6 @@ type repetition struct {
 	calls       []cycleCall
 	count, made uint64
 	readings    readings
-	noGarbage   bool // a collection has made no difference to the footprint
 	began       time.Time
 
 	// It ends at limit, and sooner if the footprint has not risen within patience.
@@ -89,7 +88,7 @@ func (m *blockMachine) repeat(steps, count uint64) (machine.Outcome, *machine.Vi
 	r := repetition{blockMachine: m, calls: m.prepareCycle(cycle), count: count, limit: math.MaxInt64, patience: m.env.Timeout / 5}
 	if pace := m.env.Pace; pace != nil {
 		r.limit = pace.Left()
-		if r.patience = r.limit / 8; m.repeated && count == leakCount {
+		if r.patience = r.limit / 8; m.teardown == stageRepeat && m.repeated && count == leakCount {
 			r.limit = max(r.limit, mostOverrun)
 		}
 	}

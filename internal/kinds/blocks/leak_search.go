@@ -25,7 +25,7 @@ const (
 var repeatLengths = [...]struct {
 	cost  uint64
 	oneIn int
-}{{1 << 20, 4096}, {1 << 17, 512}, {1 << 14, 96}, {1 << 11, 32}, {1 << 7, 3}}
+}{{1 << 20, 4096}, {1 << 17, 512}, {1 << 14, 96}, {1 << 11, 32}, {1 << 7, 2}}
 
 // costOf estimates one round of a cycle, in calls on small blocks. The target may clear or copy large ones.
 func (m *blockMachine) costOf(cycle []madeStep) uint64 {
@@ -58,6 +58,9 @@ func (m *blockMachine) nextRepeat() (script.Step, bool) {
 		if cost == 0 && r.OneIn(length.oneIn) {
 			cost = length.cost
 		}
+	}
+	if cost > 0 { // a run of large blocks is slow, so it can afford more
+		cost = max(cost, m.env.Work()>>9)
 	}
 	steps := uint64(len(m.history))
 	if steps > shortRun {
@@ -93,25 +96,31 @@ func (m *blockMachine) reachBack(length uint64) (steps uint64) {
 }
 
 // planFollowUp plans a longer repeat, after one in which the footprint was still rising, and reports
-// whether there is one.
+// whether there is one. A script's own short repeat is left at that, or each try at lowering a count
+// would take as long as the failure.
 func (m *blockMachine) planFollowUp(steps, count uint64, cycle []madeStep, grown uint64) bool {
-	next := max(4*count, leastCount)
+	next := 4 * count
+	if count < collectingCount {
+		next *= 4 // these are quick, but for the readings
+	}
 	// Growth that is already large goes straight to the repeat that ends it, so that little is lost before.
 	if count < leakCount && (next > leakCount/2 || m.contents && grown > mostGrowth/32) {
 		next = leakCount
 	}
-	if next*uint64(len(cycle)) > mostCalls || m.contents && grown/count > mostGrowth/leakCountIfHuge*8 {
+	if m.teardown != stageRepeat && count < leakCount || next*uint64(len(cycle)) > mostCalls || m.contents && grown/count > mostGrowth/leakCountIfHuge*8 {
 		return false
 	}
 	m.followUp = repeatStep(steps, next)
 	return true
 }
 
-// aimRepeat chooses a number of a repeat that an engine has drawn. The count is small, and only the
-// last of a run is followed up.
+// aimRepeat chooses a number of a repeat that an engine has drawn. A cheap cycle gets a count that decides.
 func (m *blockMachine) aimRepeat(s *script.Step, i int, c machine.Choice) uint64 {
 	if s.Op.ArgKind(i) == script.Count {
 		return m.reachBack(2 + c.N%longestCycle)
 	}
-	return leastCount + c.N%64
+	if m.costOf(cycleOf(m.history, s.Args[0])) <= shortRun {
+		return leakCount
+	}
+	return leastCount
 }

@@ -46,6 +46,7 @@ type state struct {
 	hints         hints
 	repeated      bool        // the last step was a repeat
 	followUp      script.Step // the longer repeat that it calls for, if any
+	noGarbage     bool        // a collection has made no difference to the footprint
 	teardown      teardownStage
 	teardownAsked int // how many of recovery.firstSizes teardown has asked for
 	closed        bool

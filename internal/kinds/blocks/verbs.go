@@ -60,7 +60,7 @@ func (m *blockMachine) listVerbs() {
 	}
 	if m.footprint != nil {
 		// Teardown makes most repeats, and those of an exhaustive check.
-		offer(true, machine.Verb{Op: blockdef.Repeat, Weight: 5, Slow: true, Flaky: true, Max: machine.Limits{longestCycle, 1 << 20}})
+		offer(true, machine.Verb{Op: blockdef.Repeat, Weight: 2, Slow: true, Max: machine.Limits{longestCycle, 1 << 20}})
 	}
 	offer(m.reset != nil, machine.Verb{Op: blockdef.Reset, Flow: machine.Clears, Weight: 3})
 	offer(m.validate != nil, machine.Verb{Op: commondef.Validate, Weight: 4})
