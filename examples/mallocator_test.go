@@ -14,7 +14,7 @@ import (
 
 var oldArrow = flag.Bool("old-arrow", false, "the test is built with -modfile=old-arrow.mod, which pins Arrow v18.1.0")
 
-// At v18.1.0 Mallocator returns what calloc does, which is aligned to 16 bytes. v18.4.0 pads it.
+// At v18.1.0 Mallocator returns what calloc does, which is aligned to 16 bytes. v18.4.1 pads it.
 func TestArrowMallocator(t *testing.T) {
 	target := forArrow(func() memory.Allocator { return mallocator.NewMallocator() })
 	if *oldArrow {
