@@ -30,9 +30,6 @@ func (t *target) WriteCode(w *gocode.Writer) {
 	if t.heap {
 		c.instance = "heap"
 	}
-	if slices.Contains(w.Violation.Names, 0) { // a race has left that block, and the code has no variable for it
-		w.Violation.Shown = ""
-	}
 	w.Open(c.instance)
 	c.writeHelpers()
 	for i, s := range w.Steps() {

@@ -3,6 +3,7 @@ package blocks
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/allocheck/allocheck/internal/gocode"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -21,6 +22,15 @@ func offsetVar(name script.Name) string { return name.String() + "Offset" }
 // beforeCall marks a violation that a step found before it called the target, so that the code leaves that call out.
 func beforeCall(v *machine.Violation) *machine.Violation {
 	v.CallsAgo = 1
+	return v
+}
+
+// unshownIfNameless drops the condition of a violation, which may be nil, on a block that a race has left.
+// The code has no variable for it.
+func unshownIfNameless(v *machine.Violation) *machine.Violation {
+	if v != nil && slices.Contains(v.Names, 0) {
+		v.Shown = ""
+	}
 	return v
 }
 

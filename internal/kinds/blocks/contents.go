@@ -101,7 +101,7 @@ func (m *blockMachine) Audit() *machine.Violation {
 	m.auditCredit = 0
 	for i, s := range m.live {
 		if v := m.inspect(s); v != nil {
-			return v
+			return unshownIfNameless(v)
 		}
 		if i%1024 == 1023 {
 			m.env.Heartbeat()

@@ -31,7 +31,7 @@ func following(footprint curve) props.Target {
 const longRepeat = "a = alloc 1; free a; repeat 2 10000"
 
 func TestAFootprintThatLevelsOffOrOnlyWandersIsNoLeak(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	random, strides := rand.New(rand.NewPCG(1, 2)), rand.New(rand.NewPCG(3, 4))
 	walk, reads := uint64(1<<40), uint64(0)
 	for name, footprint := range map[string]curve{
 		"level":          func(uint64) uint64 { return 4096 },
@@ -44,7 +44,7 @@ func TestAFootprintThatLevelsOffOrOnlyWandersIsNoLeak(t *testing.T) {
 		"sawtooth":       func(n uint64) uint64 { return 16 * (n % 7000) },
 		"falling":        func(n uint64) uint64 { return math.MaxUint64 - n },
 		"noise":          func(uint64) uint64 { return 1<<20 + random.Uint64N(1<<20) },
-		"random walk":    func(uint64) uint64 { walk += random.Uint64N(2001) - 1000; return walk },
+		"random walk":    func(uint64) uint64 { walk += strides.Uint64N(2001) - 1000; return walk },
 		"others' growth": func(uint64) uint64 { reads++; return 4096 * reads },
 	} {
 		t.Run(name, func(t *testing.T) {

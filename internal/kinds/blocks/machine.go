@@ -114,7 +114,7 @@ func (m *blockMachine) Apply(s *script.Step) (outcome machine.Outcome, v *machin
 		return m.closeAll()
 	}
 	if v != nil || outcome == machine.Skipped {
-		return outcome, v
+		return outcome, unshownIfNameless(v)
 	}
 	if m.footprint != nil {
 		m.addToHistory(s, outcome)
