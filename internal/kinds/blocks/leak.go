@@ -142,6 +142,10 @@ func (r *repetition) run() (bool, *machine.Violation) {
 			return false, nil
 		}
 	}
+	if r.count >= leakCount && r.readings.rising() { // garbage may have come since a collection last found none
+		runtime.GC()
+		r.readings[intervals] = r.footprint()
+	}
 	return true, nil
 }
 
@@ -174,17 +178,17 @@ func (r *repetition) grown() uint64 { return sat.Sub(r.readings[len(r.readings)-
 
 func (r *repetition) isHuge() bool { return r.contents && r.grown() >= mostGrowth }
 
-// stopsWithCycle watches the footprint for as long as a quarter of the repeats took, and makes no other
-// call. One that the whole process shares may be rising for reasons of its own, and what waits for a
-// finalizer or a timer may yet come back.
+// stopsWithCycle watches the footprint for as long as half of the repeats took, and makes no other call.
+// One that the whole process shares may be rising for reasons of its own, and what waits for a finalizer
+// or a timer may yet come back. It spins, since other goroutines' timers fire less often in an idle process.
 func (r *repetition) stopsWithCycle() bool {
-	const looks = 2
-	pause, last := time.Since(r.began)/4/looks, r.readings[len(r.readings)-1]
-	runtime.GC()
+	const looks = 4
+	pause, last := time.Since(r.began)/2/looks, r.readings[len(r.readings)-1]
 	for range looks {
-		time.Sleep(min(pause, r.env.Timeout/2))
-		r.env.Heartbeat()
-		if now := r.read(); max(now, last)-min(now, last) > r.readings.growth(2)/8 {
+		for start := time.Now(); time.Since(start) < pause; r.env.Heartbeat() {
+			runtime.Gosched()
+		}
+		if now := r.read(); max(now, last)-min(now, last) > r.readings.growth(2)/16 {
 			return false
 		}
 	}

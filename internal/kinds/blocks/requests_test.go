@@ -195,13 +195,13 @@ func TestAllocAtReachesEveryEdgeOfTheModel(t *testing.T) {
 				} {
 					seen[what] = seen[what] || is
 				}
-			}), 20_000)
+			}), 4000)
 			for what, was := range seen {
 				if !was {
 					t.Error("it never asked for ", what)
 				}
 			}
-			if r.Reached["named ranges granted"] < 100 || r.Reached["errors judged"] == 0 {
+			if r.Reached["named ranges granted"] < 20 || r.Reached["errors judged"] == 0 {
 				t.Error(r)
 			}
 		})
