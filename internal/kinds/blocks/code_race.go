@@ -11,8 +11,11 @@ import (
 )
 
 // raceCode is a stress loop. A block is kept as two closures, since the code has no name for the type of
-// a handle. 1 is the goroutines, 2 the blocks of each, 3 the rounds, 4 the calls of a goroutine in each,
-// 5 a request with what follows it, 6 where b is, 7 what frees b, and 8 the check of a block's place.
+// a handle. It uses no name that a script's block may have.
+//
+// 1 is the goroutines, 2 the blocks of each, 3 the rounds, 4 the calls of a goroutine in each,
+// 5 a request with what follows it, 6 what says where the block is, 7 what frees it, and 8 the check of
+// its place.
 const raceCode = `{
 	type block struct {
 		at   func() uint64
@@ -29,25 +32,26 @@ const raceCode = `{
 						own.free()
 					}
 					*own = block{}%[5]s
-					*own = block{func() uint64 { return %[6]s }, %[7]s}
+					own.at = %[6]s
+					own.free = %[7]s
 				}
 			})
 		}
 		group.Wait()
 		taken := map[uint64]bool{}
 		for _, blocks := range held {
-			for _, b := range blocks {
-				if b.at != nil {
+			for _, own := range blocks {
+				if own.at != nil {
 					%[8]s
-					taken[b.at()] = true
+					taken[own.at()] = true
 				}
 			}
 		}
 	}
 	for _, blocks := range held {
-		for _, b := range blocks {
-			if b.free != nil {
-				b.free()
+		for _, own := range blocks {
+			if own.free != nil {
+				own.free()
 			}
 		}
 	}
@@ -58,34 +62,42 @@ func (c *codeWriter) writeRace(workers, seed uint64) {
 	p, can := &c.promises, c.seen.Load()
 	workers = min(max(workers, 2), mostWorkers)
 	rand := rng.New(seed, 0)
-	rand.OneIn(2) // as the race draws uniform
+	uniform := rand.OneIn(2) // the race's own first draws
 	size := p.largestInRace(&rand, c.Script.Params[script.Capacity], int(workers)*cellsPerWorker)
 	cells, rounds, calls := min(max(p.MaxBlocks/int(workers), 1), cellsPerWorker), 2000, callsPerRound
 
-	free := fmt.Sprintf("func() { %s.Free(b) }", c.instance)
+	free := fmt.Sprintf("func() { %s.Free(given) }", c.instance)
 	switch {
 	case p.FreeOrder != AnyOrder || can != nil && !can.canFree: // the blocks stay, so they must be few
 		if free, rounds, calls = "nil", ordinaryRounds, cells; p.MaxBlocks < math.MaxInt {
 			rounds = 1
 		}
 	case can == nil: // only a child process has seen an instance
-		free = fmt.Sprintf("func() {\n\t\t\t\t\t\tif %s.Free != nil {\n\t\t\t\t\t\t\t%[1]s.Free(b)\n\t\t\t\t\t\t}\n\t\t\t\t\t}", c.instance)
+		free = fmt.Sprintf("func() {\n\t\t\t\t\t\tif %s.Free != nil {\n\t\t\t\t\t\t\t%[1]s.Free(given)\n\t\t\t\t\t\t}\n\t\t\t\t\t}", c.instance)
 	}
-	at := "ranges.Offset(b)"
+	request, at := c.raceRequest(size, uniform, can, free != "nil"), "func() uint64 { return ranges.Offset(given) }"
 	if c.heap {
-		at = "address(b)"
+		request += "\nwant := bytes.Repeat([]byte{byte(1 + worker + 8*(i%31))}, len(given))\ncopy(given, want)"
+		at = "func() uint64 {" + indent("\n"+gocode.PanicIf("!bytes.Equal(given, want)", "content: something changed a live block")+"\nreturn address(given)") + "\n}"
 	}
 	deeper := func(code string) string { return strings.ReplaceAll(code, "\n", "\n\t\t\t\t\t") }
-	c.Line(raceCode, workers, cells, rounds, calls, deeper(c.raceRequest(size, can, free != "nil")), at, free,
-		deeper(gocode.PanicIf("taken[b.at()]", "overlap: two goroutines were given the same block")))
+	c.Line(raceCode, workers, cells, rounds, calls, deeper(request), deeper(at), free,
+		deeper(gocode.PanicIf("taken[own.at()]", "overlap: two goroutines were given the same block")))
 }
 
-// raceRequest returns the statements that get a block b of size, or go on to the next.
-func (c *codeWriter) raceRequest(size uint64, can *abilities, frees bool) string {
+// raceRequest returns the statements that get a block, called given, of up to size, or go on to the next.
+func (c *codeWriter) raceRequest(size uint64, uniform bool, can *abilities, frees bool) string {
 	p := &c.promises
-	code := fmt.Sprintf("\nb, err := %s.Alloc(%d)", c.instance, size)
+	code := fmt.Sprintf("\ngiven, err := %s.Alloc(%d)", c.instance, size)
+	if !uniform && size > 1 {
+		varied := fmt.Sprintf("1 + i*i%%%d", size)
+		if !c.heap {
+			varied = "uint64(" + varied + ")"
+		}
+		code = fmt.Sprintf("\ngiven, err := %s.Alloc(%s)", c.instance, varied)
+	}
 	if can != nil && can.canAllocAt {
-		code = fmt.Sprintf("\nb, err := ranges.AllocAt(ranges.Base+uint64(i%%%d)*%d, %d)\nif err != nil {%s\n}",
+		code = fmt.Sprintf("\ngiven, err := ranges.AllocAt(ranges.Base+uint64(i%%%d)*%d, %d)\nif err != nil {%s\n}",
 			cellsPerWorker, p.need(size), size, indent(strings.Replace(code, ":=", "=", 1)))
 	}
 	switch {
@@ -95,12 +107,16 @@ func (c *codeWriter) raceRequest(size uint64, can *abilities, frees bool) string
 		code += "\n" + gocode.PanicIf("err != nil && !isFull(err)", "refusal: a request was refused with another error than the one for full")
 	}
 	if c.heap {
-		code += "\nif err != nil || b == nil {\n\tcontinue\n}"
+		code += "\nif err != nil || given == nil {\n\tcontinue\n}"
 	} else if p.Bounded {
 		code += "\nif err != nil {\n\tcontinue\n}"
 	}
 	if can != nil && can.canRealloc && frees {
-		code += fmt.Sprintf("\nif resized, err := %s.Realloc(b, %d); err == nil {\n\tb = resized\n}", c.instance, size/2+1)
+		granted := "err == nil"
+		if c.heap {
+			granted += " && resized != nil"
+		}
+		code += fmt.Sprintf("\nif resized, err := %s.Realloc(given, %d); %s {\n\tgiven = resized\n}", c.instance, size/2+1, granted)
 	}
 	return code
 }
