@@ -47,6 +47,7 @@ var layers = []layer{
 	{folder: "internal/nightly/share"},
 	{folder: "props"},
 	{folder: "fuzz"},
+	{folder: "internal/kindtest"},
 	{folder: "internal/clib"},
 	{folder: "internal/compare"},
 	{folder: "internal/defect"},

@@ -31,9 +31,9 @@ type Queue = queues.Queue
 // QueuePromises are what a queue claims. The zero value claims that it holds exactly its capacity
 // and keeps its items in order, given one call at a time and none that would wait.
 //
-// MinCapacity, MaxCapacity, Holds and Unbounded say how much it holds; Concurrent, MaxProducers,
-// MaxConsumers and SpuriousFail how calls may overlap; and NoCancel, CloseDrains, AtomicClose and
-// RealTime how they wait. [queues.Promises] describes each.
+// MinCapacity, MaxCapacity, Holds, Unbounded and Overwrites say how much it holds, and Bits how wide its
+// items are; Concurrent, MaxProducers, MaxConsumers and SpuriousFail how calls may overlap; and NoCancel,
+// CloseDrains, AtomicClose and RealTime how they wait. [queues.Promises] describes each.
 type QueuePromises = queues.Promises
 
 // ForQueue describes a queue. open makes a fresh instance for each run. A description that makes no

@@ -47,6 +47,7 @@ func init() {
 	)
 	register(byteRingWith[soundByteRing](growingRing).base("growing ring of bytes"),
 		byteRingWith[growsWrapped](growingRing).defect("buffer-grows-wrapped", 4, "growing copies the array as it lies, wrapped or not", props.RuleContent),
+		byteRingWith[growCopiesOnePage](growingRing).defect("buffer-grow-copies-a-page", 2, "growing copies through a page of scratch memory, once", props.RuleContent),
 		byteRingWith[adoptsP](growingRing).defect("buffer-keeps-p", 2, "an empty buffer takes a long p for its array, and does not copy it", props.RuleContent),
 	)
 	register(byteRingWith[soundByteRing](overwritingRing).base("overwriting ring of bytes"),
@@ -138,6 +139,14 @@ func (r dropsUnwritten) WriteTo(to io.Writer) (int64, error) {
 type growsWrapped struct{ *byteRing }
 
 func (r growsWrapped) grow(n int) { r.bytes = append(r.bytes, make([]byte, max(n, r.size))...) }
+
+type growCopiesOnePage struct{ *byteRing }
+
+func (r growCopiesOnePage) grow(n int) {
+	page := r.contents(4096)
+	r.bytes, r.head = make([]byte, r.size+max(n, r.size)), 0
+	copy(r.bytes, page)
+}
 
 type adoptsP struct{ *byteRing }
 

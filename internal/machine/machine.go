@@ -54,7 +54,7 @@ type Counter struct {
 // SpecOf returns a target's Spec, or says why the target cannot be checked with those rules ignored.
 func SpecOf(t Target, ignored []Rule) (Spec, error) {
 	if t == nil {
-		return Spec{}, errors.New("the Target is the zero value: make one with ForHeap, ForRanges or ForQueue")
+		return Spec{}, errors.New("the Target is the zero value: make one with ForHeap, ForBuffer or another of the For functions")
 	}
 	spec, err := t.Spec()
 	if err != nil {

@@ -67,7 +67,7 @@ func (s Script) Annotated(notes []string) string {
 // Comment makes any text safe to put behind a #: one line, and a short one.
 func Comment(text string) string {
 	const longest = 400
-	text = strings.NewReplacer("\r", " ", "\n", " ", "\x00", " ").Replace(text)
+	text = strings.NewReplacer("\r", " ", "\n", " ", "\x00", " ", "\ufeff", " ").Replace(text)
 	if len(text) > longest {
 		text = text[:longest] + "..."
 	}

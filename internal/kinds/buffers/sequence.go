@@ -14,7 +14,8 @@ const period = 131_071
 // No byte of the sequence is 0, which is what memory holds that was never written, or junk.
 const junk = 0xff // what the harness puts wherever a buffer must not look
 
-// sequenceCode is sequence as Go source, for Failure.Code. A test holds the two together.
+// sequenceCode is sequence as Go source, for Failure.Code. The code of the defect buffer-grow-copies-a-page
+// passes on its base only if the two agree.
 const sequenceCode = `func(from, n int) (p []byte) { // bytes that have no short period
 	for i := from; i < from+n; i++ {
 		if j := uint32(i % 131071); j < 26 {

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
+	"github.com/allocheck/allocheck/internal/kindtest"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/props"
 )
@@ -31,7 +33,7 @@ func TestBusyGoroutinesCauseNoFalseHang(t *testing.T) {
 			continue
 		}
 		for _, virtual := range []bool{false, true} {
-			if f := play(t, s.target(), virtual, 0, "capacity 1; race 2 32 1; close-race 2 32 1"); f != nil {
+			if f := kindtest.Play(t, s.target(), virtual, 0, "capacity 1; race 2 32 1; close-race 2 32 1"); f != nil {
 				t.Errorf("%s, virtual clock %v: %v", s.name, virtual, f)
 			}
 		}
@@ -45,7 +47,7 @@ func TestTheAuxiliaryWorkerIsNotTakenForAWaiter(t *testing.T) {
 			continue
 		}
 		for seed := range 4 {
-			if f := play(t, s.target(), true, 0, fmt.Sprint("capacity 1; race 2 256 ", seed)); f != nil {
+			if f := kindtest.Play(t, s.target(), true, 0, fmt.Sprint("capacity 1; race 2 256 ", seed)); f != nil {
 				t.Fatalf("%s: %v", s.name, f)
 			}
 		}
@@ -82,7 +84,7 @@ func TestABurstFindsAMisplacedItem(t *testing.T) {
 					return ok, err
 				}}
 			}}.target()
-			f := play(t, target, true, 0, "burst 2 8 1")
+			f := kindtest.Play(t, target, true, 0, "burst 2 8 1")
 			if f == nil || string(f.Rule) != want {
 				t.Fatalf("got %v", f)
 			}
@@ -90,5 +92,16 @@ func TestABurstFindsAMisplacedItem(t *testing.T) {
 				t.Errorf("no call is blamed among %d", len(f.Picture.Calls))
 			}
 		})
+	}
+}
+
+// A burst has no porcupine, and under Overwrites it cannot tell which items should be there.
+func TestABurstFindsAnOverwritingQueueThatDropsTheNewest(t *testing.T) {
+	target := channelWith(props.QueuePromises{Concurrent: true, Overwrites: true, MaxProducers: 1}, func(q *props.Queue) {
+		tryPush := q.TryPush
+		*q = props.Queue{TryPop: q.TryPop, TryPush: func(v uint64) (bool, error) { _, err := tryPush(v); return true, err }}
+	})
+	if f := kindtest.Play(t, target, true, 0, "capacity 2; burst 2 64 0"); f == nil || f.Rule != queuedef.RuleLost {
+		t.Errorf("got %v", f)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/allocheck/allocheck/internal/kindtest"
+	"github.com/allocheck/allocheck/model"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -40,6 +42,15 @@ var correctQueues = []testQueue{
 		q := monitor(1<<30, true)
 		q.Push, q.TryPop = nil, nil
 		return q
+	}},
+	{"channel of 32 bits", props.QueuePromises{Concurrent: true, CloseDrains: true, Bits: 32}, func(n int) props.Queue {
+		q := channel(n)
+		return props.Queue{Pop: q.Pop, Close: q.Close, Push: func(ctx context.Context, v uint64) error { return q.Push(ctx, uint64(uint32(v))) }}
+	}},
+	{"overwriting", props.QueuePromises{Concurrent: true, CloseDrains: true, AtomicClose: true, Overwrites: true, Bits: 64}, overwriting},
+	{"overwriting, only blocking", props.QueuePromises{Concurrent: true, NoCancel: true, Overwrites: true}, func(n int) props.Queue {
+		q := overwriting(n)
+		return props.Queue{Push: q.Push, Pop: q.Pop}
 	}},
 	{"two semaphores", props.QueuePromises{Concurrent: true, SpuriousFail: true}, semaphores},
 	{"one producer and one consumer, spinning", props.QueuePromises{Concurrent: true, MaxProducers: 1, MaxConsumers: 1, Holds: powerOfTwo, RealTime: true},
@@ -326,18 +337,52 @@ func receiver(c <-chan uint64) func(context.Context) (uint64, error) {
 	}
 }
 
+// overwriting is a model.Queue under a lock, whose Pop looks again after every change.
+func overwriting(capacity int) props.Queue {
+	var mu sync.Mutex
+	q, changed := model.Queue[uint64]{Capacity: capacity, Overwrites: true}, make(chan struct{})
+	change := func(f func()) {
+		mu.Lock()
+		defer mu.Unlock()
+		f()
+		close(changed)
+		changed = make(chan struct{})
+	}
+	tryPop := func() (v uint64, ok bool, next <-chan struct{}, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		v, ok, err = q.TryPop()
+		return v, ok, changed, err
+	}
+	tryPush := func(v uint64) (ok bool, err error) {
+		change(func() { ok, err = q.TryPush(v) })
+		return ok, err
+	}
+	return props.Queue{
+		TryPush: tryPush,
+		Push:    func(_ context.Context, v uint64) error { _, err := tryPush(v); return err },
+		TryPop:  func() (uint64, bool, error) { v, ok, _, err := tryPop(); return v, ok, err },
+		Pop: func(ctx context.Context) (uint64, error) {
+			for {
+				v, ok, next, err := tryPop()
+				if ok || err != nil {
+					return v, err
+				}
+				select {
+				case <-next:
+				case <-ctx.Done():
+					return 0, ctx.Err()
+				}
+			}
+		},
+		Close: func() error { change(q.Close); return nil },
+	}
+}
+
 func TestCorrectQueuesPass(t *testing.T) {
 	for _, s := range correctQueues {
 		t.Run(s.name, func(t *testing.T) {
-			props.Check(t, s.target(), props.Seed(1), props.MaxOps(1500))
-			if r, err := props.Run(t.Context(), s.target(), props.Seed(2), props.MaxOps(1000)); err != nil || r.Failure != nil {
-				t.Fatal(r, err)
-			}
-			onBothClocks(t, func(t *testing.T, virtual bool) {
-				if f := play(t, s.target(), virtual, 0, "capacity 2; try-push; race 3 12 1; burst 4 3 2; close-race 3 8 3"); f != nil {
-					t.Fatal(f)
-				}
-			})
+			kindtest.MustPass(t, s.target(), "capacity 2; try-push; race 3 12 1; burst 4 3 2; close-race 3 8 3")
 		})
 	}
 }

@@ -2,10 +2,11 @@ package queues_test
 
 import (
 	"context"
-	"strings"
+	"maps"
 	"sync/atomic"
 	"testing"
 
+	"github.com/allocheck/allocheck/internal/kindtest"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -19,7 +20,7 @@ func TestPromisesAreKept(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			target := channelWith(p, func(q *props.Queue) { checkOverlap(t, p, q) })
 			props.Check(t, target, props.Seed(3), props.MaxOps(2000))
-			if f := play(t, target, true, 0, "race 8 16 1; burst 8 3 1; close; try-push"); f != nil {
+			if f := kindtest.Play(t, target, true, 0, "race 8 16 1; burst 8 3 1; close; try-push"); f != nil {
 				t.Fatal(f)
 			}
 		})
@@ -58,7 +59,7 @@ func TestFaultyDescriptionsAreErrors(t *testing.T) {
 	extra := func(actions ...props.Action) func(*props.Queue) { return func(q *props.Queue) { q.Extra = actions } }
 	run := func(uint64) error { return nil }
 	type promises = props.QueuePromises
-	for want, target := range map[string]props.Target{
+	kindtest.MustBeRejected(t, map[string]props.Target{
 		"open function is nil":           props.ForQueue(promises{}, nil),
 		"capacity 3 (MinCapacity":        props.ForQueue(promises{MinCapacity: 3, MaxCapacity: 3}, func(int) (props.Queue, error) { return props.Queue{}, errClosed }),
 		"MinCapacity is -1":              channelWith(promises{MinCapacity: -1}, same),
@@ -69,6 +70,9 @@ func TestFaultyDescriptionsAreErrors(t *testing.T) {
 		"MaxConsumers needs Concurrent":  channelWith(promises{MaxConsumers: 1}, same),
 		"AtomicClose needs Concurrent":   channelWith(promises{CloseDrains: true, AtomicClose: true}, same),
 		"Holds limits a queue that Unb":  channelWith(promises{Unbounded: true, Holds: powerOfTwo}, same),
+		"Overwrites needs a full queue":  channelWith(promises{Unbounded: true, Overwrites: true}, same),
+		"Bits is 31":                     channelWith(promises{Bits: 31}, same),
+		"Bits is 65":                     channelWith(promises{Bits: 65}, same),
 		"Holds gives 0 for capacity 1":   channelWith(promises{MaxCapacity: 1, Holds: func(n int) int { return n - 1 }}, same),
 		"Queue.TryPush and Queue.Push":   channelWith(channelPromises, func(q *props.Queue) { q.TryPush, q.Push = nil, nil }),
 		"Queue.TryPop and Queue.Pop":     channelWith(channelPromises, func(q *props.Queue) { q.TryPop, q.Pop = nil, nil }),
@@ -76,9 +80,35 @@ func TestFaultyDescriptionsAreErrors(t *testing.T) {
 		"Extra[0].Name is empty":         channelWith(channelPromises, extra(props.Action{Run: run})),
 		"Extra[0].Run is nil":            channelWith(channelPromises, extra(props.Action{Name: "a"})),
 		"Extra[1].Name repeats":          channelWith(channelPromises, extra(props.Action{Name: "a", Run: run}, props.Action{Name: "A", Run: run})),
-	} {
-		if r, err := props.Run(t.Context(), target, props.MaxOps(100)); err == nil || !strings.Contains(err.Error(), want) || r.Failure != nil {
-			t.Errorf("want an error with %q, got %v", want, err)
+	})
+}
+
+func TestBitsFillsThatManyBitsWithDistinctValues(t *testing.T) {
+	for _, width := range []int{32, 33, 48, 64} {
+		var all uint64
+		target := channelWith(props.QueuePromises{Bits: width}, func(q *props.Queue) {
+			seen, tryPush := map[uint64]bool{0: true}, q.TryPush
+			q.Push, q.TryPush = nil, func(v uint64) (bool, error) {
+				if all |= v; seen[v] {
+					t.Errorf("%#x is 0, or is pushed twice", v)
+				}
+				seen[v] = true
+				return tryPush(v)
+			}
+		})
+		if props.Check(t, target, props.Seed(1), props.MaxOps(2000)); all != ^uint64(0)>>(64-width) {
+			t.Errorf("with Bits %d the values use the bits %#x", width, all)
 		}
+	}
+}
+
+func TestAnActionGetsEveryArgumentUpToItsMax(t *testing.T) {
+	seen := map[uint64]bool{}
+	target := channelWith(props.QueuePromises{}, func(q *props.Queue) {
+		q.Extra = []props.Action{{Name: "mode", Max: 2, Run: func(arg uint64) error { seen[arg] = true; return nil }}}
+	})
+	props.Check(t, target, props.Seed(1), props.MaxOps(5000))
+	if f := kindtest.Play(t, target, false, 0, "action mode 3"); f != nil || !maps.Equal(seen, map[uint64]bool{0: true, 1: true, 2: true}) {
+		t.Errorf("it got %v; %v", seen, f)
 	}
 }

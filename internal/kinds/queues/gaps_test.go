@@ -13,6 +13,7 @@ import (
 	"github.com/allocheck/allocheck/internal/base/racebuild"
 	"github.com/allocheck/allocheck/internal/handle"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
+	"github.com/allocheck/allocheck/internal/kindtest"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/search"
 	"github.com/allocheck/allocheck/props"
@@ -53,7 +54,7 @@ func TestAGapBesideCloseIsFound(t *testing.T) {
 		t.Run(string(g), func(t *testing.T) {
 			var f *search.Failure
 			for seed := 0; f == nil && seed < 500; seed++ {
-				f = play(t, g.target(runtime.Gosched), true, 0, fmt.Sprint("capacity 1; close-race 2 4096 ", seed))
+				f = kindtest.Play(t, g.target(runtime.Gosched), true, 0, fmt.Sprint("capacity 1; close-race 2 4096 ", seed))
 			}
 			if f == nil || f.Rule != want {
 				t.Errorf("want %s, got %v", want, f)
@@ -88,8 +89,8 @@ func TestNarrowGaps(t *testing.T) {
 }
 
 func TestWithoutAGapNothingIsFound(t *testing.T) {
-	onBothClocks(t, func(t *testing.T, virtual bool) {
-		if f := play(t, noGap.target(runtime.Gosched), virtual, 0, "capacity 1; close-race 2 64 1"); f != nil {
+	kindtest.OnBothClocks(t, func(t *testing.T, virtual bool) {
+		if f := kindtest.Play(t, noGap.target(runtime.Gosched), virtual, 0, "capacity 1; close-race 2 64 1"); f != nil {
 			t.Error(f)
 		}
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/allocheck/allocheck/internal/handle"
 	"github.com/allocheck/allocheck/internal/kinds/queues"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
+	"github.com/allocheck/allocheck/internal/kindtest"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/props"
 )
@@ -62,7 +63,7 @@ func TestEachMistakeIsNamed(t *testing.T) {
 		}},
 	} {
 		t.Run(c.want, func(t *testing.T) {
-			onBothClocks(t, func(t *testing.T, virtual bool) {
+			kindtest.OnBothClocks(t, func(t *testing.T, virtual bool) {
 				// Only a hang on the real clock has to wait for a timeout, and a late step is a hang too.
 				var timeout time.Duration
 				if !virtual && c.want == "hang: " {
@@ -70,7 +71,7 @@ func TestEachMistakeIsNamed(t *testing.T) {
 				}
 				target := channelWith(channelPromises, c.change)
 				handle.Target(target).Unwrap().(*queues.Target).Passive = true
-				f := play(t, target, virtual, timeout, "capacity 1; "+c.steps)
+				f := kindtest.Play(t, target, virtual, timeout, "capacity 1; "+c.steps)
 				if f == nil || !strings.HasPrefix(f.String(), c.want) {
 					t.Errorf("got %v", f)
 				}
@@ -83,7 +84,7 @@ func TestEachMistakeIsNamed(t *testing.T) {
 // runner's second look at the hang makes the step again.
 func TestAWaiterThatSleepsThroughTheTimeoutIsReported(t *testing.T) {
 	target := channelWith(channelPromises, func(q *props.Queue) { q.Pop = receiver(nil) })
-	f := play(t, target, false, 200*time.Millisecond, "capacity 1; a = pop; try-push")
+	f := kindtest.Play(t, target, false, 200*time.Millisecond, "capacity 1; a = pop; try-push")
 	if f == nil || f.Rule != queuedef.RuleWakeup {
 		t.Errorf("got %v", f)
 	}
@@ -119,7 +120,7 @@ func TestACounterOfSixteenBitsIsFound(t *testing.T) {
 
 func TestPictureHasAGoroutineForEachWaiter(t *testing.T) {
 	target := channelWith(channelPromises, func(q *props.Queue) { q.Close = func() error { return nil } })
-	f := play(t, target, true, 0, "capacity 1; a = pop; b = pop; cancel a; close")
+	f := kindtest.Play(t, target, true, 0, "capacity 1; a = pop; b = pop; cancel a; close")
 	want := []machine.Call{
 		{Goroutine: 1, Start: 1, End: 5, Text: `Pop -> error "context canceled"`},
 		{Goroutine: 2, Start: 2, End: -1, Text: "Pop", Blamed: true},
@@ -143,7 +144,7 @@ func TestASpinningWaiterGetsTheRealTimeAdvice(t *testing.T) {
 			return 0, errClosed
 		}
 	})
-	f := play(t, target, true, 100*time.Millisecond, "a = pop")
+	f := kindtest.Play(t, target, true, 100*time.Millisecond, "a = pop")
 	if f == nil || f.Rule != machine.RuleHang || !strings.Contains(f.Advice, "RealTime") {
 		t.Fatalf("got %+v", f)
 	}
@@ -160,14 +161,14 @@ func TestIgnoredLenLetsTheRunGoOn(t *testing.T) {
 // Waiters that are woken together push in either order, and one of their items may be popped at once.
 func TestOverlappingWaitersMayGoInAnyOrder(t *testing.T) {
 	target := channelWith(channelPromises, func(*props.Queue) {})
-	onBothClocks(t, func(t *testing.T, virtual bool) {
+	kindtest.OnBothClocks(t, func(t *testing.T, virtual bool) {
 		for range 20 {
 			for _, steps := range []string{
 				"capacity 1; try-push; a = push; b = push; pop-and; try-pop; try-pop",
 				"capacity 2; try-push; try-push; a = push; b = push; c = push; pop-and; pop-and; push-and; try-pop",
 				"capacity 2; a = pop; b = pop; c = pop; push-and; cancel-and a; push-and; close",
 			} {
-				if f := play(t, target, virtual, 0, steps); f != nil {
+				if f := kindtest.Play(t, target, virtual, 0, steps); f != nil {
 					t.Fatal(steps, f)
 				}
 			}
@@ -186,7 +187,7 @@ func TestSpuriousFailuresBesideAWaiterHaveAnEnd(t *testing.T) {
 				return tryPush(v)
 			}
 		})
-		if f := play(t, target, true, 0, "a = pop"); (f == nil) != (want == "") || f != nil && f.Rule != want {
+		if f := kindtest.Play(t, target, true, 0, "a = pop"); (f == nil) != (want == "") || f != nil && f.Rule != want {
 			t.Errorf("want %q, got %v", want, f)
 		}
 	}
