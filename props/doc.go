@@ -1,6 +1,7 @@
-// Package props checks that an allocator or a queue keeps its promises.
+// Package props checks that an allocator, a queue or a buffer keeps its promises.
 //
-// Describe the target with [ForHeap], [ForRanges] or [ForQueue], and hand it to [Check]:
+// Describe the target with [ForHeap], [ForRanges], [ForQueue], [ForBuffer], [ForSemaphore] or
+// [ForMachine], or a GPU pool with package gpuprop, and hand it to [Check]:
 //
 //	var target = props.ForHeap(props.Promises{Align: 16}, func(int) (props.Heap, error) {
 //		a := new(memory.Allocator)
@@ -14,10 +15,10 @@
 // packages rapidprop, gopterprop and fuzz.
 //
 // The rules of an allocator work on an index of its live blocks and holes, which is itself tested
-// against package model. A queue is compared with its model directly.
+// against package model. A queue, a buffer or a semaphore is compared with its model directly.
 //
-// The structs of a description are aliases. The manual's docs/checking.md and docs/checking-queues.md
-// give each field's type and meaning, and so do the definitions:
+// The structs of a description are aliases. The manual's docs/checking*.md give each field's type and
+// meaning, and so do the definitions:
 //
-//	go doc blocks.Heap    # or blocks.Ranges, blocks.Promises, queues.Queue, queues.Promises
+//	go doc blocks.Heap    # or blocks.Promises, queues.Queue, buffers.Buffer, semaphores.Promises and so on
 package props

@@ -37,7 +37,7 @@ func TestIsolateShrinksACrashOfEachKind(t *testing.T) {
 				Alloc: func(int, gpu.Stream) (gpu.Ptr, error) { exitIf(true); return 0, nil },
 				Free:  func(gpu.Ptr, gpu.Stream) error { return nil },
 			}, nil
-		}), "a = alloc 1", `\.Alloc\(1, `},
+		}), "a = alloc 1", `alloc\(1, s0`},
 	}
 	if role := victimRole(); role != "" {
 		props.Check(t, kinds[role].target, props.Isolate(), props.Seed(1), props.MaxOps(1000), props.StepTimeout(racebuild.Patience), props.ShrinkBudget(racebuild.Patience))
