@@ -170,7 +170,7 @@ func (r *reducer) shrink() {
 	}
 	r.minimise()
 	for p.rule != machine.RuleHang && r.canExplore() && r.explore() {
-		r.minimise()
+		continue
 	}
 }
 

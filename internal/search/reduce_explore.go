@@ -21,16 +21,16 @@ func (r *reducer) canExplore() bool {
 	return r.repro.tries == 1 && !r.repro.newProcess && !r.repro.hasSlowStep(r.best.Script)
 }
 
-// explore alternates between new short runs and mutants of the best script, and reports whether it
-// found a shorter one.
+// explore alternates between new short runs and mutants of the best script, and minimises each gain.
+// It reports whether it found a shorter script.
 func (r *reducer) explore() bool {
 	p, length := &r.repro, len(r.best.Script.Steps)
 	if length < 2 || length > 4*shrink.LongScript || len(p.verbs) == 0 {
 		return false
 	}
 	mutator := generate.Mutator{Rand: &r.rand, Bounds: &r.shrinker.Bounds, Verbs: p.verbs}
-	before := r.best
 	for until := p.work + exploreWork; p.work < until && !r.outOfTime(); {
+		before := r.best
 		if length < shortScript {
 			r.tryNewRuns(length)
 		}
@@ -40,12 +40,12 @@ func (r *reducer) explore() bool {
 			}
 			p.work++
 		}
+		if simpler(&r.best, &before) {
+			r.minimise() // at once, or the budget may end on plainer steps with large numbers
+		}
 		if len(r.best.Script.Steps) < length {
 			return true
 		}
-	}
-	if simpler(&r.best, &before) {
-		r.minimise()
 	}
 	return false
 }
