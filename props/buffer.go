@@ -14,16 +14,16 @@ const RuleCount Rule = "count"
 // A Buffer is one instance of a byte stream: a ring, a linked buffer or a pipe. A nil field is an
 // operation that it lacks.
 //
-// Write and Read are required. Its other fields are WriteByte, ReadByte, ReadFrom, WriteTo, Peek, Discard,
+// It needs Write, and Read or Peek. Its other fields are WriteByte, ReadByte, ReadFrom, WriteTo, Discard,
 // Len, Reset, Validate, Close and Extra. [buffers.Buffer] gives their types.
 type Buffer = buffers.Buffer
 
 // BufferPromises are what a buffer claims. The zero value claims that it holds exactly its capacity, that
 // a Write takes as much as fits, and that no call waits, given one call at a time.
 //
-// MinCapacity, MaxCapacity, Holds and Unbounded say how much it holds; Overwrites and AllOrNothing what a
-// Write does that does not fit; and Concurrent, Blocks and RealTime how calls overlap and wait.
-// [buffers.Promises] describes each.
+// MinCapacity, MaxCapacity, Holds, MayHoldMore and Unbounded say how much it holds; Overwrites and
+// AllOrNothing what a Write does that does not fit; Concurrent, Blocks and RealTime how calls overlap and
+// wait; and StickyErrors that a failed ReadFrom or WriteTo breaks it. [buffers.Promises] describes each.
 type BufferPromises = buffers.Promises
 
 // ForBuffer describes a byte stream. open makes a fresh instance for each run. A description that makes
@@ -32,5 +32,6 @@ func ForBuffer(p BufferPromises, open func(capacity int) (Buffer, error)) Target
 	return Target(handle.Wrap(buffers.New(p, open)))
 }
 
-// BufferOf returns a Buffer that has each field from the method of its name and type, if rw has one.
+// BufferOf returns a Buffer that has each field from the method of its name and type, if rw has one. Where
+// it has both Len and Buffered, the field Len is Buffered.
 func BufferOf(rw io.ReadWriter) Buffer { return buffers.Of(rw) }

@@ -47,7 +47,7 @@ func (b *Buffer) has(op script.Op) bool {
 	case bufferdef.WriteTo:
 		return b.WriteTo != nil
 	}
-	return op == bufferdef.Write || op == bufferdef.Read
+	return op == bufferdef.Write || op == bufferdef.Read && b.Read != nil
 }
 
 // A scratch is the memory that one side's calls use, one after another.
@@ -156,6 +156,9 @@ func (c *call) Request() string {
 		}
 		return fmt.Sprintf("ReadFrom(%s%s%v)", describe(c.data), pieces, c.source.habits)
 	case bufferdef.WriteTo:
+		if c.size == noLimit {
+			return "WriteTo"
+		}
 		return fmt.Sprintf("WriteTo(room for %d)", c.size)
 	}
 	return fmt.Sprintf("%s(%d)", fields[c.op], c.size)

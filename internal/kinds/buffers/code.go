@@ -71,7 +71,7 @@ func isCall(op script.Op) bool { return op >= bufferdef.Write && op <= bufferdef
 func (t *Target) WriteCode(w *gocode.Writer) {
 	offered, blocks := 0, t.p.Blocks
 	waiting.WriteCode(w, "buffer", isCall, func(c *waiting.Code, s script.Step) bool {
-		size := int(s.Args[0])
+		size := int(t.p.arguments(s.Op, s.Args)[0])
 		switch s.Op {
 		case bufferdef.Write:
 			c.Call(blocks, "n int, err error", "%s(%s)", writeCode(c), slice(c, dataCode(w, offered, size)))

@@ -16,7 +16,7 @@ import (
 // props.Buffer is an alias of it, so an exported field or method is public.
 type Buffer struct {
 	Write     func(p []byte) (int, error) // required
-	Read      func(p []byte) (int, error) // required
+	Read      func(p []byte) (int, error) // required, but for a log that only Peek looks at
 	WriteByte func(c byte) error
 	ReadByte  func() (byte, error)
 	ReadFrom  func(r io.Reader) (int64, error)
@@ -56,6 +56,9 @@ func Of(rw io.ReadWriter) Buffer {
 	}
 	if has, ok := rw.(interface{ Len() int }); ok {
 		b.Len = has.Len
+		if has, ok := rw.(interface{ Buffered() int }); ok { // beside it, Len counts something else
+			b.Len = has.Buffered
+		}
 	}
 	if has, ok := rw.(interface{ Reset() }); ok {
 		b.Reset = has.Reset
@@ -70,12 +73,14 @@ func Of(rw io.ReadWriter) Buffer {
 }
 
 // check says what makes no sense in the description of an instance, if anything.
-func (b *Buffer) check() error {
+func (b *Buffer) check(p *Promises) error {
 	switch {
 	case b.Write == nil:
 		return errors.New("the field Buffer.Write is nil, and it is required")
-	case b.Read == nil:
-		return errors.New("the field Buffer.Read is nil, and it is required")
+	case b.Read == nil && (b.Peek == nil || p.Concurrent):
+		return errors.New("the field Buffer.Read is nil, and it is required, unless there is Peek and no calls overlap")
+	case p.StickyErrors && b.ReadFrom == nil && b.WriteTo == nil:
+		return errors.New("the promise StickyErrors needs the field Buffer.ReadFrom or Buffer.WriteTo, and both are nil")
 	}
 	return action.Check(b.Extra)
 }
@@ -101,6 +106,12 @@ type Promises struct {
 	Blocks bool
 	// RealTime keeps Check from using the virtual clock of testing/synctest, as for a queue.
 	RealTime bool
+	// MayHoldMore says that the capacity, or Holds, is only the least that fits. It is for a buffer that
+	// counts writes or chunks, and not bytes.
+	MayHoldMore bool
+	// StickyErrors says that an error from the reader of ReadFrom or the writer of WriteTo breaks the buffer
+	// for good, so they never return one.
+	StickyErrors bool
 }
 
 const defaultMaxCapacity = 64 << 10
@@ -112,10 +123,22 @@ func (p *Promises) check() error {
 		return errors.New("the field Holds limits a buffer that Unbounded says is never full")
 	case p.Unbounded && p.Overwrites:
 		return errors.New("the field Overwrites needs a full buffer, which Unbounded says there never is")
+	case p.Unbounded && p.MayHoldMore:
+		return errors.New("the field MayHoldMore lets a buffer be full, which Unbounded says it never is")
+	case p.Overwrites && p.MayHoldMore:
+		return errors.New("the field MayHoldMore leaves it open which bytes Overwrites drops")
 	case p.AllOrNothing && p.Overwrites:
 		return errors.New("the field AllOrNothing says that a Write may take nothing, and Overwrites that it takes all")
 	}
 	return waiting.CheckCapacities(p.MinCapacity, p.MaxCapacity)
+}
+
+// mostThatFits returns the most bytes that a buffer may take, if it holds so many for certain.
+func (p *Promises) mostThatFits(holds int) int {
+	if p.MayHoldMore {
+		return math.MaxInt
+	}
+	return holds
 }
 
 // holds returns how many bytes fit.

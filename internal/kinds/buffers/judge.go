@@ -1,6 +1,7 @@
 package buffers
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -9,7 +10,11 @@ import (
 	"github.com/allocheck/allocheck/internal/machine"
 )
 
-const holdsAdvice = "If the buffer holds more or fewer bytes than its capacity, say so with the promise Holds or Unbounded."
+const (
+	holdsAdvice  = "If the buffer holds more or fewer bytes than its capacity, say so with the promise Holds, MayHoldMore or Unbounded."
+	lacksAdvice  = "If the buffer lacks that method in this mode, set the field to nil."
+	stickyAdvice = "If an error from the reader of ReadFrom or the writer of WriteTo is meant to break the buffer, promise StickyErrors."
+)
 
 // returned returns the call of a side that has returned in this step, or nil.
 func (m *bufferMachine) returned(side int) *scriptedCall {
@@ -66,7 +71,12 @@ func (m *bufferMachine) Stuck(w *scriptedCall) *machine.Violation {
 		return queuedef.RuleWakeup.Broke("%s still waits, and there are bytes for it", w.title())
 	}
 	v := queuedef.RuleWakeup.Broke("%s still waits, and there is room for the rest of it", w.title())
-	if !w.Parked {
+	switch {
+	case m.p.Overwrites:
+		return queuedef.RuleWakeup.Broke("%s waits, and could drop the oldest bytes", w.title()).Under("Overwrites")
+	case m.p.Unbounded:
+		v.Advice = "If it has a limit that is not a number of bytes, promise MayHoldMore in place of Unbounded."
+	case !w.Parked:
 		v.Advice = holdsAdvice
 	}
 	return v
@@ -86,13 +96,21 @@ func (m *bufferMachine) Judge() *machine.Violation {
 	if w != nil {
 		m.calls.Count(&w.Waiter, w.moved() == w.size)
 		if v := m.judgeWrite(w); v != nil {
-			return m.calls.Blame(w, v)
+			return m.blame(w, v)
 		}
 	}
 	if r != nil {
-		return m.calls.Blame(r, m.judgeRead(r, there))
+		return m.blame(r, m.judgeRead(r, there))
 	}
 	return nil
+}
+
+// blame is Calls.Blame, with advice for a call that has failed with an error of the harness's making.
+func (m *bufferMachine) blame(c *scriptedCall, v *machine.Violation) *machine.Violation {
+	if v != nil && errors.Is(c.err, errBroken) && !c.source.broke() && !c.sink.broke {
+		v.Advice = stickyAdvice
+	}
+	return m.calls.Blame(c, v)
 }
 
 // describeFill says how full the model is.

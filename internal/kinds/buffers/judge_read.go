@@ -44,7 +44,11 @@ func (m *bufferMachine) judgeRead(c *scriptedCall, there int) *machine.Violation
 	case short && m.closed:
 		return queuedef.RuleClosed.Broke("%s gave %s after Close, with %s left", c.title(), c.result(), bytesOf(left)).Under("Blocks").ShownBy("%s", c.sameCount())
 	case short:
-		return queuedef.RuleLost.Broke("%s gave %s, and the buffer held %s", c.title(), c.result(), bytesOf(m.model.Len()+c.consumed())).ShownBy("%s", c.sameCount())
+		v := queuedef.RuleLost.Broke("%s gave %s, and the buffer held %s", c.title(), c.result(), bytesOf(m.model.Len()+c.consumed()))
+		if c.op == bufferdef.WriteTo && c.sink.calls == 0 && c.err != nil {
+			v.Advice = "WriteTo never called its writer. " + lacksAdvice
+		}
+		return v.ShownBy("%s", c.sameCount())
 	case c.sink.broke && c.err == nil:
 		return m.swallowed(c, "writer")
 	case c.sink.broke, got == 0 && c.mayDecline:

@@ -16,18 +16,15 @@ func (m *bufferMachine) judgeWrite(c *scriptedCall) *machine.Violation {
 		return v
 	}
 	took, had := c.moved(), c.size-len(m.pending) // had is what a reader has got already
-	fits := m.model.Takes(c.size)
-	if c.op == bufferdef.ReadFrom && !m.p.Overwrites {
-		fits = min(c.size, m.model.Capacity-m.model.Len())
-	}
+	least, most := m.takes(c)
 	fills := !m.p.Blocks && took >= m.holds-m.model.Len()
 	switch {
 	case took < had:
 		return bufferdef.RuleCount.Broke("%s gave %s, and a reader has had %s of it", c.title(), c.result(), bytesOf(had)).ShownBy("%s", c.sameCount())
-	case took > fits, m.p.Blocks && !m.p.Overwrites && m.level()-(c.size-took) > m.holds:
+	case took > most, m.p.Blocks && !m.p.Overwrites && m.level()-(c.size-took) > m.p.mostThatFits(m.holds):
 		return m.overfull(c)
-	case c.mayDecline && took == 0, c.op == bufferdef.ReadFrom && fills:
-	case took < fits:
+	case c.mayDecline && took == 0, c.op == bufferdef.ReadFrom && fills, m.mayBeTooLong(&c.call):
+	case took < least, m.p.AllOrNothing && c.op == bufferdef.Write && took > 0 && took < c.size:
 		return m.stoppedShort(c)
 	case c.source.broke() && c.err == nil:
 		if v := m.swallowed(c, "reader"); v != nil {
@@ -44,6 +41,27 @@ func (m *bufferMachine) judgeWrite(c *scriptedCall) *machine.Violation {
 	m.accept(c, took-had)
 	m.pending = nil
 	return nil
+}
+
+// takes returns the least and the most bytes that a writing call should take.
+func (m *bufferMachine) takes(c *scriptedCall) (least, most int) {
+	room := m.model.Capacity - m.model.Len()
+	if most = m.model.Takes(c.size); c.op == bufferdef.ReadFrom && !m.p.Overwrites {
+		most = min(c.size, room)
+	}
+	switch room = m.holds - m.model.Len(); {
+	case !m.p.MayHoldMore || m.p.Blocks || c.size <= room:
+		return most, most
+	case m.p.AllOrNothing:
+		return 0, most
+	}
+	return max(room, 0), most
+}
+
+// mayBeTooLong reports whether a call has stopped short as one may under Overwrites: it has filled the
+// whole buffer, and gives an error where it would have to overwrite its own bytes.
+func (m *bufferMachine) mayBeTooLong(c *call) bool {
+	return m.p.Overwrites && c.size > m.holds && c.moved() >= m.holds && c.err != nil
 }
 
 // workOfPiece is what one call of a reader counts for in Env.AddWork.
@@ -97,8 +115,11 @@ func (m *bufferMachine) countWritten(c *scriptedCall, n int) {
 
 // ringSize returns the length of the array that the buffer most likely has, or started with.
 func (m *bufferMachine) ringSize() int {
-	if m.p.Unbounded || m.holds == 0 {
+	switch {
+	case m.p.Unbounded || m.holds == 0:
 		return m.capacity
+	case m.p.MayHoldMore:
+		return max(m.holds, m.capacity)
 	}
 	return m.holds
 }
@@ -117,12 +138,16 @@ func (m *bufferMachine) overfull(c *scriptedCall) *machine.Violation {
 func (m *bufferMachine) stoppedShort(c *scriptedCall) *machine.Violation {
 	v := queuedef.RuleFull.Broke("%s gave %s, and the buffer held %s", c.title(), c.result(), m.describeFill())
 	switch v.Advice = holdsAdvice; {
+	case c.op == bufferdef.ReadFrom && c.source.calls == 0:
+		v.Advice = "ReadFrom never called its reader. " + lacksAdvice
 	case m.p.Overwrites:
 		v.Under("Overwrites")
 	case m.p.Blocks:
 		v.Advice = "Under the promise Blocks, a write returns only when all of it is written."
 	case c.op == bufferdef.ReadFrom:
 		v.Advice = "ReadFrom goes on until its reader ends or the buffer is full, through short reads and 0, nil. " + holdsAdvice
+	case m.p.AllOrNothing && c.moved() > 0:
+		v.Under("AllOrNothing")
 	case c.moved() == 0 && c.size > m.holds-m.model.Len():
 		v.Advice = "If a Write that does not fit writes nothing, promise AllOrNothing."
 	}

@@ -79,7 +79,7 @@ func (m *bufferMachine) open() (err error) {
 	if m.buffer, err = m.target.open(m.capacity); err != nil {
 		err = waiting.OpenError(m.capacity, err)
 	} else {
-		err = waiting.Reject(m.buffer.check(), m.buffer.Close)
+		err = waiting.Reject(m.buffer.check(m.p), m.buffer.Close)
 	}
 	m.closed, m.finished = false, err != nil
 	return err
@@ -88,7 +88,7 @@ func (m *bufferMachine) open() (err error) {
 // empty empties the model. Where a write waits for room, the model has no limit: a WriteTo that is under
 // way has made room that the model learns of only later.
 func (m *bufferMachine) empty() {
-	m.model, m.pending = model.Buffer{Capacity: m.holds, Overwrites: m.p.Overwrites, AllOrNothing: m.p.AllOrNothing}, nil
+	m.model, m.pending = model.Buffer{Capacity: m.p.mostThatFits(m.holds), Overwrites: m.p.Overwrites, AllOrNothing: m.p.AllOrNothing}, nil
 	if m.p.Blocks && !m.p.Overwrites {
 		m.model.Capacity = math.MaxInt
 	}
@@ -123,7 +123,7 @@ func (m *bufferMachine) sizes(op script.Op) (least, most int) {
 	case !writes(op):
 	case m.p.Blocks && m.p.AllOrNothing, m.p.Overwrites && m.waiter(reader) != nil:
 		most = min(most, m.holds) // or it would never fit, or race with the reader to drop a byte
-	case m.holds > mostHeld || m.p.Blocks:
+	case m.model.Capacity > mostHeld || m.p.Blocks:
 		most = min(most, mostHeld-m.model.Len())
 	}
 	return least, most
@@ -141,7 +141,7 @@ func (m *bufferMachine) allows(s *script.Step) bool {
 			side = writer
 		}
 		least, most := m.sizes(s.Op)
-		return m.waiter(side) == nil && m.callsSinceDrained < mostCallsWhenDrained && habit(s.Args[2]) <= allHabits &&
+		return m.waiter(side) == nil && m.callsSinceDrained < mostCallsWhenDrained && habit(s.Args[2])&^m.p.habits() == 0 &&
 			(s.Op.NumArgs() == 0 && most > 0 || s.Op.NumArgs() > 0 && s.Args[0] >= uint64(least) && s.Args[0] <= uint64(max(most, 0))) &&
 			(!m.closed || s.Op != bufferdef.Peek && s.Op != bufferdef.Discard)
 	}
@@ -204,7 +204,11 @@ func (m *bufferMachine) checkLen(want int) *machine.Violation {
 		return nil
 	}
 	if n := m.buffer.Len(); n != want {
-		return m.env.UnlessIgnored(queuedef.RuleLen.Broke("Len is %d, and the buffer holds %s", n, bytesOf(want)).ShownBy("length != %d", want))
+		v := queuedef.RuleLen.Broke("Len is %d, and the buffer holds %s", n, bytesOf(want))
+		if n >= m.capacity && n > want {
+			v.Advice = "The field Len counts the bytes that are there to be read. If the method Len gives the size of the array, put another in its place."
+		}
+		return m.env.UnlessIgnored(v.ShownBy("length != %d", want))
 	}
 	return nil
 }
@@ -232,9 +236,11 @@ func (m *bufferMachine) move(s script.Step) (machine.Outcome, *machine.Violation
 		m.callsSinceDrained++
 	}
 	c := &own.call
-	*c = scriptedCall{call: own.scratch.newCall(s.Op, s.Args, m.offered), afterClose: m.closed}
+	*c = scriptedCall{call: own.scratch.newCall(s.Op, m.p.arguments(s.Op, s.Args), m.offered), afterClose: m.closed}
 	c.Name, m.offered, m.recent = s.Name, (m.offered+len(c.data))%period, [2]int{c.size, m.recent[0]}
-	if s.Op != bufferdef.Discard {
+	if s.Op == bufferdef.WriteTo {
+		m.env.AddWork(uint64(min(c.size, m.model.Len())))
+	} else if s.Op != bufferdef.Discard {
 		m.env.AddWork(uint64(c.size))
 	}
 	if writes(s.Op) && !m.closed {

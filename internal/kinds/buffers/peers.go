@@ -4,7 +4,10 @@ import (
 	"errors"
 	"io"
 
+	"github.com/allocheck/allocheck/internal/kinds/buffers/bufferdef"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
+	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/script"
 )
 
 // The reader that ReadFrom is given, and the writer for WriteTo.
@@ -26,6 +29,25 @@ const (
 
 	allHabits = 2*scribbles - 1
 )
+
+// habits returns those that a reader may have.
+func (p *Promises) habits() habit {
+	if p.StickyErrors {
+		return allHabits &^ breaks
+	}
+	return allHabits
+}
+
+// noLimit is the room of a writer that never fails. It is more than any buffer is given to hold.
+const noLimit = 2 * mostHeld
+
+// arguments returns those of a step, but for a limit on a writer that may not fail.
+func (p *Promises) arguments(op script.Op, args machine.Limits) machine.Limits {
+	if op == bufferdef.WriteTo && p.StickyErrors {
+		args[0] = noLimit
+	}
+	return args
+}
 
 func (h habit) String() (text string) {
 	for i, says := range [...]string{", the last with the end", ", then an error", ", with pauses", ", scribbling"} {
@@ -80,11 +102,13 @@ type sink struct {
 	limit int
 
 	took  []byte
+	calls int
 	idle  int  // calls in a row that took nothing
 	broke bool // it has returned its error
 }
 
 func (s *sink) Write(p []byte) (int, error) {
+	s.calls++
 	n := min(len(p), s.limit-len(s.took))
 	if s.took, s.idle = append(s.took, p[:n]...), s.idle+1; n > 0 {
 		s.idle = 0

@@ -164,7 +164,7 @@ func (r *round) do(l *waiting.Lane[raceCall], op script.Op, size int) int {
 		side, total = writer, &r.written
 	}
 	at := int(total.Load())
-	c := r.scratches[side].newCall(op, machine.Limits{uint64(size)}, r.from+at)
+	c := r.scratches[side].newCall(op, r.m.p.arguments(op, machine.Limits{uint64(size)}), r.from+at)
 	logged := raceCall{op: op, size: c.size, at: at}
 	l.Pause()
 	l.Begin(&logged)
@@ -177,7 +177,7 @@ func (r *round) do(l *waiting.Lane[raceCall], op script.Op, size int) int {
 	}
 	closing, mustMove := r.closeCalled.Load(), r.m.p.Blocks || r.m.p.Overwrites && side == writer
 	switch {
-	case side == writer && c.moved() < c.size && mustMove && !closing:
+	case side == writer && c.moved() < c.size && mustMove && !closing && !r.m.mayBeTooLong(&c):
 		l.Fail(queuedef.RuleFull.Broke("%s stopped short", logged.spell(true)))
 	case side == reader && c.moved() == 0 && mustMove && !closing:
 		l.Fail(queuedef.RuleError.Broke("%s did not wait on an open buffer", logged.spell(true)).Under("Blocks"))
@@ -203,7 +203,7 @@ func (r *round) fill() {
 
 // drain reads what the race has left, and checks that it is all that should be there.
 func (r *round) drain() {
-	l, holds, written := r.alone, int64(r.m.holds), r.written.Load()
+	l, holds, written := r.alone, int64(r.m.p.mostThatFits(r.m.holds)), r.written.Load()
 	left, closed := written-r.read.Load(), r.closeCalled.Load()
 	if left > holds && !r.drops && !closed {
 		l.Fail(queuedef.RuleOverfull.Broke("the buffer has taken %s more than it has given, and holds %d", bytesOf(int(left)), holds))

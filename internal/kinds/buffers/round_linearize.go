@@ -32,7 +32,7 @@ func (r *round) checkHistory() *machine.Violation {
 			parts = r.m.p.appendParts(parts, e)
 		}
 	}
-	v, _ := waiting.CheckHistory(&r.Round, parts, streamModel(r.preload, r.m.holds))
+	v, _ := waiting.CheckHistory(&r.Round, parts, r.m.p.streamModel(r.preload, r.m.holds))
 	return v
 }
 
@@ -63,13 +63,13 @@ func (p *Promises) appendParts(parts []event, e event) []event {
 }
 
 // streamModel starts with a preload. A pipe that holds nothing passes its bytes one at a time.
-func streamModel(preload, holds int) waiting.Model[totals, raceCall] {
+func (p *Promises) streamModel(preload, holds int) waiting.Model[totals, raceCall] {
 	return waiting.Model[totals, raceCall]{
 		Init: totals{written: preload},
 		Step: func(t totals, c *raceCall) (totals, bool) {
 			switch c.part {
 			case putsByte:
-				return totals{t.written + 1, t.read}, c.at == t.written && t.written-t.read < max(holds, 1)
+				return totals{t.written + 1, t.read}, c.at == t.written && t.written-t.read < max(p.mostThatFits(holds), 1)
 			case takesByte:
 				return totals{t.written, t.read + 1}, c.at == t.read && t.read < t.written
 			case findsFull:

@@ -16,8 +16,11 @@ func (*bufferMachine) Audit() *machine.Violation { return nil }
 // NextTeardownStep ends the waits, reads every byte, makes sure that there is no other, and closes the buffer.
 func (m *bufferMachine) NextTeardownStep() (script.Step, bool) {
 	read := script.Step{Op: bufferdef.Read, Args: machine.Limits{uint64(min(max(m.model.Len()+len(m.pending), 1), mostAtOnce))}}
+	if m.buffer.Read == nil {
+		read.Op = bufferdef.Peek
+	}
 	switch {
-	case m.finished:
+	case m.finished || m.buffer.Read == nil: // the final checks look at its bytes
 	case len(m.calls.Waiting) > 0 && m.buffer.Close != nil:
 		return script.Step{Op: commondef.Close}, true
 	case m.waiter(reader) != nil:

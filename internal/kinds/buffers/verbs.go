@@ -30,6 +30,8 @@ const (
 	mostPieces = 1024
 	// After this many reads in a row, a generated one asks for all that is left.
 	mostReadsInRow = 1024
+	// A larger buffer is not filled or drained a byte at a time, which would take nearly all the steps of a check.
+	mostByteByByte = 1024
 )
 
 // largestOrdinarySize is enough to go round the buffer twice in one call.
@@ -54,13 +56,17 @@ func (m *bufferMachine) Verbs() []machine.Verb {
 	moves := func(op script.Op, flow machine.Flow, weight int) {
 		offer(m.has(op), machine.Verb{
 			Op: op, Flow: flow, Weight: weight, Flaky: m.p.Blocks,
-			Max: machine.Limits{most, most, uint64(allHabits)}, Small: machine.Samples{sizes, {0, 1}, {0, uint64(endsWithBytes | breaks), uint64(pauses | scribbles)}},
+			Max: machine.Limits{most, most, uint64(m.p.habits())}, Small: machine.Samples{sizes, {0, 1}, {0, uint64((endsWithBytes | breaks) & m.p.habits()), uint64(pauses | scribbles)}},
 		})
 	}
 	moves(bufferdef.Write, machine.Fills, 100)
 	moves(bufferdef.Read, machine.Drains, 100)
-	moves(bufferdef.WriteByte, machine.Fills, 30)
-	moves(bufferdef.ReadByte, machine.Drains, 30)
+	fills, drains := machine.Fills, machine.Drains
+	if m.p.mostThatFits(m.holds) > mostByteByByte {
+		fills, drains = machine.Keeps, machine.Keeps
+	}
+	moves(bufferdef.WriteByte, fills, 30)
+	moves(bufferdef.ReadByte, drains, 30)
 	moves(bufferdef.ReadFrom, machine.Fills, 40)
 	moves(bufferdef.WriteTo, machine.Drains, 40)
 	moves(bufferdef.Discard, machine.Drains, 40)
@@ -88,11 +94,14 @@ func (m *bufferMachine) Aim(s *script.Step, i int, c machine.Choice) uint64 {
 	case waiting.IsRace(s.Op):
 		return waiting.AimRace(s.Op, i, c)
 	case kind == script.Selector:
-		return c.N & uint64(allHabits)
+		return c.N & uint64(m.p.habits())
 	case kind == script.Count && c.N < s.Args[0] && c.N > 0:
 		return max(c.N, s.Args[0]/mostPieces)
 	case kind == script.Count:
 		return 0
+	}
+	if s.Op == bufferdef.WriteTo && (m.p.StickyErrors || c.Aim > machine.AimClass && c.N%8 == 7) {
+		return 0 // a writer that takes nothing, as a closed connection does, leaves a ring's two ends as they were
 	}
 	least, most := m.sizes(s.Op)
 	if c.Aim > machine.AimClass {
