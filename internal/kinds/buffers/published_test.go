@@ -180,6 +180,37 @@ func TestPromisesForPublishedBuffersMustMakeSense(t *testing.T) {
 	}
 }
 
+// A writer that stayed would make every later try of the shrinker slower.
+func TestWriterThatCloseDoesNotWakeIsLetGo(t *testing.T) {
+	returned := make(chan struct{}, 1)
+	target := props.ForBuffer(props.BufferPromises{Blocks: true}, func(capacity int) (props.Buffer, error) {
+		stream := make(chan byte, capacity)
+		return props.Buffer{
+			Write: func(p []byte) (int, error) {
+				for _, c := range p {
+					stream <- c
+				}
+				select {
+				case returned <- struct{}{}:
+				default:
+				}
+				return len(p), nil
+			},
+			Read:  func(p []byte) (int, error) { p[0] = <-stream; return 1, nil },
+			Close: func() error { return nil },
+		}, nil
+	})
+	report, err := props.Replay(t.Context(), target, "allocheck 1\ncapacity 1\na = write 10\nclose\n", props.StepTimeout(100*time.Millisecond))
+	if err != nil || report.Failure == nil {
+		t.Fatalf("got %v, %v", report, err)
+	}
+	select {
+	case <-returned:
+	case <-time.After(time.Minute):
+		t.Error("the writer still waits")
+	}
+}
+
 func TestLargeBufferIsNotDrainedByteByByte(t *testing.T) {
 	target := props.ForBuffer(props.BufferPromises{Unbounded: true}, func(int) (props.Buffer, error) {
 		return props.BufferOf(new(bytes.Buffer)), nil

@@ -1,6 +1,8 @@
 package buffers
 
 import (
+	"runtime"
+
 	"github.com/allocheck/allocheck/internal/kinds/action"
 	"github.com/allocheck/allocheck/internal/kinds/buffers/bufferdef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
@@ -65,14 +67,24 @@ func (m *bufferMachine) Abort() {
 	})
 }
 
-// unblock offers room to a writer, or a byte to a reader, in case Close does not wake it.
+// unblock offers room to a writer, or a byte to a reader, in case Close does not wake it. The buffer is
+// broken, so its errors mean nothing.
 func (m *bufferMachine) unblock(isWriter bool) {
-	call := m.buffer.Write
-	if isWriter {
-		call = m.buffer.Read
-	}
-	if m.p.Blocks {
-		size := 1 + len(m.pending)
-		waiting.Offer(func() { _, _ = call(make([]byte, size)) }) // the buffer is broken, so its answer means nothing
+	buffer, left := m.buffer, max(len(m.pending), 1)
+	switch {
+	case !m.p.Blocks:
+	case !isWriter:
+		waiting.Offer(func() { _, _ = buffer.Write([]byte{junk}) })
+	default:
+		waiting.Offer(func() { // the rest of a long write takes many reads
+			const mostIdleReads = 100
+			for p, idle := make([]byte, left), 0; left > 0 && idle < mostIdleReads; runtime.Gosched() {
+				if n, _ := buffer.Read(p[:left]); n > 0 {
+					left, idle = left-n, 0
+				} else {
+					idle++
+				}
+			}
+		})
 	}
 }
