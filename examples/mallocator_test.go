@@ -3,7 +3,6 @@
 package examples_test
 
 import (
-	"flag"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -12,12 +11,10 @@ import (
 	"github.com/allocheck/allocheck/props"
 )
 
-var oldArrow = flag.Bool("old-arrow", false, "the test is built with -modfile=old-arrow.mod, which pins Arrow v18.1.0")
-
 // At v18.1.0 Mallocator returns what calloc does, which is aligned to 16 bytes. v18.4.1 pads it.
 func TestArrowMallocator(t *testing.T) {
 	target := forArrow(func() memory.Allocator { return mallocator.NewMallocator() })
-	if *oldArrow {
+	if *old {
 		// Whether one block is misaligned is up to calloc's past, but of a few in a row one is.
 		mustFind(t, target, props.RuleAlignment, 4)
 		return
