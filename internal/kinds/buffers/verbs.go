@@ -100,7 +100,7 @@ func (m *bufferMachine) Aim(s *script.Step, i int, c machine.Choice) uint64 {
 	case kind == script.Count:
 		return 0
 	}
-	if s.Op == bufferdef.WriteTo && (m.p.StickyErrors || c.Aim > machine.AimClass && c.N%8 == 7) {
+	if s.Op == bufferdef.WriteTo && (m.p.StickyErrors || c.Aim > machine.AimClass && c.N%3 == 2) {
 		return 0 // a writer that takes nothing, as a closed connection does, leaves a ring's two ends as they were
 	}
 	least, most := m.sizes(s.Op)
