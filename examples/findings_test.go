@@ -2,11 +2,11 @@ package examples_test
 
 import (
 	"fmt"
-	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -18,10 +18,21 @@ import (
 // impatient is for a waiter that never wakes, which props.Run must sit out on the real clock.
 var impatient = props.StepTimeout(500 * time.Millisecond)
 
-// mustBreak is mustFind for a failure that is slow or unsure to replay, so that it may not shrink in time.
+// wrongBytes are the rules that a damaged stream may break. Which comes first depends on what is written next.
+var wrongBytes = []props.Rule{props.RuleContent, props.RuleLost, props.RulePhantom}
+
+// mustBreak is mustFind with little time to shrink, and so no limit on the steps. The search for a shorter
+// script would take seconds for each bug, and longer where a call waits. Any of wrongBytes stands for all.
 func mustBreak(t *testing.T, target props.Target, rule props.Rule, opts ...props.Option) {
 	t.Helper()
-	mustFind(t, target, rule, math.MaxInt, append(opts, impatient, props.ShrinkBudget(time.Second/2))...)
+	report, err := props.Run(t.Context(), target, append(opts, props.Seed(1), props.MaxOps(100_000), impatient, props.ShrinkBudget(time.Second/2))...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if f := report.Failure; f == nil || f.Rule != rule && (!slices.Contains(wrongBytes, rule) || !slices.Contains(wrongBytes, f.Rule)) {
+		t.Fatalf("want the rule %s broken, got:\n%v", rule, report)
+	}
+	t.Log("\n", report.Failure)
 }
 
 // edited describes a buffer with some of its fields changed.

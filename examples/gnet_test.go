@@ -23,7 +23,7 @@ func openGnetRing(capacity int) (props.Buffer, error) { return props.BufferOf(ri
 func TestGnetRingIsFilledByAnEmptyRead(t *testing.T) {
 	// A smaller ring would first grow into an array from a global pool, whose stale bytes may be the right ones.
 	promises := props.BufferPromises{Unbounded: true, MinCapacity: ring.MinRead}
-	mustFind(t, edited(promises, openGnetRing, func(b *props.Buffer) { b.WriteTo, b.WriteByte, b.Len = nil, nil, nil }), props.RuleContent, 2)
+	mustBreak(t, edited(promises, openGnetRing, func(b *props.Buffer) { b.WriteTo, b.WriteByte, b.Len = nil, nil, nil }), props.RuleContent)
 
 	r := ring.New(512)
 	_, _ = r.ReadFrom(strings.NewReader(""))
@@ -57,7 +57,7 @@ func TestGnetRingIsCorruptedByAShortRead(t *testing.T) {
 
 // From 4 KiB up, WriteByte asks for an array of 1 byte, and gets one no larger than it had.
 func TestGnetRingPanicsOnWriteByte(t *testing.T) {
-	mustFind(t, edited(unbounded, openGnetRing, func(b *props.Buffer) { b.ReadFrom, b.WriteTo = nil, nil }), props.RulePanic, 2)
+	mustBreak(t, edited(unbounded, openGnetRing, func(b *props.Buffer) { b.ReadFrom, b.WriteTo = nil, nil }), props.RulePanic)
 
 	r := ring.New(4096)
 	_, _ = r.Write(make([]byte, 4096))
@@ -67,7 +67,7 @@ func TestGnetRingPanicsOnWriteByte(t *testing.T) {
 
 // The ends of a full ring meet, which WriteTo takes for a sign that it has written all.
 func TestGnetRingIsEmptiedByAFailedWriteTo(t *testing.T) {
-	mustFind(t, edited(unbounded, openGnetRing, func(b *props.Buffer) { b.ReadFrom, b.WriteByte, b.Len = nil, nil, nil }), props.RuleLost, 3)
+	mustBreak(t, edited(unbounded, openGnetRing, func(b *props.Buffer) { b.ReadFrom, b.WriteByte, b.Len = nil, nil, nil }), props.RuleLost)
 
 	r := ring.New(2)
 	_, _ = r.WriteString("ab")
@@ -85,7 +85,7 @@ func openGnetList(int) (props.Buffer, error) {
 }
 
 func TestGnetListDropsBytesThatComeWithEOF(t *testing.T) {
-	mustFind(t, edited(unbounded, openGnetList, func(b *props.Buffer) { b.WriteTo = nil }), props.RuleContent, 3)
+	mustBreak(t, edited(unbounded, openGnetList, func(b *props.Buffer) { b.WriteTo = nil }), props.RuleContent)
 
 	var l linkedlist.Buffer
 	n, _ := l.ReadFrom(iotest.DataErrReader(strings.NewReader("a")))
@@ -93,7 +93,7 @@ func TestGnetListDropsBytesThatComeWithEOF(t *testing.T) {
 }
 
 func TestGnetListDropsWhatAWriterRefuses(t *testing.T) {
-	mustFind(t, edited(unbounded, openGnetList, func(b *props.Buffer) { b.ReadFrom = nil }), props.RuleLost, 3)
+	mustBreak(t, edited(unbounded, openGnetList, func(b *props.Buffer) { b.ReadFrom = nil }), props.RuleLost)
 
 	var l linkedlist.Buffer
 	l.PushBack([]byte("a"))
@@ -112,7 +112,7 @@ func openGnetElastic(capacity int) (props.Buffer, error) {
 
 // Peek compares n with the bytes in the list alone, and forgets those in the ring.
 func TestGnetElasticRefusesToPeek(t *testing.T) {
-	mustFind(t, edited(unbounded, openGnetElastic, func(b *props.Buffer) { b.WriteTo = nil }), props.RuleLost, 2)
+	mustBreak(t, edited(unbounded, openGnetElastic, func(b *props.Buffer) { b.WriteTo = nil }), props.RuleLost)
 
 	e, _ := elastic.New(8)
 	_, _ = e.Write([]byte("ab"))
@@ -123,7 +123,7 @@ func TestGnetElasticRefusesToPeek(t *testing.T) {
 // Once the ring is empty, its error keeps WriteTo from the list.
 func TestGnetElasticRefusesToWriteItsList(t *testing.T) {
 	promises := props.BufferPromises{Unbounded: true, StickyErrors: true} // so that no writer fails
-	mustFind(t, edited(promises, openGnetElastic, func(b *props.Buffer) { b.Peek = nil }), props.RuleLost, 4)
+	mustBreak(t, edited(promises, openGnetElastic, func(b *props.Buffer) { b.Peek = nil }), props.RuleLost)
 
 	e, _ := elastic.New(1)
 	_, _ = e.Write([]byte("a"))

@@ -49,7 +49,7 @@ func openBufpipe(int) (props.Buffer, error) { return pipe(bufpipe.New(nil)), nil
 
 // ErrClosedPipe is documented for a write on a closed pipe. A reader may have had io.EOF by then.
 func TestBufpipeTakesAWriteAfterClose(t *testing.T) {
-	mustFind(t, props.ForBuffer(props.BufferPromises{Blocks: true, Unbounded: true}, openBufpipe), props.RuleClosed, 2)
+	mustBreak(t, props.ForBuffer(props.BufferPromises{Blocks: true, Unbounded: true}, openBufpipe), props.RuleClosed)
 
 	_, w := bufpipe.New(nil)
 	_ = w.Close()

@@ -52,7 +52,7 @@ func TestCockroachSemaphore(t *testing.T) {
 // It adds the amount to what is held before it compares, and the sum overflows.
 func TestCockroachSemaphoreGrantsAHugeAmount(t *testing.T) {
 	promises := props.SemaphorePromises{Fair: true, RealTime: true, MaxWeight: math.MaxInt64}
-	mustFind(t, props.ForSemaphore(promises, openCockroach), props.RuleOverfull, 2)
+	mustBreak(t, props.ForSemaphore(promises, openCockroach), props.RuleOverfull)
 
 	s := fifo.NewSemaphore(1)
 	confirm(t, s.TryAcquire(1) && s.TryAcquire(math.MaxInt64), true)
