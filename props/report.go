@@ -49,7 +49,8 @@ type Failure struct {
 	Replays, Replayed int
 
 	// Code is the script as plain Go statements, to paste into a bug report. They call a function named
-	// open, which is the one that the description has, and panic for as long as the bug is there.
+	// open, which is the one that the description has, and panic for as long as the bug is there. For a
+	// race they are a stress loop, which may miss it.
 	Code string
 
 	account string

@@ -38,6 +38,7 @@ func init() {
 		semaphoreWith[passesTheLine](fairSemaphore).defect("semaphore-barges", 3, "a new call takes what is free, though others wait", props.RuleOrder),
 		semaphoreWith[servesJustOne](fairSemaphore).defect("semaphore-serves-one", 4, "a Release serves one waiter, however much it frees", props.RuleWakeup),
 		semaphoreWith[keepsAmountWhenCancelled](fairSemaphore).defect("semaphore-cancel-keeps-amount", 2, "Acquire looks at its context after it has taken the amount", props.RuleFull, props.RuleWakeup),
+		semaphoreWith[keepsLateAmount](fairSemaphore).defect("semaphore-cancel-keeps-grant", 5, "a waiter that is served and cancelled at once keeps its amount", props.RuleFull, props.RuleWakeup),
 		semaphoreWith[waitsWithoutContext](fairSemaphore).defect("semaphore-ignores-cancel", 3, "a waiter looks at its context only before it sleeps", props.RuleCancel),
 	)
 	register(semaphoreWith[soundSemaphore](unfairSemaphore).base("semaphore"),
@@ -76,6 +77,13 @@ type keepsAmountWhenCancelled struct{ *semaphore }
 
 func (s keepsAmountWhenCancelled) acquire(ctx context.Context, n int64) error {
 	return cmp.Or(s.semaphore.acquire(ctx, n), ctx.Err())
+}
+
+type keepsLateAmount struct{ *semaphore }
+
+func (s keepsLateAmount) giveUp(t *ticket) {
+	s.leave(t)
+	s.serve()
 }
 
 type waitsWithoutContext struct{ *semaphore }

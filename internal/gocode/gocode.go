@@ -97,6 +97,9 @@ func (w *Writer) Outcome(i int) machine.Outcome {
 	return machine.Skipped
 }
 
+// GaveUp reports whether a waiter is known to have returned the error of its context.
+func (w *Writer) GaveUp(name script.Name) bool { return slices.Contains(w.picture.GaveUp, name) }
+
 // StartsAtZero reports whether places are known to be offsets from 0.
 func (w *Writer) StartsAtZero() bool { return w.picture.Offsets && w.picture.Base == 0 }
 

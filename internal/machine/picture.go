@@ -19,6 +19,8 @@ type Picture struct {
 
 	Calls    []Call // the history of a step that ran goroutines
 	CallStep int    // which step that was
+	// GaveUp names the waiters that returned the error of their context.
+	GaveUp []script.Name
 
 	// StepLanes, for a kind that has neither blocks nor goroutines, names the lane that each step is drawn in.
 	StepLanes []string
@@ -71,6 +73,13 @@ func (b *PictureBuilder) Note(text string) {
 		b.picture.Notes = append(b.picture.Notes, "")
 	}
 	b.picture.Notes[b.step] = text
+}
+
+// GiveUp records that a waiter has returned the error of its context.
+func (b *PictureBuilder) GiveUp(name script.Name) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.picture.GaveUp = append(b.picture.GaveUp, name)
 }
 
 // StepLane puts the current step in a lane. A machine that calls it does so for every step.
@@ -129,6 +138,6 @@ func (b *PictureBuilder) Snapshot() Picture {
 	defer b.mu.Unlock()
 	p := b.picture
 	p.Notes, p.Spans, p.Calls = slices.Clone(p.Notes), slices.Clone(p.Spans), slices.Clone(p.Calls)
-	p.Outcomes, p.StepLanes = slices.Clone(p.Outcomes), slices.Clone(p.StepLanes)
+	p.Outcomes, p.GaveUp, p.StepLanes = slices.Clone(p.Outcomes), slices.Clone(p.GaveUp), slices.Clone(p.StepLanes)
 	return p
 }

@@ -148,24 +148,31 @@ func (s *Shrinker) lowerEach() {
 }
 
 // simplifyOps puts plainer steps in the place of others, all at once and then one by one:
-// "aligned 8 64" becomes "alloc 8".
+// "aligned 8 64" becomes "alloc 8". Each is also tried after the next step, for which it may have been
+// held back: "cancel-and b, c = acquire 1" becomes "c = acquire 1, cancel b".
 func (s *Shrinker) simplifyOps() {
 	for _, op := range s.ops() {
 		if op.Info().Simpler == 0 {
 			continue
 		}
-		simplify := func(only int) {
-			s.edited(func(i int, step *script.Step) {
-				if step.Op == op && (only < 0 || i == only) {
+		simplified := func(only int) script.Script {
+			c := s.draft()
+			for i := range c.Steps {
+				if step := &c.Steps[i]; step.Op == op && (only < 0 || i == only) {
 					step.Op = op.Info().Simpler
 					clear(step.Args[step.Op.NumArgs():])
 				}
-			})
+			}
+			return c
 		}
-		simplify(-1)
+		s.try(simplified(-1))
 		for i := range LongScript {
-			if i < len(s.steps()) && s.steps()[i].Op == op {
-				simplify(i)
+			if i >= len(s.steps()) || s.steps()[i].Op != op || s.try(simplified(i)) {
+				continue
+			}
+			if c := simplified(i); i+1 < len(c.Steps) {
+				c.Steps[i], c.Steps[i+1] = c.Steps[i+1], c.Steps[i]
+				s.try(c)
 			}
 		}
 	}

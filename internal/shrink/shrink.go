@@ -139,6 +139,7 @@ func Compare(a, b Case) int {
 	return cmp.Or(
 		cmp.Compare(countArgs(x), countArgs(y)),
 		slices.Compare(x.Params[:], y.Params[:]),
+		cmp.Compare(countElaborate(x), countElaborate(y)),
 		slices.CompareFunc(x.Steps, y.Steps, func(p, q script.Step) int {
 			return cmp.Or(cmp.Compare(p.Op, q.Op), slices.Compare(p.Args[:], q.Args[:]))
 		}),
@@ -150,6 +151,17 @@ func countArgs(s script.Script) int {
 	n := 0
 	for _, step := range s.Steps {
 		n += step.Op.NumArgs()
+	}
+	return n
+}
+
+// countElaborate counts the steps that have a simpler form.
+func countElaborate(s script.Script) int {
+	n := 0
+	for _, step := range s.Steps {
+		if step.Op.Info().Simpler != 0 {
+			n++
+		}
 	}
 	return n
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	_ "github.com/allocheck/allocheck/internal/kinds/commands/commanddef" // generic steps
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
@@ -70,6 +71,9 @@ func TestEachPass(t *testing.T) {
 			return put[0] == get[0] && put[0] != other[0] && put[1] == s.Params[script.Capacity]
 		}},
 		{SimplifyOps, least + "a = aligned 8 64", least + "a = alloc 8", asks(8)},
+		{SimplifyOps, least + "a = pop; cancel-and a; try-push", least + "a = pop; try-push; cancel a", func(s script.Script) bool {
+			return s.Steps[1].Op != queuedef.Cancel
+		}},
 		{MergePairs, least + "a = alloc 8; b = alloc 8", least + "a = alloc 16", asks(16)},
 		{DropWithCapacity, "capacity 320; a = alloc 64; b = alloc 256", least + "b = alloc 256", func(s script.Script) bool {
 			return asked(s) == s.Params[script.Capacity]

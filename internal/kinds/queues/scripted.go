@@ -130,7 +130,9 @@ func (m *queueMachine) Stuck(w *scriptedCall) *machine.Violation {
 		v = queuedef.RuleWakeup.Broke("%s still waits after Close", waiting.Title(w)).Under("CloseDrains")
 	default:
 		v = queuedef.RuleWakeup.Broke("%s still waits, and the queue holds %s", waiting.Title(w), m.describeFill(m.itemsNow()))
-		if !w.Parked && w.side == in {
+		if w.side == in && m.p.Overwrites {
+			v.Under("Overwrites")
+		} else if !w.Parked && w.side == in {
 			v.Advice = holdsAdvice
 		}
 	}

@@ -202,7 +202,9 @@ func (s *Calls[C]) Count(w *Waiter, succeeded bool) {
 	case succeeded:
 		s.clock.Env.Count(counterWoken, 1)
 	case w.Cancelled:
-		s.clock.Env.Count(counterCancelled, 1)
+		if s.clock.Env.Count(counterCancelled, 1); s.clock.Env.Picture != nil {
+			s.clock.Env.Picture.GiveUp(w.Name)
+		}
 	default:
 		s.clock.Env.Count(counterWokenByClose, 1)
 	}

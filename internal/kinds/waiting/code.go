@@ -3,6 +3,7 @@ package waiting
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/allocheck/allocheck/internal/gocode"
@@ -19,7 +20,7 @@ const stillWaiting = "waiting.Load() >= %d"
 const cancelledContext = "cancelled()"
 
 // A Code writes the steps of a kind with waiters, for Failure.Code. A violation's Shown speaks of the
-// results of the call that was blamed, and this keeps only those.
+// results of the call that was blamed, and this keeps only those. It must be a conjunction.
 type Code struct {
 	*gocode.Writer
 	instance string
@@ -127,9 +128,7 @@ func (c *Code) Blamed() bool { return c.toBlamed == 0 }
 func (c *Code) Call(blocking bool, results, format string, args ...any) {
 	call, blamed := fmt.Sprintf(format, args...), c.Blamed()
 	c.toBlamed--
-	if outcome := c.Outcome(c.step); strings.Contains(call, cancelledContext) && !c.last() && outcome != machine.Skipped {
-		differs := map[machine.Outcome]string{machine.Done: "!=", machine.Refused: "=="}[outcome]
-		c.Line("if %serr := %s; err %s nil {\n\treturn // that is allowed too, and the rest would show nothing\n}", strings.Repeat("_, ", strings.Count(results, ",")), call, differs)
+	if !blamed && c.eitherAnswer(strings.Repeat("_, ", strings.Count(results, ","))+"err := "+call) {
 		return
 	}
 	var names []string
@@ -147,7 +146,7 @@ func (c *Code) Call(blocking bool, results, format string, args ...any) {
 	switch c.started = c.started || starts; {
 	case starts && needed:
 		c.Assign("returned", "start(func() { %s = %s })", strings.Join(names, ", "), call)
-		c.Shown = "returned.Load() && (" + c.Shown + ")"
+		c.Shown = "returned.Load() && " + c.Shown
 	case starts:
 		c.Line("start(func() { %s })", call)
 	case needed:
@@ -155,4 +154,24 @@ func (c *Code) Call(blocking bool, results, format string, args ...any) {
 	default:
 		c.Line("%s", call)
 	}
+}
+
+// eitherAnswer writes a call that is free to succeed or to fail, and reports whether it is one. The rest
+// shows the bug only if the call answers as it did.
+func (c *Code) eitherAnswer(assignment string) bool {
+	name, outcome := c.Script.Steps[c.step].Name, c.Outcome(c.step)
+	racesWithCancel := func(s script.Step) bool { return s.Op == queuedef.CancelAnd && s.Name == name }
+	switch {
+	case strings.Contains(assignment, cancelledContext) && !c.last() && outcome != machine.Skipped:
+		differs := map[machine.Outcome]string{machine.Done: "!=", machine.Refused: "=="}[outcome]
+		c.Line("if %s; err %s nil {\n\treturn // that is allowed too, and the rest would show nothing\n}", assignment, differs)
+	case c.Shown != "" && c.GaveUp(name) && slices.ContainsFunc(c.Script.Steps[c.step:], racesWithCancel):
+		served := "served" + suffix(name)
+		c.Prepare(served, "new(atomic.Bool) // it may be served before it gives up, and then shows nothing")
+		c.Line("start(func() {\n\t%s\n\t%s.Store(err == nil)\n})", assignment, served)
+		c.started, c.Shown = true, "!"+served+".Load() && "+c.Shown
+	default:
+		return false
+	}
+	return true
 }
