@@ -29,7 +29,7 @@ func TestNetpollLinkBuffer(t *testing.T) {
 
 // It keeps the tail of a log, and has no Read.
 func TestCircbuf(t *testing.T) {
-	props.Check(t, props.ForBuffer(props.BufferPromises{Overwrites: true}, func(capacity int) (props.Buffer, error) {
+	props.Check(t, props.ForBuffer(props.BufferPromises{Overwrites: true, PeekOnly: true}, func(capacity int) (props.Buffer, error) {
 		c, err := circbuf.NewBuffer(int64(capacity))
 		peek := func(n int) ([]byte, error) { p := c.Bytes(); return p[:min(n, len(p))], nil }
 		return props.Buffer{Write: c.Write, Peek: peek, Reset: c.Reset}, err

@@ -14,7 +14,7 @@ const RuleCount Rule = "count"
 // A Buffer is one instance of a byte stream: a ring, a linked buffer or a pipe. A nil field is an
 // operation that it lacks.
 //
-// It needs Write, and Read or Peek. Its other fields are WriteByte, ReadByte, ReadFrom, WriteTo, Discard,
+// Write and Read are required. Its other fields are WriteByte, ReadByte, ReadFrom, WriteTo, Peek, Discard,
 // Len, Reset, Validate, Close and Extra. [buffers.Buffer] gives their types.
 type Buffer = buffers.Buffer
 
@@ -23,7 +23,8 @@ type Buffer = buffers.Buffer
 //
 // MinCapacity, MaxCapacity, Holds, MayHoldMore and Unbounded say how much it holds; Overwrites and
 // AllOrNothing what a Write does that does not fit; Concurrent, Blocks and RealTime how calls overlap and
-// wait; and StickyErrors that a failed ReadFrom or WriteTo breaks it. [buffers.Promises] describes each.
+// wait; StickyErrors that a failed ReadFrom or WriteTo breaks it; and PeekOnly that it has no Read.
+// [buffers.Promises] describes each.
 type BufferPromises = buffers.Promises
 
 // ForBuffer describes a byte stream. open makes a fresh instance for each run. A description that makes

@@ -20,6 +20,7 @@ type pipeMethods interface {
 	write(p []byte) (int, error)
 	read(p []byte) (int, error)
 	discard(n int) (int, error)
+	reset()
 	awaitBytes()
 	stored()
 	wakeBoth()
@@ -57,6 +58,11 @@ func (p *pipe) discard(n int) (int, error) {
 	return p.ring.Discard(n)
 }
 
+func (p *pipe) reset() {
+	p.ring.Reset()
+	p.hasRoom.Signal()
+}
+
 // writeTo keeps the lock while it writes, so that what the writer does not take stays.
 func (p *pipe) writeTo(to io.Writer) (total int64, err error) {
 	for p.self.awaitBytes(); p.ring.size > 0; p.self.awaitBytes() {
@@ -85,6 +91,7 @@ func (p *pipe) Write(b []byte) (int, error) { defer p.lock()(); return p.self.wr
 func (p *pipe) Read(b []byte) (int, error)  { defer p.lock()(); return p.self.read(b) }
 func (p *pipe) Discard(n int) (int, error)  { defer p.lock()(); return p.self.discard(n) }
 func (p *pipe) Peek(n int) ([]byte, error)  { defer p.lock()(); return p.ring.Peek(n) }
+func (p *pipe) Reset()                      { defer p.lock()(); p.self.reset() }
 func (p *pipe) Len() int                    { defer p.lock()(); return p.ring.Len() }
 
 func (p *pipe) WriteTo(to io.Writer) (int64, error) { defer p.lock()(); return p.writeTo(to) }

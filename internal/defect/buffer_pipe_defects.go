@@ -27,6 +27,7 @@ func init() {
 	register(pipeWith[soundPipe]().base(Pipe),
 		pipeWith[closeForgetsWriter]().defect("pipe-close-loses-wakeup", 2, "Close wakes the reader and not the writer", props.RuleWakeup),
 		pipeWith[discardWakesNobody]().defect("pipe-discard-silent", 3, "Discard makes room and wakes nobody", props.RuleWakeup),
+		pipeWith[resetWakesNobody]().defect("pipe-reset-silent", 3, "Reset makes room and wakes nobody", props.RuleWakeup),
 		pipeWith[signalsWhenHalfFull]().defect("pipe-signals-late", 2, "the reader is woken only once the ring is half full", props.RuleWakeup),
 		pipeWith[closedBeforeBytes]().defect("pipe-close-drops", 3, "Read looks at the closed flag before the bytes", props.RuleClosed),
 		pipeWith[writesAfterClose]().defect("pipe-writes-after-close", 2, "Write looks at the closed flag only when it has to wait", props.RuleClosed),
@@ -41,6 +42,10 @@ func (p closeForgetsWriter) wakeBoth() { p.hasBytes.Signal() }
 type discardWakesNobody struct{ *pipe }
 
 func (p discardWakesNobody) discard(n int) (int, error) { return p.ring.Discard(n) }
+
+type resetWakesNobody struct{ *pipe }
+
+func (p resetWakesNobody) reset() { p.ring.Reset() }
 
 type signalsWhenHalfFull struct{ *pipe }
 

@@ -43,6 +43,7 @@ func init() {
 		byteRingWith[readsOverOldest](plainRing).defect("buffer-reader-gets-live-bytes", 4, "ReadFrom hands its reader all the array after the tail, and counts only what fits", props.RuleContent, props.RuleCount, props.RuleOverfull),
 		byteRingWith[dropsBytesWithError](plainRing).defect("buffer-drops-bytes-with-eof", 1, "ReadFrom looks at the error before the bytes that came with it", props.RuleCount),
 		byteRingWith[hidesReadersError](plainRing).defect("buffer-swallows-error", 1, "ReadFrom takes every error for the end", props.RuleError),
+		byteRingWith[writesOnePart](plainRing).defect("buffer-write-to-stops-at-wrap", 4, "WriteTo writes only the bytes before the end of the array", props.RuleLost),
 		byteRingWith[dropsUnwritten](plainRing).defect("buffer-drops-unwritten", 3, "WriteTo drops what it offered, and not what was taken", props.RuleLost, props.RuleLen, props.RuleContent, props.RuleOverfull).longer(props.RuleContent, 4),
 	)
 	register(byteRingWith[soundByteRing](growingRing).base("growing ring of bytes"),
@@ -126,6 +127,14 @@ type hidesReadersError struct{ *byteRing }
 func (r hidesReadersError) ReadFrom(from io.Reader) (int64, error) {
 	n, _ := r.byteRing.ReadFrom(from) // the defect
 	return n, nil
+}
+
+type writesOnePart struct{ *byteRing }
+
+func (r writesOnePart) WriteTo(to io.Writer) (int64, error) {
+	n, err := to.Write(r.filled())
+	r.drop(n)
+	return int64(n), err
 }
 
 type dropsUnwritten struct{ *byteRing }

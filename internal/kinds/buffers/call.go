@@ -140,13 +140,16 @@ func (c *call) consumed() int {
 	return c.moved()
 }
 
+// Failed reports whether the call has returned an error.
+func (c *call) Failed() bool { return c.err != nil }
+
 // Request spells the call as it was made.
 func (c *call) Request() string {
 	switch c.op {
 	case bufferdef.Write:
 		return "Write(" + describe(c.data) + ")"
 	case bufferdef.WriteByte:
-		return fmt.Sprintf("WriteByte(%+q)", c.data[0])
+		return "WriteByte(" + spellByte(c.data[0]) + ")"
 	case bufferdef.ReadByte:
 		return "ReadByte"
 	case bufferdef.ReadFrom:
@@ -190,13 +193,13 @@ func (c *call) String() string { return c.Request() + " -> " + c.result() }
 func (c *call) judgeCount(title func() string) *machine.Violation {
 	switch moved := c.moved(); {
 	case c.changed > 0:
-		return blockdef.RuleContent.Broke("%s changed byte %d of p", title(), c.changed-1).ShownBy("p[%d] != %+q", c.changed-1, c.data[c.changed-1])
+		return blockdef.RuleContent.Broke("%s changed byte %d of p", title(), c.changed-1).ShownBy("p[%d] != %s", c.changed-1, spellByte(c.data[c.changed-1]))
 	case c.op == bufferdef.Write && c.count == int64(moved) && moved < c.size && c.err == nil:
 		return bufferdef.RuleCount.Broke("%s returned %d and no error, which a short count needs", title(), moved).ShownBy("n < %d && err == nil", c.size)
 	case c.count == int64(moved):
 		return nil
 	case c.op == bufferdef.ReadFrom:
-		return bufferdef.RuleCount.Broke("%s returned %d, and its reader gave %s", title(), c.count, bytesOf(moved)).ShownBy("%s", c.sameCount())
+		return bufferdef.RuleCount.Broke("%s returned %d, and its reader gave %s", title(), c.count, bytesOf(moved)).ShownBy("count != int64(given.Len())")
 	case c.op == bufferdef.WriteTo:
 		return bufferdef.RuleCount.Broke("%s returned %d, and its writer took %s", title(), c.count, bytesOf(moved)).ShownBy("count != int64(len(p))")
 	}

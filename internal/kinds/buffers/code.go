@@ -29,6 +29,8 @@ func (c *call) countCode() string {
 // sameCount returns the condition that the call has moved as many bytes as it did.
 func (c *call) sameCount() string {
 	switch {
+	case c.op == bufferdef.WriteTo && !c.sink.broke:
+		return fmt.Sprintf("len(p) == %d && fmt.Sprint(err) != %q", len(c.got), errBroken)
 	case c.op == bufferdef.WriteTo:
 		return fmt.Sprint("len(p) == ", len(c.got))
 	case c.op.NumArgs() > 0:
@@ -60,9 +62,9 @@ func (c *call) moreThan(n int) string {
 // wrongByte returns the condition that a reading call has given another byte than want at an index.
 func (c *call) wrongByte(index int, want byte) string {
 	if c.op == bufferdef.ReadByte {
-		return fmt.Sprintf("err == nil && c != %+q", want)
+		return fmt.Sprintf("err == nil && c != %s", spellByte(want))
 	}
-	return fmt.Sprintf("%s && p[%d] != %+q", c.moreThan(index), index, want)
+	return fmt.Sprintf("%s && p[%d] != %s", c.moreThan(index), index, spellByte(want))
 }
 
 func isCall(op script.Op) bool { return op >= bufferdef.Write && op <= bufferdef.WriteTo }
@@ -77,9 +79,14 @@ func (t *Target) WriteCode(w *gocode.Writer) {
 			c.Call(blocks, "n int, err error", "%s(%s)", writeCode(c), slice(c, dataCode(w, offered, size)))
 		case bufferdef.WriteByte:
 			size = 1
-			c.Call(blocks, "err error", "buffer.WriteByte(%+q)", sequence()[offered])
+			c.Call(blocks, "err error", "buffer.WriteByte(%s)", spellByte(sequence()[offered]))
 		case bufferdef.ReadFrom:
-			c.Call(blocks, "count int64, err error", "buffer.ReadFrom(%s)", sourceCode(w, dataCode(w, offered, size), s.Args))
+			source := sourceCode(w, dataCode(w, offered, size), s.Args)
+			if c.Blamed() && strings.Contains(c.Shown, "given.") {
+				c.Prepare("given", "new(bytes.Buffer)")
+				source = "io.TeeReader(" + source + ", given)"
+			}
+			c.Call(blocks, "count int64, err error", "buffer.ReadFrom(%s)", source)
 		case bufferdef.Read:
 			c.Call(blocks, "n int, err error", "buffer.Read(%s)", slice(c, fmt.Sprintf("make([]byte, %d)", size)))
 		case bufferdef.ReadByte:
@@ -203,26 +210,65 @@ func (t *Target) raceCode(c *waiting.Code, s script.Step) string {
 	} else if err == nil && t.p.AllOrNothing {
 		piece = min(piece, holds)
 	}
-	closes := ""
-	if s.Op == queuedef.CloseRace {
-		total, closes = min(total, piece), "\n\tbuffer.Close()"
+	if c.Helper("data", sequenceCode); s.Op == queuedef.CloseRace {
+		return fmt.Sprintf(closeRaceCode, min(total, 4*piece), piece)
 	}
-	c.Helper("data", sequenceCode)
-	return fmt.Sprintf(`want := data(0, %[1]d)
+	return fmt.Sprintf(raceCode, total, piece)
+}
+
+// In each, 1 is the bytes to pass and 2 the most in one write.
+const (
+	raceCode = `want := data(0, %[1]d)
 group.Go(func() {
 	for p := want; len(p) > 0; runtime.Gosched() {
+		if buffer.WriteByte != nil && len(p)%%5 == 0 && buffer.WriteByte(p[0]) == nil {
+			p = p[1:]
+			continue
+		}
 		n, _ := buffer.Write(p[:min(len(p), %[2]d)])
 		p = p[n:]
-	}%[3]s
+	}
 })
 var got []byte
-for p := make([]byte, 2); len(got) < len(want) || %[4]t; runtime.Gosched() {
-	n, err := buffer.Read(p)
-	if got = append(got, p[:n]...); n == 0 && err != nil && %[4]t {
-		break
+for p := make([]byte, 2); len(got) < len(want); runtime.Gosched() {
+	if buffer.ReadByte != nil && len(got)%%5 == 0 {
+		if c, err := buffer.ReadByte(); err == nil {
+			got = append(got, c)
+			continue
+		}
 	}
+	if buffer.Peek != nil && buffer.Discard != nil && len(got)%%5 == 1 {
+		if next, _ := buffer.Peek(1); len(next) == 1 {
+			got = append(got, next[0])
+			buffer.Discard(1)
+			continue
+		}
+	}
+	n, _ := buffer.Read(p)
+	got = append(got, p[:n]...)
 }
 if group.Wait(); !bytes.Equal(got, want) {
 	panic("what was read is not what was written")
-}`, total, piece, closes, closes != "")
+}`
+	closeRaceCode = `want, written := data(0, %[1]d), new(atomic.Int64)
+group.Go(func() {
+	for part := range slices.Chunk(want, %[2]d) {
+		if _, err := buffer.Write(part); err != nil {
+			return
+		}
+		written.Add(int64(len(part)))
+	}
+})
+var beforeClose int64
+group.Go(func() {
+	beforeClose = written.Load()
+	buffer.Close()
+})
+var got []byte
+for p, n := make([]byte, 2), 1; n > 0; got = append(got, p[:n]...) {
+	n, _ = buffer.Read(p)
 }
+if group.Wait(); !bytes.HasPrefix(want, got) || int64(len(got)) < beforeClose {
+	panic("what was read is not what was written before Close")
+}`
+)

@@ -16,7 +16,7 @@ import (
 // props.Buffer is an alias of it, so an exported field or method is public.
 type Buffer struct {
 	Write     func(p []byte) (int, error) // required
-	Read      func(p []byte) (int, error) // required, but for a log that only Peek looks at
+	Read      func(p []byte) (int, error) // required, unless PeekOnly is promised
 	WriteByte func(c byte) error
 	ReadByte  func() (byte, error)
 	ReadFrom  func(r io.Reader) (int64, error)
@@ -77,8 +77,10 @@ func (b *Buffer) check(p *Promises) error {
 	switch {
 	case b.Write == nil:
 		return errors.New("the field Buffer.Write is nil, and it is required")
-	case b.Read == nil && (b.Peek == nil || p.Concurrent):
-		return errors.New("the field Buffer.Read is nil, and it is required, unless there is Peek and no calls overlap")
+	case b.Read == nil && !p.PeekOnly:
+		return errors.New("the field Buffer.Read is nil, and it is required, unless the promise PeekOnly says that there is none")
+	case p.PeekOnly && (b.Peek == nil || b.Read != nil):
+		return errors.New("the promise PeekOnly needs the field Buffer.Peek, and a nil Buffer.Read")
 	case p.StickyErrors && b.ReadFrom == nil && b.WriteTo == nil:
 		return errors.New("the promise StickyErrors needs the field Buffer.ReadFrom or Buffer.WriteTo, and both are nil")
 	}
@@ -112,6 +114,8 @@ type Promises struct {
 	// StickyErrors says that an error from the reader of ReadFrom or the writer of WriteTo breaks the buffer
 	// for good, so they never return one.
 	StickyErrors bool
+	// PeekOnly says that it has Peek in place of Read, as the tail of a log does.
+	PeekOnly bool
 }
 
 const defaultMaxCapacity = 64 << 10
@@ -127,6 +131,8 @@ func (p *Promises) check() error {
 		return errors.New("the field MayHoldMore lets a buffer be full, which Unbounded says it never is")
 	case p.Overwrites && p.MayHoldMore:
 		return errors.New("the field MayHoldMore leaves it open which bytes Overwrites drops")
+	case p.PeekOnly && p.Concurrent:
+		return errors.New("the field PeekOnly leaves no reader for Concurrent or Blocks")
 	case p.AllOrNothing && p.Overwrites:
 		return errors.New("the field AllOrNothing says that a Write may take nothing, and Overwrites that it takes all")
 	}
@@ -150,8 +156,11 @@ func (p *Promises) holds(capacity int) (int, error) {
 		return capacity, nil
 	}
 	n := p.Holds(capacity)
-	if handsOver := p.Blocks && !p.Overwrites && !p.AllOrNothing; n < 0 || n == 0 && !handsOver {
-		return 0, fmt.Errorf("the promise Holds gives %d for capacity %d, and only a buffer whose Write waits for its reader may hold nothing: raise MinCapacity", n, capacity)
+	switch handsOver := p.Blocks && !p.Overwrites && !p.AllOrNothing; {
+	case n < 0:
+		return 0, fmt.Errorf("the promise Holds gives %d for capacity %d, which is negative", n, capacity)
+	case n == 0 && !handsOver:
+		return 0, fmt.Errorf("the promise Holds gives 0 for capacity %d, and only a buffer whose Write waits for its reader may hold nothing: raise MinCapacity", capacity)
 	}
 	return n, nil
 }

@@ -41,7 +41,7 @@ func (m *bufferMachine) mayReturn(c *scriptedCall) bool {
 		n -= r.consumed()
 	}
 	switch {
-	case m.closed:
+	case m.closed || m.unknown:
 		return true
 	case !writes(c.op):
 		return n > 0
@@ -67,6 +67,8 @@ func (m *bufferMachine) Stuck(w *scriptedCall) *machine.Violation {
 	switch {
 	case m.closed:
 		return queuedef.RuleWakeup.Broke("%s still waits after Close", w.title()).Under("Blocks")
+	case m.unknown:
+		return queuedef.RuleWakeup.Broke("%s still waits, though the buffer has been emptied", w.title())
 	case !writes(w.op):
 		return queuedef.RuleWakeup.Broke("%s still waits, and there are bytes for it", w.title())
 	}
@@ -85,6 +87,9 @@ func (m *bufferMachine) Stuck(w *scriptedCall) *machine.Violation {
 // Judge applies the calls of one step to the model. The reader's bytes go first, since they make room for
 // the writer. Whether it should have had more is judged last, when the writer's count is known.
 func (m *bufferMachine) Judge() *machine.Violation {
+	if m.unknown {
+		return nil
+	}
 	defer m.drawBytes()
 	r, w, there := m.returned(reader), m.returned(writer), m.model.Len()
 	if r != nil {
@@ -123,7 +128,11 @@ func (m *bufferMachine) describeFill() string {
 
 // unexpected is the violation of a call that had no reason to return an error.
 func (m *bufferMachine) unexpected(c *scriptedCall) *machine.Violation {
-	return queuedef.RuleError.Broke("%s failed with no reason: %v", c.title(), c.err).ShownBy("err != nil")
+	left := "bytes"
+	if writes(c.op) {
+		left = "room"
+	}
+	return queuedef.RuleError.Broke("%s gave %s, with %s left", c.title(), c.result(), left).ShownBy("err != nil")
 }
 
 // swallowed is the violation of a ReadFrom or a WriteTo that hides the error of its peer.

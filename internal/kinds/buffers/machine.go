@@ -38,8 +38,9 @@ type bufferMachine struct {
 	readsInRow int
 
 	closed            bool
-	callsSinceDrained int // calls made since it was both closed and empty
-	finalChecksDone   int // how many of finalChecks NextTeardownStep has been through
+	unknown           bool // it was emptied beside a waiting write, so nobody can say which of those bytes it holds
+	callsSinceDrained int  // calls made since it was both closed and empty
+	finalChecksDone   int  // how many of finalChecks NextTeardownStep has been through
 	finished          bool
 }
 
@@ -133,7 +134,7 @@ func (m *bufferMachine) sizes(op script.Op) (least, most int) {
 func (m *bufferMachine) allows(s *script.Step) bool {
 	b, idle := &m.buffer, len(m.calls.Waiting) == 0 && !m.closed
 	switch {
-	case m.finished:
+	case m.finished, m.unknown && s.Op != commondef.Close:
 		return false
 	case m.has(s.Op):
 		side := reader
@@ -149,9 +150,10 @@ func (m *bufferMachine) allows(s *script.Step) bool {
 	case queuedef.Len:
 		return b.Len != nil && idle
 	case blockdef.Reset:
-		return b.Reset != nil && idle
+		return b.Reset != nil && m.mayEmpty()
 	case commondef.Action:
-		return action.For(b.Extra, s) != nil && idle
+		a := action.For(b.Extra, s)
+		return a != nil && (a.Resets && m.mayEmpty() || !a.Resets && !m.closed && m.calls.Quiescent())
 	case commondef.Validate:
 		return b.Validate != nil && !m.closed && m.calls.Quiescent()
 	case commondef.Close:
@@ -162,6 +164,12 @@ func (m *bufferMachine) allows(s *script.Step) bool {
 		return m.p.Blocks && b.Close != nil && idle && waiting.RaceFits(s)
 	}
 	return false
+}
+
+// mayEmpty reports whether the buffer may be emptied now. A write that waits must then return, having
+// finished or failed, so all of it must fit. Nothing says what becomes of a read that waits.
+func (m *bufferMachine) mayEmpty() bool {
+	return !m.closed && (len(m.calls.Waiting) == 0 || m.waiter(reader) == nil && len(m.pending) < m.holds && m.calls.Quiescent())
 }
 
 // Apply makes one step.
@@ -181,13 +189,13 @@ func (m *bufferMachine) step(s script.Step) (machine.Outcome, *machine.Violation
 	case blockdef.Reset:
 		m.calls.Draw("Reset")
 		m.buffer.Reset()
-		m.empty()
+		return machine.Done, m.settleAfter(true)
 	case commondef.Validate:
 		v = action.Validate(m.env, m.buffer.Validate)
 	case commondef.Action:
 		a := action.For(m.buffer.Extra, &s)
-		if v = action.Run(a, s.Args[0]); a.Resets {
-			m.empty()
+		if v = action.Run(a, s.Args[0]); v == nil {
+			return machine.Done, m.settleAfter(a.Resets)
 		}
 	case commondef.Close:
 		v = m.close()
@@ -197,6 +205,15 @@ func (m *bufferMachine) step(s script.Step) (machine.Outcome, *machine.Violation
 		return m.move(s)
 	}
 	return machine.Done, m.calls.ShowHistory(v)
+}
+
+// settleAfter follows a call that may have emptied the buffer.
+func (m *bufferMachine) settleAfter(emptied bool) *machine.Violation {
+	if emptied {
+		m.unknown = len(m.calls.Waiting) > 0
+		m.empty()
+	}
+	return m.calls.Settle()
 }
 
 func (m *bufferMachine) checkLen(want int) *machine.Violation {

@@ -36,8 +36,8 @@ func TestEachMistakeIsNamed(t *testing.T) {
 			write := b.Write
 			b.Write = func(p []byte) (int, error) { defer clear(p[1:]); return write(p) }
 		}},
-		{"a = write 1", `error: Write("a") failed with no reason: boom`, func(b buffer) { b.Write = failsToo(b.Write) }},
-		{"a = write 2; read 1", "error: Read(1) failed with no reason: boom", func(b buffer) { b.Read = failsToo(b.Read) }},
+		{"a = write 1", `error: Write("a") gave 1, error "boom", with room left`, func(b buffer) { b.Write = failsToo(b.Write) }},
+		{"a = write 2; read 1", `error: Read(1) gave "a", error "boom", with bytes left`, func(b buffer) { b.Read = failsToo(b.Read) }},
 		{"a = write 5", `full: Write("abcde") gave 0, error "boom", and the buffer held 0 of 4`, func(b buffer) { b.Write = returns(0, boom) }},
 		{"a = write 5", `overfull: Write("abcde") took 5 bytes, and the buffer held 0 of 4`, func(b buffer) { b.Write = returns(5, nil) }},
 		{"a = write 1", `lost: Read(1) gave 0, error "EOF", and the buffer held 1 byte`, func(b buffer) { b.Write = returns(1, nil) }},
@@ -112,7 +112,7 @@ func TestEachMistakeOfABlockingBufferIsNamed(t *testing.T) {
 		{"close; read 1", "closed: Read(1) gave no byte and no error after Close", func(b buffer) {
 			b.Read = func([]byte) (int, error) { return 0, nil }
 		}},
-		{"a = write 3; close", "error: Read(3) failed", func(b buffer) {
+		{"a = write 3; close", `error: Read(3) gave "ab", error "EOF", with bytes left`, func(b buffer) {
 			write := b.Write
 			b.Write = func(p []byte) (int, error) { _, _ = write(p); return len(p), nil } // it counts what Close cut off
 		}},

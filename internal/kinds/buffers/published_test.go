@@ -114,7 +114,7 @@ func checkHabit(t *testing.T, p props.BufferPromises, open func(int) props.Buffe
 
 func TestHabitsOfPublishedBuffers(t *testing.T) {
 	type promises = props.BufferPromises
-	unbounded, overwrites := promises{Unbounded: true}, promises{Overwrites: true}
+	unbounded, tail := promises{Unbounded: true}, promises{Overwrites: true, PeekOnly: true}
 	for _, c := range []struct {
 		name     string
 		promises promises
@@ -127,10 +127,10 @@ func TestHabitsOfPublishedBuffers(t *testing.T) {
 		{"holds fewer", promises{MayHoldMore: true}, withSlack(-1), props.RuleFull, ""},
 		{"holds more and takes a part", promises{MayHoldMore: true, AllOrNothing: true}, withSlack(3), props.RuleFull, "AllOrNothing"},
 		{"counts writes", promises{MayHoldMore: true, Blocks: true, MaxCapacity: 8}, pipeOfWrites, "", ""},
-		{"has no Read", overwrites, tailOfLog(func(int) int { return 1 << 30 }), "", ""},
-		{"has no Read and loses bytes", unbounded, tailOfLog(func(int) int { return 1 << 30 }), props.RuleContent, "Peek"},
-		{"cuts a write to its capacity", overwrites, tailOfLog(func(capacity int) int { return capacity }), "", ""},
-		{"cuts a write shorter", overwrites, tailOfLog(func(capacity int) int { return capacity - 1 }), props.RuleFull, "Overwrites"},
+		{"has no Read", tail, tailOfLog(func(int) int { return 1 << 30 }), "", ""},
+		{"has no Read and loses bytes", promises{Unbounded: true, PeekOnly: true}, tailOfLog(func(int) int { return 1 << 30 }), props.RuleContent, "Peek"},
+		{"cuts a write to its capacity", tail, tailOfLog(func(capacity int) int { return capacity }), "", ""},
+		{"cuts a write shorter", tail, tailOfLog(func(capacity int) int { return capacity - 1 }), props.RuleFull, "Overwrites"},
 		{"keeps errors", promises{Unbounded: true, StickyErrors: true}, brokenByPeers, "", ""},
 		{"keeps errors unpromised", unbounded, brokenByPeers, props.RuleFull, "StickyErrors"},
 		{"gives the size of its array as Len", unbounded, editedBytesBuffer(func(b *props.Buffer, inner *bytes.Buffer, capacity int) {
@@ -171,8 +171,9 @@ func TestPromisesForPublishedBuffersMustMakeSense(t *testing.T) {
 	}{
 		{props.BufferPromises{MayHoldMore: true, Unbounded: true}, "MayHoldMore"},
 		{props.BufferPromises{MayHoldMore: true, Overwrites: true}, "MayHoldMore"},
-		{props.BufferPromises{StickyErrors: true}, "StickyErrors"},
-		{props.BufferPromises{Blocks: true}, "Buffer.Read"},
+		{props.BufferPromises{StickyErrors: true, PeekOnly: true}, "StickyErrors"},
+		{props.BufferPromises{}, "Buffer.Read"},
+		{props.BufferPromises{Blocks: true, PeekOnly: true}, "PeekOnly"},
 	} {
 		if _, err := checkHabit(t, c.promises, noRead); err == nil || !strings.Contains(err.Error(), c.field) {
 			t.Errorf("%+v: want an error that names %s, got %v", c.promises, c.field, err)

@@ -175,7 +175,8 @@ func (r *round) do(l *waiting.Lane[raceCall], op script.Op, size int) int {
 	if v := c.judgeCount(title); v != nil {
 		l.Fail(v)
 	}
-	closing, mustMove := r.closeCalled.Load(), r.m.p.Blocks || r.m.p.Overwrites && side == writer
+	// WriteByte and ReadByte may fail in place of waiting.
+	closing, mustMove := r.closeCalled.Load(), r.m.p.Blocks && op.NumArgs() > 0 || r.m.p.Overwrites && side == writer
 	switch {
 	case side == writer && c.moved() < c.size && mustMove && !closing && !r.m.mayBeTooLong(&c):
 		l.Fail(queuedef.RuleFull.Broke("%s stopped short", logged.spell(true)))

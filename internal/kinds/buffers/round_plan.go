@@ -121,24 +121,35 @@ func (r *round) tryCalls(l *waiting.Lane[raceCall], calls int) {
 // writeUpTo writes to a buffer that blocks until it has had total bytes. When the time is up it lowers the
 // reader's quota, and then writes one more byte, in case the reader already waits for it.
 func (r *round) writeUpTo(total int) {
-	l := r.writer
+	l, declined := r.writer, false
 	for written := int(r.written.Load()); written < total && !r.Failed.Load(); {
 		if r.Clock.TimeUp.Load() {
 			total = written + 1
 			r.quota.Store(min(r.quota.Load(), int64(total)))
 		}
-		written += r.do(l, bufferdef.Write, min(1+l.Rand.Intn(r.piece), total-written))
+		op, size := r.drawOp(l, bufferdef.Write, bufferdef.WriteByte, bufferdef.ReadFrom), min(1+l.Rand.Intn(r.piece), total-written)
+		if declined || op == bufferdef.ReadFrom && written+size == total { // it may need room to see its reader end
+			op = bufferdef.Write
+		}
+		n := r.do(l, op, size)
+		written, declined = written+n, n == 0
 	}
 }
 
 // readQuota reads from a buffer that blocks.
 func (r *round) readQuota() {
-	for l := r.reader; !r.Failed.Load(); {
+	for l, declined := r.reader, false; !r.Failed.Load(); {
 		left := int(r.quota.Load() - r.read.Load())
 		if left <= 0 {
 			return
 		}
-		r.do(l, bufferdef.Read, min(1+l.Rand.Intn(r.piece), left))
+		op, size := r.drawOp(l, bufferdef.Read, bufferdef.ReadByte), min(1+l.Rand.Intn(r.piece), left)
+		if declined {
+			op = bufferdef.Read
+		} else if int64(size) <= r.written.Load()-r.read.Load() { // so these need not wait
+			op = r.drawOp(l, op, bufferdef.Peek, bufferdef.Discard)
+		}
+		declined = r.do(l, op, size) == 0
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"sync"
+	"unicode/utf8"
 )
 
 // Every write takes the next bytes of one endless sequence. It begins with the alphabet, so that a short
@@ -75,6 +76,14 @@ func quote(p []byte) string {
 		return fmt.Sprintf("%+q...", p[:mostQuoted])
 	}
 	return fmt.Sprintf("%+q", p)
+}
+
+// spellByte writes a byte as a Go constant.
+func spellByte(c byte) string {
+	if c < utf8.RuneSelf {
+		return fmt.Sprintf("%q", c)
+	}
+	return fmt.Sprintf("%#x", c)
 }
 
 // describe spells a few bytes, and counts many.

@@ -47,6 +47,7 @@ func (m *bufferMachine) largestOrdinarySize() uint64 {
 func (m *bufferMachine) Verbs() []machine.Verb {
 	b, most, size := &m.buffer, m.largestOrdinarySize(), uint64(m.ringSize())
 	sizes := slices.Compact(slices.Sorted(slices.Values([]uint64{0, 1, 2, size, size + 1})))
+	habits := slices.Compact([]uint64{0, uint64(breaks & m.p.habits()), uint64(endsWithBytes), uint64(pauses | scribbles)})
 	verbs := make([]machine.Verb, 0, 15+len(b.Extra))
 	offer := func(has bool, v machine.Verb) {
 		if has {
@@ -56,7 +57,7 @@ func (m *bufferMachine) Verbs() []machine.Verb {
 	moves := func(op script.Op, flow machine.Flow, weight int) {
 		offer(m.has(op), machine.Verb{
 			Op: op, Flow: flow, Weight: weight, Flaky: m.p.Blocks,
-			Max: machine.Limits{most, most, uint64(m.p.habits())}, Small: machine.Samples{sizes, {0, 1}, {0, uint64((endsWithBytes | breaks) & m.p.habits()), uint64(pauses | scribbles)}},
+			Max: machine.Limits{most, most, uint64(m.p.habits())}, Small: machine.Samples{sizes, {0, 1}, habits},
 		})
 	}
 	moves(bufferdef.Write, machine.Fills, 100)

@@ -55,6 +55,9 @@ func (q *Queue) perform(ctx context.Context, c *call) {
 	}
 }
 
+// Failed reports whether the call has returned an error.
+func (c *call) Failed() bool { return c.err != nil }
+
 // Request spells the call as it was made. It does not read the result, which may be on its way.
 func (c *call) Request() string {
 	text := "Pop"

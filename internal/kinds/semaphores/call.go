@@ -36,6 +36,9 @@ func (s *Semaphore) perform(ctx context.Context, c *call) {
 	}
 }
 
+// Failed reports whether the call has returned an error.
+func (c *call) Failed() bool { return c.err != nil }
+
 // Request spells the call as it was made.
 func (c *call) Request() string {
 	return fmt.Sprintf("%s(%d)", [...]string{tryAcquire: "TryAcquire", acquire: "Acquire", release: "Release"}[c.method], c.n)

@@ -59,6 +59,9 @@ func (m *semaphoreMachine) runConcurrent(s script.Step) *machine.Violation {
 		r := m.newRound(rand, int(s.Args[0]))
 		r.short, r.counts = s.Op == commondef.Race, s.Op == queuedef.Burst
 		r.Record = r.short || m.env.Picture != nil && i%2 == 0
+		if r.Preempting = !r.short && rand.OneIn(3); r.Preempting && m.canFill() {
+			r.room = r.weight
+		}
 		return r.run(func(ctx context.Context) *machine.Violation { return r.contend(ctx, rand, int(s.Args[0])) })
 	})
 }
@@ -163,7 +166,7 @@ func (r *round) contend(ctx context.Context, rand *rng.Rand, lanes int) *machine
 	if r.short {
 		calls = 1 + rand.Intn(callsPerRace)
 	}
-	if r.Preempting = !r.short && rand.OneIn(3); r.Preempting {
+	if r.Preempting {
 		lanes, calls = 2, callsPerPreemption
 	} else {
 		r.Jitter = waiting.DrawJitter(rand)
@@ -181,7 +184,6 @@ func (r *round) contend(ctx context.Context, rand *rng.Rand, lanes int) *machine
 		l.Start(func() {
 			l.AwaitStart()
 			for i := 0; i < calls && !r.Stop.Load() && !r.Failed.Load() && !r.Clock.TimeUp.Load(); i++ {
-				l.MaybeSleep()
 				r.attempt(ctx, l, sem.TryAcquire == nil || sem.Acquire != nil && l.Rand.OneIn(blocksOneIn))
 			}
 			if r.Preempting {
@@ -205,11 +207,13 @@ func (r *round) attempt(ctx context.Context, l *waiting.Lane[call], blocking boo
 		r.running[l.ID].Store(&cancel)
 	}
 	if l.Pause(); !r.do(ctx, l, how, n) {
+		l.MaybeSleep()
 		return
 	}
 	if r.granted.Add(1); r.counts && r.held.Add(n) > r.room {
 		l.Fail(queuedef.RuleOverfull.Broke("%s succeeded while other goroutines held too much for it to fit", (&call{method: how, n: n}).Request()))
 	}
+	l.MaybeSleep()
 	if l.Pause(); r.counts {
 		r.held.Add(-n)
 	}

@@ -40,6 +40,8 @@ type Call interface {
 	Request() string
 	// String spells the call with its result.
 	String() string
+	// Failed reports whether it has returned an error.
+	Failed() bool
 }
 
 // Title names a call in a message.
@@ -202,9 +204,7 @@ func (s *Calls[C]) Count(w *Waiter, succeeded bool) {
 	case succeeded:
 		s.clock.Env.Count(counterWoken, 1)
 	case w.Cancelled:
-		if s.clock.Env.Count(counterCancelled, 1); s.clock.Env.Picture != nil {
-			s.clock.Env.Picture.GiveUp(w.Name)
-		}
+		s.clock.Env.Count(counterCancelled, 1)
 	default:
 		s.clock.Env.Count(counterWokenByClose, 1)
 	}

@@ -34,6 +34,9 @@ func (s *Calls[C]) drawStart(c C, waits bool) {
 func (s *Calls[C]) drawEnd(c C) {
 	drawn := &s.history.calls[c.AsWaiter().drawn]
 	drawn.End, drawn.Text = s.history.tick(), c.String()
+	if w := c.AsWaiter(); w.Parked && w.Cancelled && c.Failed() {
+		s.clock.Env.Picture.GiveUp(w.Name)
+	}
 }
 
 // Draw adds a call that has no result, such as Close, to the history.
