@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allocheck/allocheck/internal/kinds/action"
 	"github.com/allocheck/allocheck/internal/kinds/commands/commanddef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -50,11 +51,13 @@ func (m *commandMachine) Apply(s *script.Step) (machine.Outcome, *machine.Violat
 	case m.closed:
 	case s.Op == commondef.Close:
 		m.closed = true
-		return machine.Done, m.judge(commondef.RuleClose, m.user.Close)
+		m.draw(nil, nil)
+		return machine.Done, action.Close(m.env, m.user.Close)
 	case s.Op == commondef.Validate && m.user.Validate != nil:
 		m.validated = true
 		m.env.AddWork(uint64(m.ran)) // it may look at all that the commands have made
-		return machine.Done, m.judge(commondef.RuleValidate, m.user.Validate)
+		m.draw(nil, nil)
+		return machine.Done, action.Validate(m.env, m.user.Validate)
 	case c == nil:
 	case s.Op == commanddef.SetArg:
 		return m.setArg(c, s.Args[0], s.Args[1]), nil
@@ -62,18 +65,6 @@ func (m *commandMachine) Apply(s *script.Step) (machine.Outcome, *machine.Violat
 		return m.run(c, s)
 	}
 	return machine.Skipped, nil
-}
-
-// judge calls Validate or Close, if there is one.
-func (m *commandMachine) judge(rule machine.Rule, call func() error) *machine.Violation {
-	m.draw(nil, nil)
-	if call == nil {
-		return nil
-	}
-	if err := call(); err != nil {
-		return rule.Broke("%v", err).ShownBy("err != nil")
-	}
-	return nil
 }
 
 func (m *commandMachine) setArg(c *Command, index, value uint64) machine.Outcome {
