@@ -65,10 +65,15 @@ func (c *codeWriter) writeHelpers() {
 }`)
 	if full := c.promises.Full; full != nil { // the code has no name for the error, so it goes by the text
 		c.Helper("isFull", fmt.Sprintf(`func(err error) bool {
-	for err != nil && err.Error() != %q {
-		err = errors.Unwrap(err)
+	for ; err != nil; err = errors.Unwrap(err) {
+		if err.Error() == %q {
+			return true
+		}
+		if _, joined := err.(interface{ Unwrap() []error }); joined {
+			return strings.Contains(err.Error(), %[1]q)
+		}
 	}
-	return err != nil
+	return false
 }`, full.Error()))
 	}
 }
