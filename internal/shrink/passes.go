@@ -16,6 +16,8 @@ var (
 	DropNames        = Pass{Name: "drop names", run: (*Shrinker).dropNames}
 	LowerTogether    = Pass{Name: "lower together", run: (*Shrinker).lowerTogether}
 	LowerEach        = Pass{Name: "lower each", run: (*Shrinker).lowerEach}
+	LowerOffsets     = Pass{Name: "lower offsets", run: (*Shrinker).lowerOffsets}
+	NarrowRanges     = Pass{Name: "narrow ranges", run: (*Shrinker).narrowRanges}
 	LowerColumns     = Pass{Name: "lower columns", run: (*Shrinker).lowerColumns}
 	SimplifyOps      = Pass{Name: "simplify ops", run: (*Shrinker).simplifyOps}
 	MergePairs       = Pass{Name: "merge pairs", run: (*Shrinker).mergePairs}
@@ -25,7 +27,7 @@ var (
 // stages are the passes of Minimise, the cheap ones first.
 var stages = [][]Pass{
 	{DropPeriodic, DropStretches, DropOps, DropNames, LowerTogether},
-	{LowerColumns, LowerEach, SimplifyOps},
+	{LowerOffsets, NarrowRanges, LowerColumns, LowerEach, SimplifyOps},
 	{MergePairs, DropWithCapacity},
 }
 

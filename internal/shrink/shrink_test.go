@@ -70,6 +70,12 @@ func TestEachPass(t *testing.T) {
 			put, other, get := s.Steps[0].Args, s.Steps[1].Args, s.Steps[2].Args
 			return put[0] == get[0] && put[0] != other[0] && put[1] == s.Params[script.Capacity]
 		}},
+		{LowerOffsets, least + "a = alloc-at 1 900; b = alloc-at 3 899", least + "a = alloc-at 1 1; b = alloc-at 3 0", func(s script.Script) bool {
+			return s.Steps[0].Args[1] == s.Steps[1].Args[1]+1
+		}},
+		{NarrowRanges, least + "a = alloc-at 43 214", least + "a = alloc-at 1 256", func(s script.Script) bool {
+			return asked(s) > 0 && asked(s)+s.Steps[0].Args[1] == 257
+		}},
 		{SimplifyOps, least + "a = aligned 8 64", least + "a = alloc 8", asks(8)},
 		{SimplifyOps, least + "a = pop; cancel-and a; try-push", least + "a = pop; try-push; cancel a", func(s script.Script) bool {
 			return s.Steps[1].Op != queuedef.Cancel

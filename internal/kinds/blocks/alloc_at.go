@@ -98,7 +98,7 @@ func (m *blockMachine) aimOffset(size, n uint64) uint64 {
 	}
 	p := &m.layout.places[near]
 	var first uint64 // of the room that it would take
-	switch r.Intn(16) {
+	switch r.Intn(18) {
 	case 0, 1:
 		first = p.lo
 	case 2: // over the block's last unit
@@ -117,6 +117,10 @@ func (m *blockMachine) aimOffset(size, n uint64) uint64 {
 		first = r.Below(2) * sat.Sub(end, need)
 	case 11, 12:
 		first = m.aimOutside(&r, need, p.hi)
+	case 13: // round it, or inside it, with neither end at its edge
+		first = sat.Sub(p.lo+(p.hi-p.lo)/2, need/2)
+	case 14: // a little way after it, so that it has a hole on each side
+		first = sat.Add(p.hi, sat.Mul(unit, r.Spread(1, 64)))
 	default:
 		first = r.Below(end)
 	}
