@@ -20,13 +20,22 @@ type Env struct {
 	// Ignored lists the rules that the user has switched off.
 	Ignored []Rule
 	// Pace is nil if the run may take any time.
-	Pace Pace
+	Pace     Pace
+	LongStep LongStep
 
 	excused    [MaxRules]atomic.Int64
 	counts     [MaxCounters]int64
 	work       uint64
 	heartbeats atomic.Uint64
 	abandoned  bool
+}
+
+// A LongStep limits a step that repeats earlier ones thousands of times. The zero value limits nothing.
+// Under any other, a teardown makes no such step.
+type LongStep struct {
+	Time time.Duration // one that needs more gives up, and passes
+	// Haste divides its repeats. It then judges from too few, so its failure is only a guess.
+	Haste uint64
 }
 
 // A Pace says what a run has time for. The runner sees to that between steps, so only a step of very

@@ -37,6 +37,8 @@ type Options struct {
 
 	// Timeout, if set, replaces the StepTimeout. A hang under it is reported without a second look.
 	Timeout time.Duration
+	// LongStep is that of machine.Env.
+	LongStep machine.LongStep
 	// Within makes a run take no more steps once the time that is left is needed for its teardown.
 	Within TimeLimits
 	// Teardown is what earlier runs have measured, as their Tally has it.
@@ -178,6 +180,7 @@ func (r *Runner) newCaller(o Options) *Caller {
 		c.env.Pace = c.pace
 	}
 	c.env.Picture, c.env.Timeout = nil, cmp.Or(o.Timeout, r.config.StepTimeout, DefaultStepTimeout)
+	c.env.LongStep = o.LongStep
 	if o.Explain {
 		c.env.Picture = new(machine.PictureBuilder)
 	}

@@ -47,7 +47,7 @@ func (x *InProcess) CloseFailed() bool { return x.runner.CloseFailed() }
 
 // Do is Execute, but leaves an instance that has failed open until CloseFailed.
 func (x *InProcess) Do(ctx context.Context, job Job) (run.Result, error) {
-	o := run.Options{Explain: job.Explain, FindStale: job.FindStale, Timeout: job.Timeout, MaxSteps: job.MaxSteps, Restartable: job.Batch == nil}
+	o := run.Options{Explain: job.Explain, FindStale: job.FindStale, Timeout: job.Timeout, LongStep: job.LongStep, MaxSteps: job.MaxSteps, Restartable: job.Batch == nil}
 	switch {
 	case job.Branch != nil:
 		return x.doBranch(ctx, job)

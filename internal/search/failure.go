@@ -86,14 +86,17 @@ func (p *reproducer) sharesState(found *Finding) bool {
 	if p.ctx.Err() != nil || affordable == 0 || p.hasFlakyStep(found.Script) {
 		return false
 	}
+	// A long step may have passed only because its time was up.
+	brief := Limits{LongStep: machine.LongStep{Time: time.Millisecond}}
 	if found.Passed != nil {
 		passed := *found.Passed
-		if passed.MaxRuns, passed.Pause = min(passed.MaxRuns, affordable), p.checkTime/2; failsBefore(Job{Batch: &passed}, script.MaxSteps) {
+		passed.MaxRuns, passed.Pause = min(passed.MaxRuns, affordable), p.checkTime/2
+		if failsBefore(Job{Batch: &passed, Limits: brief}, script.MaxSteps) {
 			return true
 		}
 	}
 	// A replay that was more thorough than the search might fail sooner for that reason alone.
-	return failsBefore(Job{Script: found.Script, Fast: found.Fast}, len(found.Script.Steps))
+	return failsBefore(Job{Script: found.Script, Fast: found.Fast, Limits: brief}, len(found.Script.Steps))
 }
 
 // pictureBefore draws a script up to its last step, for a failure that leaves no picture.

@@ -36,6 +36,7 @@ type Limits struct {
 	Timeout  time.Duration // for a step
 	Memory   uint64        // for a child process, in bytes
 	MaxSteps int           // a run that needs more is given up, and passes
+	LongStep machine.LongStep
 }
 
 // A Batch is the sampled runs First, First+Stride and so on, up to the first violation. It ends at

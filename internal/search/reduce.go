@@ -85,6 +85,8 @@ func (r *reducer) try(job Job) bool {
 	if r.outOfTime() {
 		return false
 	}
+	r.repro.limits.LongStep.Time = max(time.Until(r.deadline), 1)
+	defer func() { r.repro.limits.LongStep.Time = 0 }()
 	result, ok := r.repro.fails(job, r.repro.tries)
 	if !ok || !simpler(&result, &r.best) || r.repro.mayBeLuck(result.Script) && !r.repro.confirms(result.Script) {
 		return false
@@ -132,11 +134,8 @@ func (r *reducer) reduce(found *Finding) *Failure {
 		r.includeEarlierRuns(found)
 	}
 	r.avoidRace()
-	// A slow step of the teardown may not come again once the steps before it change, so it is shrunk with them.
-	if steps := r.best.Script.Steps; r.best.Given < len(steps) && r.repro.hasSlowStep(script.Script{Params: r.best.Script.Params, Steps: steps[r.best.Given:]}) {
-		r.best.Given = len(steps)
-		r.apply(shrink.DropOps)
-	}
+	r.shrinkLongStep()
+	r.nameOffsets()
 	first := r.best
 	// A script that never fails again gives the predicate nothing to go by.
 	if runs, failed := r.calibrate(3); runs < mostTries || failed > 0 || r.keepRaceAlone() {

@@ -27,6 +27,7 @@ func (m *blockMachine) addToHistory(s *script.Step, outcome machine.Outcome) {
 		m.history = slices.Delete(m.history, 0, longestHistory)
 	}
 	m.history = append(m.history, madeStep{*s, outcome == machine.Refused})
+	m.noteForProbes(m.history[len(m.history)-1])
 	m.repeated = false
 }
 
@@ -136,6 +137,8 @@ func (m *blockMachine) giveBack(made []cycleCall) {
 		m.reset()
 	default: // they stay until an action resets it
 		m.holesUnknown = true
+		m.recovery.blocksChanged()
+		return
 	}
-	m.recovery.blocksChanged()
+	m.recovery.emptied() // a leak may be why it refused
 }

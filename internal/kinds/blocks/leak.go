@@ -22,51 +22,24 @@ const (
 	leakCount = 10_000 // twenty times as long as a sound cache was seen to fill
 	mostCount = 1 << 22
 
-	// A repeat stops once real memory has grown by mostGrowth. That is a leak if it took leakCountIfHuge.
+	// A repeat stops once real memory has grown by mostGrowth. That is a leak if it took leakCountIfHuge
+	// repeats, or is leakCount times what the cycle asks for.
 	mostGrowth      = 2 << 30
 	leakCountIfHuge = 2000
 
-	// The repeat that decides may take this long whatever time the run has left, if shorter ones have led to it.
-	mostOverrun = time.Second
+	// A follow-up on the way to a verdict may take this long while the footprint rises, whatever time the run has left.
+	mostOverrun = 2 * time.Second
 
 	// From this count on, a footprint that has risen is read again after a collection, since it may count garbage.
-	collectingCount = 256
+	collectingCount = 16 * leastCount
 )
-
-// readings are footprints, the first from before any repeat.
-type readings []uint64
-
-// growth returns the rise from one share of the repeats to twice that share: 2 is the second half.
-func (r readings) growth(share int) uint64 {
-	at := (len(r) - 1) / share
-	return sat.Sub(r[2*at], r[at])
-}
-
-// fall returns the most that a reading lies below an earlier one, which measures the noise. The first is
-// left out, since a cycle may trim what earlier steps have left.
-func (r readings) fall() (most uint64) {
-	for i := 2; i < len(r); i++ {
-		most = max(most, sat.Sub(slices.Max(r[1:i]), r[i]))
-	}
-	return most
-}
-
-func (r readings) rising() bool { return r.growth(2) > sat.Mul(4, r.fall()) }
-
-func (r readings) lastRose() bool { return len(r) > 1 && r[len(r)-1] > r[len(r)-2] }
-
-// steady reports whether each doubling of the repeats has about doubled the growth. A cache that fills
-// adds less each time, and a jump adds far more.
-func (r readings) steady() bool {
-	early, middle, late := float64(r.growth(8)), float64(r.growth(4)), float64(r.growth(2))
-	return early > float64(r.fall()) && middle >= early && middle <= 4*early && late >= 1.25*middle && late <= 4*middle
-}
 
 // A repetition is one repeat in progress.
 type repetition struct {
 	*blockMachine
 	calls       []cycleCall
 	count, made uint64
+	decides     bool // it is long enough to find a leak
 	readings    readings
 	began       time.Time
 
@@ -74,7 +47,16 @@ type repetition struct {
 	limit, patience time.Duration
 	lookedAt        time.Duration
 	lookedLike      uint64
+
+	// Real memory is watched between readings too, so that a large leak is stopped in time.
+	asks      uint64 // the bytes that one round is granted
+	nextWatch uint64 // the count at which it is next looked at
+	earlier   sample // the last look that found less than half of mostGrowth
+	huge      bool
 }
+
+// A sample is the footprint after so many repeats.
+type sample struct{ made, footprint uint64 }
 
 func (m *blockMachine) repeat(steps, count uint64) (machine.Outcome, *machine.Violation) {
 	if m.footprint == nil || len(m.live) > 0 || count == 0 || count > mostCount {
@@ -88,10 +70,17 @@ func (m *blockMachine) repeat(steps, count uint64) (machine.Outcome, *machine.Vi
 	r := repetition{blockMachine: m, calls: m.prepareCycle(cycle), count: count, limit: math.MaxInt64, patience: m.env.Timeout / 5}
 	if pace := m.env.Pace; pace != nil {
 		r.limit = pace.Left()
-		if r.patience = r.limit / 8; m.teardown == stageRepeat && m.repeated && count == leakCount {
+		if r.patience = r.limit / 8; m.teardown == stageRepeat && m.repeated && count <= leakCount {
 			r.limit = max(r.limit, mostOverrun)
 		}
 	}
+	if most := m.env.LongStep.Time; most > 0 {
+		r.limit = min(r.limit, most)
+	}
+	if r.decides = count >= leakCount; r.decides {
+		r.count /= max(m.env.LongStep.Haste, 1)
+	}
+	r.asks = grantedBytes(cycle)
 	m.repeated, m.followUp = true, script.Step{}
 	whole, v := r.run()
 	for _, c := range r.calls {
@@ -108,14 +97,15 @@ func (m *blockMachine) repeat(steps, count uint64) (machine.Outcome, *machine.Vi
 	}
 	rising := whole && r.readings.rising()
 	switch {
-	case count >= leakCount && r.isHuge() && r.made >= leakCountIfHuge:
-		return machine.Done, m.env.UnlessIgnored(r.leak())
-	case count >= leakCount && rising && r.readings.steady():
+	case r.decides && r.huge && r.outgrewAnyCache():
+		return machine.Done, m.env.UnlessIgnored(r.leak(r.earlier))
+	case r.decides && rising && r.readings.steady():
 		if r.stopsWithCycle() {
-			return machine.Done, m.env.UnlessIgnored(r.leak())
+			return machine.Done, m.env.UnlessIgnored(r.leak(sample{r.count / 2, r.readings[len(r.readings)/2]}))
 		}
 		m.env.Count(counterRising, 1)
-	case rising && (count < leakCount || r.readings.growth(2) > r.readings.growth(4)) && m.planFollowUp(steps, count, cycle, r.grown()):
+	case r.huge && !r.decides && m.planFollowUp(steps, count, cycle, r.grown()):
+	case rising && (!r.decides || r.readings.growth(2) > r.readings.growth(4)) && m.planFollowUp(steps, count, cycle, r.grown()):
 	case rising, !whole && r.readings.lastRose():
 		m.env.Count(counterRising, 1)
 	case whole && slices.ContainsFunc(cycle, func(s madeStep) bool { return s.Op.Role() == script.Defines && !s.refused }):
@@ -127,20 +117,24 @@ func (m *blockMachine) repeat(steps, count uint64) (machine.Outcome, *machine.Vi
 // run goes round the cycle, and reports whether it has made every repeat and reading.
 func (r *repetition) run() (bool, *machine.Violation) {
 	intervals := uint64(4)
-	if r.count >= leakCount {
+	if r.decides {
 		intervals = 16
 	}
+	// Allocated now, since the footprint may count what the harness allocates.
+	r.readings = make(readings, 0, intervals+2)
+	if r.count >= leakCount && !r.noGarbage { // the message gives the first reading
+		runtime.GC()
+	}
 	r.began, r.lookedLike = time.Now(), r.footprint()
-	r.readings = readings{r.lookedLike}
+	r.readings, r.nextWatch = append(r.readings, r.lookedLike), leastCount
 	for i := uint64(1); i <= intervals; i++ {
-		for ; r.made < r.count*i/intervals; r.made++ {
-			if same, v := r.goRound(r.calls); !same || r.outOfTime() {
+		for r.made < r.count*i/intervals {
+			same, v := r.goRound(r.calls)
+			if r.made++; !same || r.grewHuge() || r.outOfTime() {
 				return false, v
 			}
 		}
-		if r.readings = append(r.readings, r.read()); r.isHuge() {
-			return false, nil
-		}
+		r.readings = append(r.readings, r.read())
 	}
 	if r.count >= leakCount && r.readings.rising() { // garbage may have come since a collection last found none
 		runtime.GC()
@@ -151,32 +145,71 @@ func (r *repetition) run() (bool, *machine.Violation) {
 
 func (r *repetition) outOfTime() bool {
 	// The clock costs as much as a fast cycle, so it is read after 1, 2, 4 and 8 repeats, and then every 16.
-	if n := r.made + 1; n%16 != 0 && n&(n-1) != 0 {
+	if n := r.made; n%16 != 0 && n&(n-1) != 0 {
 		return false
 	}
 	took := time.Since(r.began)
-	if took > r.limit || took-r.lookedAt <= r.patience {
-		return took > r.limit
+	switch {
+	case took > r.limit, took > r.limit/16 && r.cannotFinish(took):
+		return true
+	case took-r.lookedAt <= r.patience:
+		return false
 	}
 	was := r.lookedLike
 	r.lookedAt, r.lookedLike = took, r.footprint()
 	return r.lookedLike <= was
 }
 
+// cannotFinish reports whether the time that is left is far too short, and is better spent on other cycles.
+func (r *repetition) cannotFinish(took time.Duration) bool {
+	needs := float64(r.count)
+	if grown := sat.Sub(r.earlier.footprint, r.readings[0]); grown > 0 {
+		needs = min(needs, float64(r.earlier.made)*mostGrowth/float64(grown))
+	}
+	return float64(took)*needs/float64(r.made) > 1.5*float64(r.limit)
+}
+
+// grewHuge reports whether real memory has grown by mostGrowth. It looks each time that the count has
+// doubled, and sooner if the growth so far would get there by then.
+func (r *repetition) grewHuge() bool {
+	if !r.contents || r.made != r.nextWatch {
+		return false
+	}
+	now := r.footprint()
+	if sat.Sub(now, r.readings[0]) >= mostGrowth {
+		now = r.read()
+	}
+	grown := sat.Sub(now, r.readings[0])
+	if r.huge = grown >= mostGrowth; r.huge {
+		r.readings = append(r.readings, now)
+		return true
+	}
+	if grown <= mostGrowth/2 {
+		r.earlier = sample{r.made, now}
+	}
+	r.nextWatch += min(r.made, max((mostGrowth-grown)/(grown/r.made+1)+1, r.made/16))
+	return false
+}
+
+// outgrewAnyCache reports whether huge growth came bit by bit, and took too long for a cache or is
+// too much for one of the cycle's blocks.
+func (r *repetition) outgrewAnyCache() bool {
+	return sat.Sub(r.earlier.footprint, r.readings[0]) >= r.grown()/8 && (r.made >= leakCountIfHuge || r.grown()/leakCount >= r.asks)
+}
+
 func (r *repetition) read() uint64 {
 	now := r.footprint()
-	if r.count < collectingCount || r.noGarbage || now <= r.readings[len(r.readings)-1] {
+	if r.count < collectingCount && !r.decides || r.noGarbage || !r.hasGarbage && now <= r.readings[len(r.readings)-1] {
 		return now
 	}
 	runtime.GC()
 	collected := r.footprint()
-	r.noGarbage = collected == now
+	r.hasGarbage = r.hasGarbage || collected != now
+	r.noGarbage = !r.hasGarbage
 	return collected
 }
 
 func (r *repetition) grown() uint64 { return sat.Sub(r.readings[len(r.readings)-1], r.readings[0]) }
-
-func (r *repetition) isHuge() bool { return r.contents && r.grown() >= mostGrowth }
 
 // stopsWithCycle watches the footprint for as long as half of the repeats took, and makes no other call.
 // One that the whole process shares may be rising for reasons of its own, and what waits for a finalizer
@@ -195,11 +228,10 @@ func (r *repetition) stopsWithCycle() bool {
 	return true
 }
 
-func (r *repetition) leak() *machine.Violation {
-	last := len(r.readings) - 1
-	half, end := r.readings[last/2], r.readings[last]
+func (r *repetition) leak(midway sample) *machine.Violation {
+	end := r.readings[len(r.readings)-1]
 	v := commondef.RuleLeak.Broke("a cycle that gives back all that it takes keeps raising the footprint: it is %d at first, %d after %d repeats, and %d after %d",
-		r.readings[0], half, r.count*uint64(last/2)/16, end, r.made)
+		r.readings[0], midway.footprint, midway.made, end, r.made)
 	v.Advice = "The field Footprint turns this rule on."
-	return v.ShownBy("before := footprintAfter(%d); footprintAfter(%[1]d) > before+%d", r.made/2, sat.Sub(end, half)/4)
+	return v.ShownBy("before := footprintAfter(%d); footprintAfter(%[1]d) > before+%d", r.made/2, sat.Sub(end, midway.footprint)/4)
 }

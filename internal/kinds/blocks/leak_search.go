@@ -2,6 +2,7 @@ package blocks
 
 import (
 	"github.com/allocheck/allocheck/internal/base/rng"
+	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
@@ -11,13 +12,13 @@ import (
 // Its choices are a hash of those steps, so a run makes the same ones each time.
 
 const (
-	longestCycle = 32 // steps, of those that the machine chooses
+	longestCycle = 32 // steps, of most that the machine chooses
 	// A run of up to this many steps is always repeated whole, so that an exhaustive check leaves none out.
 	shortRun = 8
 	// An exact footprint shows a leak in every cycle within this many repeats.
 	leastCount = 8
-	// No follow-up makes more calls than this.
-	mostCalls = 4 << 20
+	// No follow-up costs more than this, in the units of costOf.
+	mostCost = 6 << 20
 )
 
 // A leak in one cycle of many, or under a footprint that grows by chunks, needs a long repeat before it
@@ -38,16 +39,45 @@ func (m *blockMachine) costOf(cycle []madeStep) uint64 {
 	return cost
 }
 
-// nextRepeat returns the repeat that teardown makes next, if any.
-func (m *blockMachine) nextRepeat() (script.Step, bool) {
+func grantedBytes(cycle []madeStep) (bytes uint64) {
+	for _, s := range cycle {
+		if !s.refused && s.Op.Role() != script.Plain {
+			bytes = sat.Add(bytes, s.Args[0])
+		}
+	}
+	return bytes
+}
+
+// nextLeakStep returns the step that teardown makes next to look for a leak, if any: a repeat of the
+// run's last steps, and then probes, each with its follow-ups.
+func (m *blockMachine) nextLeakStep() (script.Step, bool) {
 	switch {
+	case m.probes.made > 0:
+		return m.continueProbe()
 	case len(m.history) == 0 || len(m.live) > 0:
 		return script.Step{}, false
-	case m.repeated:
-		return m.followUp, m.followUp.Op != 0
+	case m.env.LongStep != (machine.LongStep{}): // a script that is being shrunk brings its own repeat
+		return script.Step{}, false
+	case m.repeated && m.followUp.Op != 0:
+		return m.followUp, true
 	case m.env.Pace != nil && m.env.Pace.Left() <= 0:
 		return script.Step{}, false
+	case m.probing:
+		return m.beginProbe()
+	case m.repeated: // the script ends with a repeat of its own
+		return script.Step{}, false
 	}
+	m.probing = true
+	if len(m.history) <= shortRun {
+		m.probes.credit = 0
+	}
+	if step, ok := m.repeatOfLastSteps(); ok {
+		return step, true
+	}
+	return m.beginProbe()
+}
+
+func (m *blockMachine) repeatOfLastSteps() (script.Step, bool) {
 	seed := m.capacity
 	for _, s := range m.history {
 		seed = rng.Hash(seed + s.Args[0] + uint64(s.Op)<<56)
@@ -67,7 +97,11 @@ func (m *blockMachine) nextRepeat() (script.Step, bool) {
 		if cost == 0 {
 			return script.Step{}, false
 		}
-		steps = m.reachBack(r.Spread(2, longestCycle))
+		length := r.Spread(2, longestCycle)
+		if r.OneIn(8) { // for a leak that needs many blocks live
+			length = longestHistory
+		}
+		steps = m.reachBack(length)
 	}
 	cycle := cycleOf(m.history, steps)
 	if len(cycle) == 0 {
@@ -100,15 +134,23 @@ func (m *blockMachine) reachBack(length uint64) (steps uint64) {
 // would take as long as the failure.
 func (m *blockMachine) planFollowUp(steps, count uint64, cycle []madeStep, grown uint64) bool {
 	next := 4 * count
-	if count < collectingCount {
+	if count <= collectingCount {
 		next *= 4 // these are quick, but for the readings
 	}
 	// Growth that is already large goes straight to the repeat that ends it, so that little is lost before.
 	if count < leakCount && (next > leakCount/2 || m.contents && grown > mostGrowth/32) {
 		next = leakCount
 	}
-	if m.teardown != stageRepeat && count < leakCount || next*uint64(len(cycle)) > mostCalls || m.contents && grown/count > mostGrowth/leakCountIfHuge*8 {
+	// Where a large cycle loses much, memory would run out before it could be told from a cache.
+	hopeless := m.contents && min(grown/count, grantedBytes(cycle)) > 2*mostGrowth/leakCountIfHuge
+	// A cycle whose large blocks would make the verdict slow is left to the probes, unless it is as short as theirs.
+	cost := m.costOf(cycle)
+	slow := len(cycle) > shortRun && cost > uint64(len(cycle))+longestCycle
+	if m.teardown != stageRepeat && count < leakCount || next*cost > mostCost || slow || hopeless {
 		return false
+	}
+	if m.probes.next > 0 && count == collectingCount {
+		m.probes.rising++
 	}
 	m.followUp = repeatStep(steps, next)
 	return true

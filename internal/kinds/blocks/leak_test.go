@@ -179,17 +179,79 @@ func TestARepeatThatIsAnsweredDifferentlyLeavesNothingLive(t *testing.T) {
 	}
 }
 
-func TestARepeatStopsBeforeALargeLeakTakesAllMemory(t *testing.T) {
-	memory, lost := make([]byte, 1<<20), uint64(0)
-	target := props.ForHeap(props.Promises{}, func(int) (props.Heap, error) {
-		lost = 0
+// losing describes a heap of one block at a time, whose Free adds to the footprint what loses says.
+func losing(loses func(size, frees int) uint64, most *uint64) props.Target {
+	memory := make([]byte, 1<<20)
+	return props.ForHeap(props.Promises{MaxBlocks: 1}, func(int) (props.Heap, error) {
+		lost, frees := uint64(0), 0
 		return props.Heap{
-			Alloc:     func(size int) ([]byte, error) { return memory[:size], nil },
-			Free:      func(b []byte) error { lost += uint64(len(b)); return nil },
+			Alloc: func(size int) ([]byte, error) { return memory[:size], nil },
+			Free: func(b []byte) error {
+				frees, lost = frees+1, lost+loses(len(b), frees)
+				*most = max(*most, lost)
+				return nil
+			},
 			Footprint: func() uint64 { return lost },
 		}, nil
 	})
-	if r := replay(t, target, "a = alloc 1048576; free a; repeat 2 10000", props.ShrinkBudget(0)); ruleOf(r) != props.RuleLeak || lost > 3<<30 {
-		t.Error(lost, r)
+}
+
+func TestARepeatStopsBeforeALargeLeakTakesAllMemory(t *testing.T) {
+	for _, c := range []struct {
+		name, size string
+		loses      func(size, frees int) uint64
+		want       props.Rule
+	}{
+		{"the block", "1048576", func(size, _ int) uint64 { return uint64(size) }, props.RuleLeak},
+		{"a segment for a small block", "16", func(int, int) uint64 { return 4 << 20 }, props.RuleLeak},
+		{"a huge one", "16", func(int, int) uint64 { return 64 << 20 }, props.RuleLeak},
+		{"what may be a cache of large blocks", "1048576", func(size, _ int) uint64 { return 4 * uint64(size) }, ""},
+		{"one reservation", "16", func(_, frees int) uint64 { return map[int]uint64{100: 2 << 30}[frees] }, ""},
+	} {
+		var most uint64
+		r := replay(t, losing(c.loses, &most), "a = alloc "+c.size+"; free a; repeat 2 10000", props.ShrinkBudget(0))
+		if ruleOf(r) != c.want || most > 5<<29 {
+			t.Errorf("%s: %d bytes lost: %v", c.name, most, r)
+		}
+	}
+}
+
+// The cache misleads the tries that are made in haste, since it rises for every size.
+func TestALeakOfOneSizeIsFoundAndShrunk(t *testing.T) {
+	const cached = 500
+	target := props.ForRanges(props.Promises{}, func(uint64) (props.Ranges[[2]uint64], error) {
+		var next, frees, lost uint64
+		return props.Ranges[[2]uint64]{
+			Alloc: func(size uint64) ([2]uint64, error) { next += size; return [2]uint64{next - size, size}, nil },
+			Free: func(b [2]uint64) error {
+				if frees++; b[1] > 2688 && b[1] <= 3072 {
+					lost += 3072
+				}
+				return nil
+			},
+			Offset: func(b [2]uint64) uint64 { return b[0] }, Footprint: func() uint64 { return lost + 64*min(frees, cached) },
+		}, nil
+	})
+	r := search(t, target, 50_000, props.ShrinkBudget(racebuild.Patience))
+	if f := r.Failure; f == nil || !strings.HasSuffix(f.Script, "capacity 256\na = alloc 2689\nfree a\nrepeat 2 10000\n") {
+		t.Error(r)
+	}
+}
+
+func TestALeakThatEndsARepeatWithARefusalBreaksRecovers(t *testing.T) {
+	target := props.ForRanges(props.Promises{Bounded: true, Recovers: true, MaxBlocks: 1}, func(capacity uint64) (props.Ranges[uint64], error) {
+		var lost uint64
+		return props.Ranges[uint64]{
+			Alloc: func(size uint64) (uint64, error) {
+				if size > capacity-lost {
+					return 0, allocators.ErrNoSpace
+				}
+				return lost, nil
+			},
+			Free: func(uint64) error { lost++; return nil }, Offset: itself, Footprint: func() uint64 { return lost },
+		}, nil
+	})
+	if r := replay(t, target, "a = alloc 1; free a; repeat 2 10000", props.ShrinkBudget(0)); ruleOf(r) != props.RuleRecovers {
+		t.Error(r)
 	}
 }

@@ -46,7 +46,10 @@ type state struct {
 	hints         hints
 	repeated      bool        // the last step was a repeat
 	followUp      script.Step // the longer repeat that it calls for, if any
-	noGarbage     bool        // a collection has made no difference to the footprint
+	probing       bool        // teardown has gone on from the run's last steps to probes
+	probes        probes
+	hasGarbage    bool // a collection has changed the footprint, so readings without one cannot be compared
+	noGarbage     bool // the first collection made no difference to it
 	teardown      teardownStage
 	teardownAsked int // how many of recovery.firstSizes teardown has asked for
 	closed        bool

@@ -12,6 +12,10 @@ import (
 	"github.com/allocheck/allocheck/allocators"
 	"github.com/allocheck/allocheck/internal/base/addr"
 	"github.com/allocheck/allocheck/internal/base/racebuild"
+	"github.com/allocheck/allocheck/internal/kinds/blocks"
+	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/script"
+	searching "github.com/allocheck/allocheck/internal/search"
 	"github.com/allocheck/allocheck/model"
 	"github.com/allocheck/allocheck/props"
 )
@@ -313,5 +317,26 @@ func TestAnActionsMaxTakesThePlaceOfMaxSize(t *testing.T) {
 				t.Errorf("with Max %d a script made the calls %v", most, args)
 			}
 		}
+	}
+}
+
+func TestANamedRangeShrinksWithoutTheBlocksBeforeIt(t *testing.T) {
+	// Alloc leaves gaps, and AllocAt refuses nothing.
+	target := blocks.ForRanges(props.Promises{NoZeroSize: true}, func(uint64) (props.Ranges[uint64], error) {
+		var top uint64
+		return props.Ranges[uint64]{
+			Alloc:   func(size uint64) (uint64, error) { top += size + 7; return top - size, nil },
+			AllocAt: func(offset, _ uint64) (uint64, error) { return offset, nil },
+			Offset:  itself,
+		}, nil
+	})
+	var s script.Script
+	for name := range script.Name(300) {
+		s.Steps = append(s.Steps, script.Step{Op: blockdef.Alloc, Name: name + 1, Args: [script.MaxArgs]uint64{1}})
+	}
+	s.Steps = append(s.Steps, script.Step{Op: blockdef.AllocAt, Name: 301, Args: [script.MaxArgs]uint64{3, 2398}})
+	r, err := searching.Replay(t.Context(), target, searching.Config{ShrinkBudget: racebuild.Patience}, s, true)
+	if err != nil || r.Failure == nil || len(r.Failure.Script.Steps) != 2 {
+		t.Error(r.Failure, err)
 	}
 }

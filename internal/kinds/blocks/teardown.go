@@ -20,7 +20,7 @@ const (
 	stageDone
 )
 
-// NextTeardownStep frees every block, may repeat the last steps if there is a Footprint, repeats the first
+// NextTeardownStep frees every block, may repeat some steps if there is a Footprint, repeats the first
 // allocs if Recovers is promised and frees those too, validates and closes.
 func (m *blockMachine) NextTeardownStep() (script.Step, bool) {
 	for ; !m.closed; m.teardown++ {
@@ -30,7 +30,7 @@ func (m *blockMachine) NextTeardownStep() (script.Step, bool) {
 				return step, true
 			}
 		case stageRepeat:
-			if step, ok := m.nextRepeat(); ok {
+			if step, ok := m.nextLeakStep(); ok {
 				return step, true
 			}
 		case stageRecover:
