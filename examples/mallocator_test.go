@@ -3,6 +3,7 @@
 package examples_test
 
 import (
+	"reflect"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -17,6 +18,14 @@ func TestArrowMallocator(t *testing.T) {
 	if *old {
 		// Whether one block is misaligned is up to calloc's past, but of a few in a row one is.
 		mustFind(t, target, props.RuleAlignment, 4)
+
+		a, offsets := mallocator.NewMallocator(), uintptr(0)
+		for range 64 {
+			b := a.Allocate(1)
+			defer a.Free(b)
+			offsets |= reflect.ValueOf(b).Pointer() % 64
+		}
+		confirm(t, offsets != 0, true)
 		return
 	}
 	props.Check(t, target, seeded...)

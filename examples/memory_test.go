@@ -30,6 +30,9 @@ func TestModerncCallocPanicsOnZero(t *testing.T) {
 	if !strings.Contains(f.Script, "a = alloc 0\n") {
 		t.Errorf("the script does not ask for 0 bytes:\n%s", f.Script)
 	}
+
+	defer func() { confirm(t, recover() != nil, true) }()
+	_, _ = new(memory.Allocator).Calloc(0)
 }
 
 func TestModerncCallocAboveZero(t *testing.T) {

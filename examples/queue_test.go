@@ -37,6 +37,11 @@ func ringBuffer(least int) props.Target {
 // With one cell, the stamp that says "filled" is the one that the next push takes for "free".
 func TestRingBufferOfOneAcceptsTwo(t *testing.T) {
 	mustFind(t, ringBuffer(1), props.RuleOverfull, 2)
+
+	r := queue.NewRingBuffer(1)
+	first, _ := r.Offer(1)
+	second, _ := r.Offer(2)
+	confirm(t, first && second, true)
 }
 
 func TestRingBufferFromTwo(t *testing.T) {
