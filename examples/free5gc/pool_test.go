@@ -43,8 +43,8 @@ func TestPool(t *testing.T) { props.Check(t, props.ForRanges(numbers, openPool),
 // Free is written to return false for a number that is free already, and nearly always does.
 func TestPoolAcceptsASecondFree(t *testing.T) {
 	p := numbers
-	p.RejectsBadFree = true
-	r, err := props.Run(t.Context(), props.ForRanges(p, openPool), append(seeded, props.ShrinkBudget(5*time.Minute))...)
+	p.RejectsBadFree, p.Concurrent = true, false // races would make the search differ from run to run
+	r, err := props.Run(t.Context(), props.ForRanges(p, openPool), props.Seed(1), props.MaxOps(50_000_000), props.ShrinkBudget(5*time.Minute))
 	if err != nil || r.Failure == nil || r.Failure.Rule != props.RuleBadFree {
 		t.Fatal(r, err)
 	}
