@@ -40,7 +40,7 @@ func init() {
 		byteRingWith[shortWriteSilent](plainRing).defect("buffer-short-write-silent", 1, "a Write that is cut short returns no error", props.RuleCount),
 		byteRingWith[peekIgnoresWrap](plainRing).defect("buffer-peek-stops-at-wrap", 4, "Peek gives only the bytes before the end of the array", props.RuleLost),
 		byteRingWith[discardsTooMany](plainRing).defect("buffer-discard-past-end", 1, "Discard counts what it was asked for, and not what was there", props.RulePhantom),
-		byteRingWith[readsOverOldest](plainRing).defect("buffer-reader-gets-live-bytes", 4, "ReadFrom hands its reader all the array after the tail, and counts only what fits", props.RuleContent, props.RuleCount, props.RuleOverfull),
+		byteRingWith[readsOverOldest](plainRing).defect("buffer-reader-gets-live-bytes", 3, "ReadFrom hands its reader all the array after the tail, and counts only what fits", props.RuleContent, props.RuleCount, props.RuleOverfull).longer(props.RuleContent, 4),
 		byteRingWith[dropsBytesWithError](plainRing).defect("buffer-drops-bytes-with-eof", 1, "ReadFrom looks at the error before the bytes that came with it", props.RuleCount),
 		byteRingWith[hidesReadersError](plainRing).defect("buffer-swallows-error", 1, "ReadFrom takes every error for the end", props.RuleError),
 		byteRingWith[writesOnePart](plainRing).defect("buffer-write-to-stops-at-wrap", 4, "WriteTo writes only the bytes before the end of the array", props.RuleLost),
