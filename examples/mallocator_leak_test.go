@@ -4,6 +4,7 @@ package examples_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/memory/mallocator"
 
@@ -48,6 +49,7 @@ func TestMallocatorLeaksEmptyBlocksDirectly(t *testing.T) {
 	}
 }
 
+// mallinfo2 walks glibc's free lists, which earlier tests may have left very long, hence the Budget.
 func TestMallocatorLeaksNoOtherBlock(t *testing.T) {
-	props.Check(t, amidOtherCode(props.Promises{MaxSize: 4096, NoZeroSize: true}), seeded...)
+	props.Check(t, amidOtherCode(props.Promises{MaxSize: 4096, NoZeroSize: true}), append(seeded, props.Budget(2*time.Second))...)
 }

@@ -101,7 +101,14 @@ func TestABurstFindsAnOverwritingQueueThatDropsTheNewest(t *testing.T) {
 		tryPush := q.TryPush
 		*q = props.Queue{TryPop: q.TryPop, TryPush: func(v uint64) (bool, error) { _, err := tryPush(v); return true, err }}
 	})
-	if f := kindtest.Play(t, target, true, 0, "capacity 2; burst 2 64 0"); f == nil || f.Rule != queuedef.RuleLost {
-		t.Errorf("got %v", f)
+	// A round shows it unless its consumer keeps up, and a late step has few rounds. The bound is far above both.
+	for seed := range 10_000 {
+		if f := kindtest.Play(t, target, true, 0, fmt.Sprint("capacity 2; burst 2 64 ", seed)); f != nil {
+			if f.Rule != queuedef.RuleLost {
+				t.Errorf("got %v", f)
+			}
+			return
+		}
 	}
+	t.Error("not found")
 }
