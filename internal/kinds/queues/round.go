@@ -30,6 +30,7 @@ type round struct {
 	cancelsOthers bool        // workers cancel each other's calls
 	wakeupRace    *wakeupRace // nil in any other round
 
+	preloading  bool   // the first phase is not over
 	blamedValue uint64 // the value that broke a rule, for the picture
 
 	closeCalled   atomic.Bool
@@ -60,9 +61,11 @@ func (r *round) run() *machine.Violation {
 }
 
 func (r *round) runPhases(ctx context.Context) *machine.Violation {
+	r.preloading = true
 	if v := r.runAlone(ctx, in, r.preload); v != nil {
 		return v
 	}
+	r.preloading, r.preload = false, r.successes(in) // a long preload may have stopped early
 	if v := r.runWorkers(ctx); v != nil {
 		return v
 	}

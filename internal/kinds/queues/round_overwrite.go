@@ -53,7 +53,7 @@ func (r *round) drainOverwritten(ctx context.Context, check *deliveryCheck) *mac
 		return queuedef.RuleOverfull.Broke("after a race the queue gave more than the %s that it holds", items(r.holds))
 	case r.successes(out) < r.holds:
 		return queuedef.RuleLost.Broke("of %s only %d came out, and the queue holds %d", items(r.successes(in)), r.successes(out), r.holds).Under("Overwrites")
-	case !slices.ContainsFunc(r.workers, (*worker).newestCameOut):
+	case !r.newestCameOut():
 		return queuedef.RuleLost.Broke("the newest item never came out, whichever goroutine pushed it").Under("Overwrites")
 	}
 	r.env.Count(counterOverwritten, r.itemsHeld())
@@ -61,8 +61,18 @@ func (r *round) drainOverwritten(ctx context.Context, check *deliveryCheck) *mac
 	return nil
 }
 
-// newestCameOut reports whether the last of the worker's pushes that succeeded has been popped.
-func (w *worker) newestCameOut() bool {
+// newestCameOut reports whether an item has been popped that may be the newest: the last of some worker.
+// A preloaded item is not the newest, since more has been pushed than a preload holds.
+func (r *round) newestCameOut() bool {
+	workers := r.workers
+	if int(workers[auxID].succeeded[in].Load()) == r.preload {
+		workers = workers[auxID+1:]
+	}
+	return slices.ContainsFunc(workers, (*worker).lastCameOut)
+}
+
+// lastCameOut reports whether the last of the worker's pushes that succeeded has been popped.
+func (w *worker) lastCameOut() bool {
 	for _, state := range slices.Backward(w.pushes) {
 		if state != refused {
 			return state == popped

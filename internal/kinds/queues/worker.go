@@ -99,12 +99,12 @@ func (w *worker) work(ctx context.Context) {
 }
 
 // hasPushedEnough reports whether the run's time allows the worker to add no more items, since all must
-// be popped again. A short preload is always whole: some rounds need it exact.
+// be popped again. Of the auxiliary worker's pushes only a long preload stops: rounds need the others exact.
 func (w *worker) hasPushedEnough() bool {
 	r := w.round
 	added := func() int { return int(w.succeeded[in].Load() - w.succeeded[out].Load()) }
 	if w.ID == auxID {
-		return w.alone && w.sides[0] == in && r.preload > mostPreloaded && (added() >= r.mostLive || r.runIsOver.Load())
+		return r.preloading && r.preload > mostPreloaded && (added() >= r.mostLive || r.runIsOver.Load())
 	}
 	return r.holds > r.mostLive && added() > r.mostLive/len(r.workers)
 }
