@@ -162,42 +162,6 @@ func TestARacePushesNoMoreThanCanBePoppedInTime(t *testing.T) {
 	}
 }
 
-// With no TryPop, a round fills the queue to know how many items it may pop, however little time is left.
-func TestASlowOverwritingQueueIsNotPoppedEmpty(t *testing.T) {
-	promises := props.QueuePromises{Concurrent: true, Overwrites: true, NoCancel: true, MaxProducers: 1, MinCapacity: 100, MaxCapacity: 100}
-	target := props.ForQueue(promises, func(capacity int) (props.Queue, error) {
-		items := make(chan uint64, capacity)
-		var mu sync.Mutex
-		filled := sync.NewCond(&mu)
-		return props.Queue{
-			Push: func(_ context.Context, v uint64) error {
-				time.Sleep(100 * time.Microsecond)
-				mu.Lock()
-				defer mu.Unlock()
-				if len(items) == capacity {
-					<-items
-				}
-				items <- v
-				filled.Signal()
-				return nil
-			},
-			Pop: func(context.Context) (uint64, error) {
-				mu.Lock()
-				defer mu.Unlock()
-				for len(items) == 0 {
-					filled.Wait()
-				}
-				return <-items, nil
-			},
-		}, nil
-	})
-	for seed := range uint64(10) {
-		if r, _ := timed(t, target, props.Seed(seed), props.ShrinkBudget(0)); r.Failure != nil || r.Steps["burst"] == 0 {
-			t.Fatalf("seed %d: %v", seed, r)
-		}
-	}
-}
-
 func TestLongRunsComeEarlyWhereOpenIsSlow(t *testing.T) {
 	for _, s := range []*slowRanges{{mostLive: 1 << 8}, {mostAllocs: 1 << 16}} {
 		for seed := range uint64(2) {

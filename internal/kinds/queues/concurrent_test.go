@@ -1,6 +1,7 @@
 package queues_test
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"slices"
@@ -8,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
 	"github.com/allocheck/allocheck/internal/kindtest"
@@ -111,4 +114,24 @@ func TestABurstFindsAnOverwritingQueueThatDropsTheNewest(t *testing.T) {
 		}
 	}
 	t.Error("not found")
+}
+
+// With no TryPop, a round fills the queue to know how many items it may pop, however little time is left.
+func TestASlowOverwritingQueueIsNotPoppedEmpty(t *testing.T) {
+	promises := props.QueuePromises{Concurrent: true, Overwrites: true, NoCancel: true, MaxProducers: 1, MinCapacity: 100, MaxCapacity: 100}
+	target := props.ForQueue(promises, func(capacity int) (props.Queue, error) {
+		q := overwriting(capacity)
+		return props.Queue{Pop: q.Pop, Push: func(ctx context.Context, v uint64) error {
+			time.Sleep(100 * time.Microsecond)
+			return q.Push(ctx, v)
+		}}, nil
+	})
+	for seed := range uint64(10) {
+		synctest.Test(t, func(t *testing.T) { // so that the budget ends at the same call on any machine
+			r, err := props.Run(t.Context(), target, props.Seed(seed), props.ShrinkBudget(0))
+			if err != nil || r.Failure != nil || r.Steps["burst"] == 0 {
+				t.Fatalf("seed %d: %v, %v", seed, r, err)
+			}
+		})
+	}
 }
