@@ -41,7 +41,8 @@ func find(t *testing.T, d Defect, shrink bool) *search.Failure {
 	if shrink {
 		c.ShrinkBudget = racebuild.Patience
 	}
-	if *virtual {
+	// Under the race detector, a Reset beside a waiter is made only on the virtual clock.
+	if *virtual || racebuild.Enabled {
 		c.Bubble = func(f func()) { synctest.Test(t, func(*testing.T) { f() }) }
 	}
 	r, err := search.Search(t.Context(), handle.Target(d.Target).Unwrap(), c)

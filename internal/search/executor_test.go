@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allocheck/allocheck/internal/base/racebuild"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -145,6 +146,9 @@ func TestTheJournalHasEachStepBeforeItIsMade(t *testing.T) {
 }
 
 func TestAStepAllocatesNothing(t *testing.T) {
+	if racebuild.Enabled {
+		t.Skip("the race detector has sync.Pool drop items at random")
+	}
 	runner := toyExecutor(t, new(toy), run.Config{})
 	const runs = 100
 	var steps int64
