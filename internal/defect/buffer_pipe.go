@@ -9,7 +9,7 @@ import (
 type pipe struct {
 	self pipeMethods
 
-	mu                sync.Mutex // guards the rest; every method of pipeMethods is called with it held
+	mu                sync.Mutex // guards the rest; every method of pipeMethods but shut is called with it held
 	ring              *byteRing
 	closed            bool
 	hasRoom, hasBytes sync.Cond
@@ -24,6 +24,7 @@ type pipeMethods interface {
 	awaitBytes()
 	stored()
 	wakeBoth()
+	shut()
 }
 
 func (p *pipe) write(b []byte) (n int, _ error) {
@@ -102,8 +103,12 @@ func (p *pipe) ReadFrom(from io.Reader) (int64, error) {
 }
 
 func (p *pipe) Close() error {
+	p.self.shut()
+	return nil
+}
+
+func (p *pipe) shut() {
 	defer p.lock()()
 	p.closed = true
 	p.self.wakeBoth()
-	return nil
 }

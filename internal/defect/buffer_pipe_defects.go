@@ -32,6 +32,7 @@ func init() {
 		pipeWith[closedBeforeBytes]().defect("pipe-close-drops", 3, "Read looks at the closed flag before the bytes", props.RuleClosed),
 		pipeWith[writesAfterClose]().defect("pipe-writes-after-close", 2, "Write looks at the closed flag only when it has to wait", props.RuleClosed),
 		pipeWith[unlocksBeforeWaiting]().racy("pipe-sleeps-after-unlock", "the reader lets go of the lock between its check and its wait", props.RuleWakeup),
+		pipeWith[closesUnlocked]().defect("pipe-close-signals-unlocked", 2, "Close sets the flag and signals without the lock", props.RuleWakeup).narrow(),
 	)
 }
 
@@ -82,4 +83,12 @@ func (p unlocksBeforeWaiting) awaitBytes() {
 		p.mu.Lock()
 		p.hasBytes.Wait()
 	}
+}
+
+type closesUnlocked struct{ *pipe }
+
+// A Cond may be signalled without its lock, but what the waiter looks at may not change without it.
+func (p closesUnlocked) shut() {
+	p.closed = true
+	p.wakeBoth()
 }

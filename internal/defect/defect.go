@@ -24,6 +24,7 @@ type Defect struct {
 	Shortest int                // steps in the shortest script known to show it
 	Longer   map[props.Rule]int // the same for the rules that need more steps, since shrinking keeps the rule
 	Racy     bool               // it needs goroutines to collide, and the race detector objects to it
+	Narrow   bool               // its race shows reliably only under Interleave
 	Fatal    bool               // it can kill or wedge the process, so it is checked only in isolation
 
 	Allocator *Allocator // the description behind Target, for a plain allocator
@@ -51,6 +52,22 @@ func (d Defect) longer(rule props.Rule, steps int) Defect {
 	d.Longer = map[props.Rule]int{rule: steps}
 	return d
 }
+
+// narrow marks a race whose window is a few instructions, which goroutines that run free may never hit. So
+// its Shortest counts single calls, a cancellation among them, where that of another race counts one step.
+func (d Defect) narrow() Defect {
+	d.Racy, d.Narrow = true, true
+	return d
+}
+
+// fewestCalls has the racy defects that need more than two calls under a scheduler, and are not Narrow. Their
+// Shortest counts a race as one step.
+var fewestCalls = map[string]int{
+	"buffer-busy-looks-empty": 3, "queue-frees-cell-early": 3, "queue-full-and-empty": 4, "queue-push-outruns-close": 3, "racing-frees": 5,
+}
+
+// FewestCalls returns the steps in the shortest script known to show a racy defect under a scheduler.
+func (d Defect) FewestCalls() int { return max(d.Shortest, fewestCalls[d.Name], 2) }
 
 // ShortestFor returns the steps in the shortest script known to break a rule.
 func (d Defect) ShortestFor(rule props.Rule) int { return max(d.Shortest, d.Longer[rule]) }

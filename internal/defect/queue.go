@@ -10,13 +10,15 @@ import (
 type Queue struct {
 	Promises props.QueuePromises
 	Open     func(capacity int) (props.Queue, error)
+
+	hasTimer bool
 }
 
-// target makes the target Passive, since none of these queues has a timer or a goroutine. So even on the
-// real clock a waiter that will never wake is known at once, and not after StepTimeout.
+// target makes the target Passive unless it has a timer, since none of these queues has a goroutine. So even on
+// the real clock a waiter that will never wake is known at once, and not after StepTimeout.
 func (q Queue) target() props.Target {
 	t := props.ForQueue(q.Promises, q.Open)
-	handle.Target(t).Unwrap().(*queues.Target).Passive = true
+	handle.Target(t).Unwrap().(*queues.Target).Passive = !q.hasTimer
 	return t
 }
 

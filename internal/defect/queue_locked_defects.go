@@ -24,7 +24,7 @@ func lockedWith[D interface {
 	~struct{ *lockedQueue }
 	lockedMethods
 }](p props.QueuePromises) Queue {
-	return Queue{p, func(capacity int) (props.Queue, error) {
+	return Queue{Promises: p, Open: func(capacity int) (props.Queue, error) {
 		q := &lockedQueue{grows: p.Unbounded, overwrites: p.Overwrites, items: make([]uint64, capacity)}
 		q.self = D{q}
 		return q.describe(p), nil

@@ -98,7 +98,7 @@ func stampedWith[D interface {
 	stampedMethods
 }](p props.QueuePromises) Queue {
 	neverGivesUp := p.Concurrent && !p.SpuriousFail
-	return Queue{p, func(capacity int) (props.Queue, error) {
+	return Queue{Promises: p, Open: func(capacity int) (props.Queue, error) {
 		r := &stampedRing{cells: make([]stampedCell, capacity)}
 		r.self = D{r}
 		for i := range r.cells {

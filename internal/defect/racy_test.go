@@ -31,7 +31,7 @@ func TestRacyDefectsAreFound(t *testing.T) {
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), racyThreads)))
 	for _, d := range All() {
-		if !d.Racy {
+		if !d.Racy || d.Narrow {
 			continue
 		}
 		t.Run(d.Name, func(t *testing.T) {

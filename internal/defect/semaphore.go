@@ -23,6 +23,7 @@ type semaphore struct {
 type ticket struct {
 	n      int64
 	served chan struct{}
+	done   <-chan struct{} // of its context
 }
 
 // semaphoreMethods are those that a defect can replace.
@@ -53,7 +54,7 @@ func (s *semaphore) acquire(ctx context.Context, n int64) error {
 }
 
 func (s *semaphore) wait(ctx context.Context, done <-chan struct{}, n int64) error {
-	t := &ticket{n, make(chan struct{})}
+	t := &ticket{n, make(chan struct{}), done}
 	s.line = append(s.line, t)
 	s.mu.Unlock()
 	select {

@@ -46,7 +46,8 @@ func newBoard(o *options) (*board, error) {
 	}
 	b := &board{options: o, programs: map[string]*fuzzers.Program{}}
 	for _, d := range defect.All() {
-		if pattern.MatchString("defect/" + d.Name) {
+		// Every engine here lets goroutines run free, so it finds a narrow race only by luck.
+		if !d.Narrow && pattern.MatchString("defect/"+d.Name) {
 			var row []*cell
 			for _, engine := range o.engines {
 				row = append(row, &cell{defect: d, engine: engine})
