@@ -22,6 +22,7 @@ require (
 	github.com/libp2p/go-buffer-pool v0.1.0
 	github.com/panjf2000/gnet/v2 v2.9.7
 	github.com/pion/transport/v5 v5.1.5
+	github.com/puzpuzpuz/xsync/v4 v4.5.2
 	github.com/allocheck/allocheck v0.0.0
 	github.com/smallnest/ringbuffer v0.1.1
 	github.com/valyala/fasthttp v1.74.0

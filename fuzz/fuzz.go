@@ -6,7 +6,7 @@
 // bytes can say "ask for exactly the largest hole" or "do that a thousand times".
 //
 // The fuzzer chooses the inputs and how long to go on, so the options Seed, Budget and Parallel
-// have no effect. MaxOps limits the steps of one input. Isolate, Exhaustive and Trace are errors.
+// have no effect. MaxOps limits the steps of one input. Isolate, Interleave, Exhaustive and Trace are errors.
 // Fuzzers give up on an input after ten seconds, so here StepTimeout is 3 seconds by default, and
 // ShrinkBudget 2. On a slow target an input makes fewer steps, so that there is time to free its blocks.
 package fuzz

@@ -8,6 +8,7 @@ import (
 
 	"github.com/allocheck/allocheck/internal/base/racebuild"
 	"github.com/allocheck/allocheck/internal/handle"
+	"github.com/allocheck/allocheck/internal/isolate"
 	"github.com/allocheck/allocheck/internal/report"
 	"github.com/allocheck/allocheck/internal/run"
 )
@@ -37,14 +38,26 @@ func Check(t *testing.T, target Target, opts ...Option) {
 	if err != nil {
 		t.Fatal("allocheck:", err)
 	}
-	s.Bubble = func(f func()) { synctest.Test(t, func(*testing.T) { f() }) }
+	// Beside a scheduler, which needs no promise RealTime, the ordinary search must need none either.
+	if _, inTwin := isolate.Asked(twinChild); inTwin || !s.Interleaved {
+		s.Bubble = func(f func()) { synctest.Test(t, func(*testing.T) { f() }) }
+	}
+	t.Context().Done() // makes its channel now, which else would belong to the first run that asks for it
 	s.TestFailed = failsFromNow(t)
 	inner, saver := handle.Target(target).Unwrap(), report.SaverOf(t.Name())
-	if serveParent(t, inner, &s) {
+	check := nextCheck(t, &s)
+	if serveParent(t, check, inner, &s) {
 		return
 	}
 	if s.Isolate {
-		s.Spawn = spawnTest(t, inner, s.Config)
+		s.Spawn = testCommand(t, check).Spawner(t.Context(), inner, s.Config)
+	}
+	if s.Interleaved {
+		s.Interleave = interleaving(t, check, inner, s.Config)
+	}
+	if s.Diversion != nil {
+		stopOn(t, s.Diversion.Run(t.Context(), inner, s.Config))
+		return
 	}
 	stale := replaySaved(t, inner, s.Config, saver.Dir)
 

@@ -12,7 +12,7 @@
 //
 // Check generates scripts of calls, judges every answer by the rules that the promises turn on, and
 // shrinks a failure to a few steps. The same Target serves rapid, gopter and the fuzzers, through
-// packages rapidprop, gopterprop and fuzz.
+// packages rapidprop, gopterprop and fuzz. With [Interleave], a controlled scheduler looks for races.
 //
 // The rules of an allocator work on an index of its live blocks and holes, which is itself tested
 // against package model. A queue, a buffer or a semaphore is compared with its model directly.

@@ -11,7 +11,6 @@ import (
 	"github.com/allocheck/allocheck/internal/isolate"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/report"
-	"github.com/allocheck/allocheck/internal/search"
 )
 
 // Isolate makes [Check] run the target in a child process. Whatever kills or wedges that process
@@ -27,30 +26,41 @@ func Isolate() Option {
 
 const testChild = "test"
 
-// nextCheck names an isolated call of Check, in a way that a child comes to as well.
-func nextCheck(t *testing.T) string {
+// nextCheck names a call of Check that has children, in a way that they come to as well. For any other it returns "".
+func nextCheck(t *testing.T, s *handle.Settings) string {
+	if !s.Isolate && !s.Interleaved {
+		return ""
+	}
 	return fmt.Sprintf("%q %d", t.Name(), stateOf(t).isolated.Add(1))
+}
+
+// wantedCheck returns the call of Check that this process was started for, if it is a child or a twin.
+func wantedCheck() (string, bool) {
+	if wanted, ok := isolate.Asked(twinChild); ok {
+		return wanted, true
+	}
+	return isolate.Asked(testChild)
 }
 
 // serveParent reports whether this process is a child. If it was started for this very call of
 // Check, it runs its parent's jobs and ends the test.
-func serveParent(t *testing.T, target machine.Target, s *handle.Settings) bool {
-	wanted, ok := isolate.Asked(testChild)
-	if ok && s.Isolate && nextCheck(t) == wanted {
+func serveParent(t *testing.T, check string, target machine.Target, s *handle.Settings) bool {
+	wanted, ok := wantedCheck()
+	if ok && check == wanted {
 		isolate.Serve(target, s.Run())
 		t.SkipNow()
 	}
 	return ok
 }
 
-func spawnTest(t *testing.T, target machine.Target, c search.Config) func() (search.Executor, error) {
+func testCommand(t *testing.T, check string) isolate.Command {
 	scratch := t.TempDir() // a child that is killed cannot clean up after itself
 	return isolate.Command{
-		Kind: testChild, Argument: nextCheck(t),
+		Kind: testChild, Argument: check,
 		Args:     childArgs(t.Name(), os.Args[1:]),
 		Env:      []string{"TMPDIR=" + scratch, "GOTMPDIR=" + scratch},
 		Graceful: testing.CoverMode() != "", // it writes its counters when its tests are over
-	}.Spawner(t.Context(), target, c)
+	}
 }
 
 // childArgs returns the arguments that run just the named test. Of the parent's, it keeps those

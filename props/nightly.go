@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/allocheck/allocheck/internal/handle"
-	"github.com/allocheck/allocheck/internal/isolate"
 	"github.com/allocheck/allocheck/internal/nightly/share"
 )
 
@@ -18,15 +17,15 @@ var nightlyChecks share.Counter
 func joinNightlyRun(t *testing.T, s *handle.Settings) bool {
 	t.Helper()
 	dir := os.Getenv(share.Variable)
-	if _, child := isolate.Asked(testChild); dir == "" || child {
+	if _, child := wantedCheck(); dir == "" || child {
 		return true
 	}
 	budget, err := nightlyChecks.Begin(dir, t.Name(), s.Exhaustive > 0 || s.Trace != nil, time.Now())
 	if err != nil {
 		t.Fatalf("allocheck: %s: %v", share.Variable, err)
 	}
-	if budget == 0 && s.Isolate {
-		nextCheck(t) // the child of a later Check counts this one
+	if budget == 0 {
+		nextCheck(t, s) // the child of a later Check counts this one
 	}
 	s.Budget = min(cmp.Or(s.Budget, budget), budget)
 	return budget > 0

@@ -43,6 +43,12 @@ func Replay(ctx context.Context, target Target, script string, opts ...Option) (
 
 func settings(opts []Option) (handle.Settings, error) {
 	s, err := handle.Apply(opts)
+	if err == nil && s.Interleaved && s.Trace != nil {
+		err = errors.New("the options Interleave and Trace do not go together: a trace's calls are made in order")
+	}
+	if err == nil && s.Preemptions > 0 && (!s.Interleaved || s.Exhaustive == 0) {
+		err = errors.New("the option Preemptions needs Interleave and Exhaustive")
+	}
 	if !s.Seeded {
 		s.Seed = uint64(rand.Uint32()) // short enough to type
 	}
@@ -53,6 +59,9 @@ func settingsOutsideTests(opts []Option) (handle.Settings, error) {
 	s, err := settings(opts)
 	if err == nil && s.Isolate {
 		err = errors.New("the option Isolate works only with Check, which can start its own test again in a child process")
+	}
+	if err == nil && s.Interleaved {
+		err = errors.New("the option Interleave works only with Check, which can build its own test again and start that")
 	}
 	return s, err
 }

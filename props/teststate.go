@@ -8,7 +8,7 @@ import (
 
 // A testState is what the calls of Check in one test share.
 type testState struct {
-	isolated  atomic.Int64 // calls with Isolate so far
+	isolated  atomic.Int64 // calls with Isolate or Interleave so far
 	madeWhole sync.Map     // the paths of the saved scripts of which some call has made every step
 }
 

@@ -39,8 +39,8 @@ func NewChecker[O handle.AnyOption](target machine.Target, opts []O, defaults se
 	if err != nil {
 		return nil, err
 	}
-	if s.Isolate || s.Exhaustive > 0 || s.Trace != nil {
-		return nil, errors.New("the options Isolate, Exhaustive and Trace work only with the default engine, as in props.Check")
+	if s.Isolate || s.Interleaved || s.Preemptions > 0 || s.Exhaustive > 0 || s.Trace != nil {
+		return nil, errors.New("the options Isolate, Interleave, Exhaustive and Trace work only with the default engine, as in props.Check")
 	}
 	s.StepTimeout = cmp.Or(s.StepTimeout, defaults.StepTimeout)
 	s.ShrinkBudget = cmp.Or(s.ShrinkBudget, defaults.ShrinkBudget, search.DefaultShrinkBudget)

@@ -73,7 +73,7 @@ func cover(candidates []*candidate, maxCost int) Minimised {
 		if c.failed {
 			m.Failing = append(m.Failing, c.Path)
 		}
-		if c.failed || c.pinned() {
+		if c.failed || c.pinned() || c.Script.Interleaved() { // what a schedule reaches is not measured here
 			keep(c)
 		} else {
 			open = append(open, c)

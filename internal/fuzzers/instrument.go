@@ -14,6 +14,7 @@ var uninstrumented = []string{
 	harness + "internal/base/barrier", harness + "internal/base/rng", harness + "internal/script", harness + "internal/machine",
 	harness + "internal/run", harness + "internal/generate", harness + "internal/wire", harness + "internal/shrink",
 	harness + "internal/search", harness + "internal/isolate", harness + "internal/report", harness + "internal/trace",
+	harness + "internal/interleave/...",
 	"golang.org/x/text/...", "golang.org/x/sys/...", "github.com/ebitengine/purego/...",
 	"pgregory.net/rapid/...", "github.com/leanovate/gopter/...",
 }

@@ -10,7 +10,7 @@ import (
 func TestUninstrumentedPackagesExist(t *testing.T) {
 	for _, pattern := range uninstrumented {
 		if dir, ours := strings.CutPrefix(pattern, harness); ours {
-			if files, _ := filepath.Glob(filepath.Join("..", "..", dir, "*.go")); len(files) == 0 {
+			if files, _ := filepath.Glob(filepath.Join("..", "..", strings.TrimSuffix(dir, "/..."), "*.go")); len(files) == 0 {
 				t.Errorf("there is no package %s", dir)
 			}
 		}

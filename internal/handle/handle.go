@@ -3,9 +3,11 @@
 package handle
 
 import (
+	"context"
 	"io"
 
 	"github.com/allocheck/allocheck/internal/machine"
+	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/search"
 )
 
@@ -21,9 +23,30 @@ func (t Target) Unwrap() machine.Target { return t.target }
 // Settings are what options set.
 type Settings struct {
 	search.Config
-	Seeded  bool // Config.Seed was given
-	Isolate bool
-	Trace   io.Reader
+	Seeded      bool // Config.Seed was given
+	Isolate     bool
+	Interleaved bool // Config.Interleave is to be set
+	Trace       io.Reader
+	Diversion   *Diversion
+}
+
+// A Diversion is for our own tests and measurements, which expect failures. Check then reads and saves no
+// script, and gives them its report.
+type Diversion struct {
+	Replay *script.Script // if set, in place of a search
+	Report func(search.Report)
+}
+
+// Run checks a target.
+func (d *Diversion) Run(ctx context.Context, t machine.Target, c search.Config) (err error) {
+	var r search.Report
+	if d.Replay != nil {
+		r, err = search.Replay(ctx, t, c, *d.Replay, false)
+	} else {
+		r, err = search.Search(ctx, t, c)
+	}
+	d.Report(r)
+	return err
 }
 
 // An Option is the inside of a props.Option.

@@ -26,6 +26,7 @@ type Command struct {
 	// Kind and Argument tell the child what to serve: see Register and Asked.
 	Kind, Argument string
 
+	Path string // of the program, if it is not this one
 	Args []string
 	Env  []string // beside this process's own
 

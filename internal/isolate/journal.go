@@ -33,6 +33,8 @@ type journalData struct {
 	params       script.Params
 	first, count uint32 // the run is steps[first:count]
 	given        uint32 // how many of those came before the teardown
+	numSwitches  uint32
+	switches     [1 << 12]script.Switch
 	text         [1 << 20]byte
 	steps        [maxSteps]entry
 }
@@ -47,6 +49,7 @@ type entry struct {
 	label      label
 	name       script.Name
 	op         script.Op
+	goroutine  uint8
 	firstOfRun bool // the first step of a run
 }
 
@@ -71,13 +74,13 @@ func (j *journal) Open(p script.Params, tally *run.Tally) {
 	if !j.keepAll {
 		j.count = 0
 	}
-	j.tally, j.params, j.first, j.given = *tally, p, j.count, 0
+	j.tally, j.params, j.first, j.given, j.numSwitches = *tally, p, j.count, 0, 0
 }
 
 // Step sets step i of the run.
 func (j *journal) Step(i int, s script.Step, given bool) {
 	at := min(j.first+uint32(i), maxSteps-1)
-	j.steps[at] = entry{args: s.Args, name: s.Name, op: s.Op, firstOfRun: i == 0}
+	j.steps[at] = entry{args: s.Args, name: s.Name, op: s.Op, goroutine: s.Goroutine, firstOfRun: i == 0}
 	if s.Label != "" {
 		j.steps[at].label = j.intern(s.Label)
 	}
@@ -85,6 +88,14 @@ func (j *journal) Step(i int, s script.Step, given bool) {
 		j.given = uint32(i) + 1
 	} else {
 		j.given = min(j.given, uint32(i))
+	}
+}
+
+// Switch adds to the run's schedule.
+func (j *journal) Switch(w script.Switch) {
+	if j.numSwitches < uint32(len(j.switches)) {
+		j.switches[j.numSwitches] = w
+		j.numSwitches++
 	}
 }
 
@@ -103,6 +114,7 @@ func (j *journal) clearTally() { j.tally = run.Tally{} }
 // result returns the run that the child was in, and the tally of its job.
 func (j *journal) result() run.Result {
 	r := run.Result{Script: j.read(j.first), Tally: j.tally}
+	r.Script.Schedule.Switches = append(r.Script.Schedule.Switches, j.switches[:min(j.numSwitches, uint32(len(j.switches)))]...)
 	r.Given = int(min(j.given, uint32(len(r.Script.Steps))))
 	r.Tally.Runs = max(r.Tally.Runs, 1)
 	for _, step := range r.Script.Steps {
@@ -123,10 +135,10 @@ func (j *journal) read(from uint32) script.Script {
 		if e.firstOfRun {
 			base = top
 		}
-		if !e.op.Known() || e.name > script.MaxSteps || e.label.at > e.label.end || e.label.end > uint32(len(j.text)) {
+		if !e.op.Known() || e.goroutine > script.MaxGoroutines || e.name > script.MaxSteps || e.label.at > e.label.end || e.label.end > uint32(len(j.text)) {
 			continue
 		}
-		step := script.Step{Op: e.op, Args: e.args, Label: string(j.text[e.label.at:e.label.end])}
+		step := script.Step{Op: e.op, Goroutine: e.goroutine, Args: e.args, Label: string(j.text[e.label.at:e.label.end])}
 		if e.name != 0 {
 			step.Name = base + e.name
 		}

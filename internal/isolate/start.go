@@ -1,6 +1,7 @@
 package isolate
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"fmt"
@@ -11,9 +12,9 @@ import (
 	"time"
 )
 
-// startDir is the working directory that this process began with. Children start there too, since a test may
+// StartDir is the working directory that this process began with. Children start there too, since a test may
 // have changed it.
-var startDir, _ = os.Getwd()
+var StartDir, _ = os.Getwd()
 
 // start starts a child, and does not wait for it to be ready.
 func start(command *Command, s settings) (_ *process, err error) {
@@ -70,8 +71,8 @@ func (c *Command) prepare() (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(self, c.Args...)
-	cmd.Dir, cmd.SysProcAttr, cmd.WaitDelay = startDir, childAttributes(), pollPeriod
+	cmd := exec.Command(cmp.Or(c.Path, self), c.Args...)
+	cmd.Dir, cmd.SysProcAttr, cmd.WaitDelay = StartDir, childAttributes(), pollPeriod
 	cmd.Env = append(cmd.Environ(), childVariable+"="+c.Kind+" "+c.Argument, "GOTRACEBACK=single",
 		// A race that is only logged would be lost with the child.
 		"GORACE="+os.Getenv("GORACE")+" halt_on_error=1 atexit_sleep_ms=0 log_path=stderr")

@@ -17,6 +17,8 @@ type Env struct {
 	Timeout time.Duration
 	// Bubble runs a function under testing/synctest. It is nil where there is no *testing.T.
 	Bubble func(func())
+	// Scheduler is nil unless the run is under one. It is then in a bubble already.
+	Scheduler Scheduler
 	// Ignored lists the rules that the user has switched off.
 	Ignored []Rule
 	// Pace is nil if the run may take any time.

@@ -47,8 +47,9 @@ type Counter struct {
 	Peak  bool   // the most in any run, and not the sum over runs
 	Never string // what was never exercised if it stays 0; empty if that says nothing of this target
 
-	Promise Promise     // the one that Never speaks of, if any
-	Needs   []script.Op // if set, Never holds only for a target that offers one of these steps
+	RunsFree bool        // it speaks of goroutines that run free, and so says nothing where a scheduler has had them overlap
+	Promise  Promise     // the one that Never speaks of, if any
+	Needs    []script.Op // if set, Never holds only for a target that offers one of these steps
 }
 
 // SpecOf returns a target's Spec, or says why the target cannot be checked with those rules ignored.

@@ -22,6 +22,9 @@ type Picture struct {
 	// GaveUp names the waiters that returned the error of their context.
 	GaveUp []script.Name
 
+	// Story is what happened under a Scheduler, in order.
+	Story []Moment
+
 	// StepLanes, for a kind that has neither blocks nor goroutines, names the lane that each step is drawn in.
 	StepLanes []string
 }
@@ -46,6 +49,7 @@ type PictureBuilder struct {
 	mu      sync.Mutex
 	picture Picture
 	step    int
+	group   int                 // the first step of the last group
 	open    map[script.Name]int // index in Spans
 }
 
@@ -73,6 +77,30 @@ func (b *PictureBuilder) Note(text string) {
 		b.picture.Notes = append(b.picture.Notes, "")
 	}
 	b.picture.Notes[b.step] = text
+}
+
+// BeginGroup is how the runner says that the steps from first on are about to be made at once.
+func (b *PictureBuilder) BeginGroup(first int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.group = first
+}
+
+// MoveInGroup makes step i of that group the current step.
+func (b *PictureBuilder) MoveInGroup(i int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.step = b.group + i
+}
+
+// mostMoments is far more than anyone would read.
+const mostMoments = 1000
+
+// Tell adds to the story.
+func (b *PictureBuilder) Tell(m Moment) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.picture.Story = append(b.picture.Story[:min(len(b.picture.Story), mostMoments-1)], m)
 }
 
 // GiveUp records that a waiter has returned the error of its context.
@@ -139,5 +167,6 @@ func (b *PictureBuilder) Snapshot() Picture {
 	p := b.picture
 	p.Notes, p.Spans, p.Calls = slices.Clone(p.Notes), slices.Clone(p.Spans), slices.Clone(p.Calls)
 	p.Outcomes, p.GaveUp, p.StepLanes = slices.Clone(p.Outcomes), slices.Clone(p.GaveUp), slices.Clone(p.StepLanes)
+	p.Story = slices.Clone(p.Story)
 	return p
 }

@@ -72,9 +72,19 @@ type Violation struct {
 	// WithoutStep is set if Message quotes the step in progress. It has "the call" in that place, for a
 	// user to whom the step would mean nothing.
 	WithoutStep string
+	// Excused is set if a Scheduler's delay may be the cause. The run is then dropped, and passes.
+	Excused bool
 	// EndedTest is set if the target's code has called t.Skip or t.Fatal.
 	EndedTest TestEnd
 }
+
+// EndedGoroutine reports whether the violation is that of a goroutine which called runtime.Goexit, but ended no test.
+func (v *Violation) EndedGoroutine() bool {
+	return v.Message == GoexitMessage && v.EndedTest == TestGoesOn
+}
+
+// GoexitMessage is the Message for a goroutine that has called runtime.Goexit.
+const GoexitMessage = "the target ended its goroutine, as runtime.Goexit and t.Fatal do"
 
 // A TestEnd is a way to end a Go test.
 type TestEnd uint8

@@ -75,7 +75,7 @@ var (
 	address = regexp.MustCompile(`0x[0-9a-f]+`)
 	// A line of source, which is kept, or else a number or the name of a block.
 	placeOrValue = regexp.MustCompile(`\.go:\d+|\d[\d,]*|\b[a-z]\d*\b`)
-	verb         = regexp.MustCompile(`^(?:\S+ = )?(\S+)`)
+	verb         = regexp.MustCompile(`^(?:\d: )?(?:\S+ = )?(\S+)`)
 	deathLine    = regexp.MustCompile(`(?m)(?:panic|fatal error): (.*?)(?: \[recovered.*)?$`)
 	loggedLine   = regexp.MustCompile(`(?m)^\s+(\S+\.go:\d+: .*)`)
 	stackFrame   = regexp.MustCompile(`(?m)^\s*(\S+)\(.*\)\n\s+.*?([^/\s]+\.go:\d+)`)

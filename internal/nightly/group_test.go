@@ -27,6 +27,7 @@ func TestWhatIsOneBug(t *testing.T) {
 		"one script, two functions": {a: heap, b: scripted("Rapid", "a = alloc 1 # at 4\nb = alloc 8", "b at 0xc888 runs into a by 8 bytes"), want: 1},
 		"shrunk in two ways":        {a: heap, b: scripted("Heap", "c = alloc 4,096", "c at 0xc010 runs into a1 by 1,024 bytes"), want: 1},
 		"two last steps":            {a: heap, b: scripted("Heap", "a = alloc 1\nrealloc a 8", "b at 0xc010 runs into a by 8 bytes"), want: 2},
+		"two last steps of a group": {a: scripted("Heap", "2: b = alloc 8", "b"), b: scripted("Heap", "2: realloc b 8", "b"), want: 2},
 		"two messages":              {a: heap, b: scripted("Heap", "b = alloc 8", "b is the same block as a"), want: 2},
 		"two scripts and functions": {a: heap, b: scripted("Arena", "a = alloc 2\nb = alloc 8", "b at 0xc010 runs into a by 8 bytes"), want: 2},
 		"two packages":              {a: heap, b: heap, other: "q", want: 2},

@@ -79,6 +79,9 @@ func (s *Saver) SaveAndDescribe(f *search.Failure, origin ...string) string {
 		details = append(details, "saved as "+filepath.ToSlash(path))
 		details = append(details, s.savePage(path, f, details))
 	}
+	if f.Script.Interleaved() { // Replay has no scheduler
+		return Failure(f, details...) + "\n\nKeep the saved script as a regression test: this Check replays it first.\n"
+	}
 	return Failure(f, details...) + "\n\nAs a Go test:\n\n" + GoTest(f, filepath.ToSlash(path)) + "\n" + Code(f)
 }
 

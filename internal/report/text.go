@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/allocheck/allocheck/internal/generate"
 	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/search"
 )
@@ -17,7 +18,7 @@ import (
 func Annotated(f *search.Failure) string {
 	notes := make([]string, len(f.Script.Steps))
 	copy(notes, f.Picture.Notes)
-	if last := len(notes) - 1; last >= 0 {
+	if last := len(notes) - 1; last >= 0 && f.Script.Steps[last].Goroutine == 0 {
 		notes[last] = strings.TrimSpace(notes[last] + "   <- here")
 	}
 	return f.Script.Annotated(notes)
@@ -26,6 +27,9 @@ func Annotated(f *search.Failure) string {
 // Failure returns the account of a failure. Each of origin, such as "seed 7", goes in its last line.
 func Failure(f *search.Failure, origin ...string) string {
 	paragraphs := []string{f.String(), indent(abridge(Annotated(f)))}
+	if story := Story(f.Picture.Story); story != "" {
+		paragraphs = append(paragraphs, "What happened, in order:", indent(story))
+	}
 	if f.Stack != "" {
 		paragraphs = append(paragraphs, indent(f.Stack))
 	}
@@ -66,6 +70,9 @@ func ReplayWarning(f *search.Failure) string {
 	case f.Replayed < f.Replays:
 		warnings = append(warnings, fmt.Sprintf("The failure does not repeat every time: the script failed in %d of %d replays.", f.Replayed, f.Replays))
 	}
+	if f.ScheduleMoved {
+		warnings = append(warnings, "The saved schedule no longer fits the target. A search of the saved steps found this one.")
+	}
 	if f.SharedState {
 		warnings = append(warnings, "State survives between instances of the target (a global pool?), so the script may not reproduce in a new process.")
 	}
@@ -100,10 +107,26 @@ func Pass(r *search.Report, origin ...string) string {
 			text += "; " + gap
 		}
 	}
-	if r.Enumerated > 0 {
+	if r.Instrumented != nil {
+		text += fmt.Sprintf("\ninterleaved: %s schedules of %s scripts; instrumented: %s, and not the standard library", Number(r.Tally.Schedules), Number(r.Tally.Scripts), strings.Join(r.Instrumented, ", "))
+	}
+	if r.Enumerated > 0 && r.EnumeratedWith == nil {
 		text += fmt.Sprintf("\nexhaustive: every script of up to %d steps was run", r.Enumerated)
 	}
+	for i, length := range r.EnumeratedWith {
+		if later := r.EnumeratedWith[i+1:]; length > 0 && !slices.Contains(later, length) {
+			text += fmt.Sprintf("\nexhaustive: every script of up to %s was run, in up to %d goroutines at capacity %d, under every schedule with up to %s",
+				plural(length, "step"), generate.MostEnumeratedGoroutines, r.LeastCapacity, plural(i+1, "preemption"))
+		}
+	}
 	return text + "\nsteps: " + counts(r.Reach.Steps) + "\nreached: " + counts(r.Reach.Counters)
+}
+
+func plural(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return fmt.Sprint(n, " ", thing, "s")
 }
 
 // Ignored says how often the ignored rules were broken, or returns "" if never.

@@ -39,6 +39,14 @@ type Caller struct {
 	violation *machine.Violation
 	err       error
 
+	// For PlayUnder.
+	scheduler    Scheduler
+	scheduled    atomic.Bool // it has been called since the Caller was set up
+	switches     []script.Switch
+	grouped      int    // how many of the log's last steps are a group that has yet to be made
+	opened       bool   // the instance that failed had been opened
+	uncontrolled string // as in Scheduling; the watchdog sets it
+
 	// What a Result says of the verbs, taken while the instance is open.
 	flaky [script.NumOps]bool
 	verbs []machine.Verb // with Options.Explain
@@ -84,9 +92,12 @@ func (c *Caller) Play(p script.Params, source machine.Source, thorough bool) boo
 		if c.cursor.Made == c.maxSteps {
 			return c.giveUp()
 		}
-		if !c.apply(s, true) {
+		if c.grouped > 0 && s.Goroutine == 0 && !c.overlap() || !c.apply(s, true) {
 			return false
 		}
+	}
+	if !c.overlap() {
+		return false
 	}
 	c.enter()
 	v := m.Audit()
@@ -141,6 +152,7 @@ func (c *Caller) giveUp() bool {
 
 func (c *Caller) open(p script.Params, thorough bool) bool {
 	c.log, c.given = script.Script{Params: p, Steps: c.log.Steps[:0]}, 0
+	c.switches, c.grouped, c.opened = c.switches[:0], 0, false
 	c.env.Begin(thorough)
 	c.stale = staleSteps{}
 	c.cursor = machine.Cursor{Env: &c.env}
@@ -157,6 +169,9 @@ func (c *Caller) open(p script.Params, thorough bool) bool {
 	c.cursor.Machine, c.cursor.Verbs = m, m.Verbs()
 	for i := range c.cursor.Verbs {
 		v := &c.cursor.Verbs[i]
+		if v.Racy && c.scheduler != nil {
+			continue // its goroutines would run free
+		}
 		c.tally.Offered[v.Op], c.flaky[v.Op] = true, !v.Deterministic()
 		if v.Label != "" {
 			c.labels.add(Label{Op: v.Op, Name: v.Label})
@@ -200,6 +215,9 @@ func (c *Caller) apply(s *script.Step, given bool) bool {
 		}
 		cursor.Named = max(cursor.Named, s.Name)
 	}
+	if c.scheduler == nil {
+		s.Goroutine = 0 // the steps are made in order, and the log says so
+	}
 	if c.lastStepOnly {
 		c.log.Steps = append(c.log.Steps[:0], *s)
 	} else {
@@ -216,8 +234,15 @@ func (c *Caller) apply(s *script.Step, given bool) bool {
 	}
 	c.tally.Ops++
 
-	c.enter()
-	outcome, v := cursor.Machine.Apply(s)
+	var (
+		outcome machine.Outcome
+		v       *machine.Violation
+	)
+	if c.enter(); c.scheduler == nil {
+		outcome, v = cursor.Machine.Apply(s)
+	} else {
+		outcome, v = c.applyScheduled(s, given)
+	}
 	c.leave()
 
 	if cursor.Last = outcome; outcome == machine.Skipped && v == nil {

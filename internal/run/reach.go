@@ -45,7 +45,7 @@ func (t *Tally) Reach(spec *machine.Spec, labels ...Label) Reach {
 	for i, counter := range spec.Counters {
 		if t.Counters[i] > 0 {
 			r.Counters = append(r.Counters, Count{counter.Name, t.Counters[i]})
-		} else if counter.Never != "" && (counter.Needs == nil || slices.ContainsFunc(counter.Needs, t.offers)) {
+		} else if counter.Never != "" && (!counter.RunsFree || t.Choices == 0) && (counter.Needs == nil || slices.ContainsFunc(counter.Needs, t.offers)) {
 			r.Unexercised = append(r.Unexercised, counter.Never)
 		}
 	}

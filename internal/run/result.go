@@ -30,9 +30,26 @@ type Result struct {
 	Flaky bool
 	// OutOfMemory is set for a crash that came from the cap on memory or on the stack, and so is slow to repeat.
 	OutOfMemory bool
+	// Scheduling is what came of a job under a scheduler.
+	Scheduling Scheduling
 	// History comes with a violation where all the runs of a process share one instance, as those
 	// on a C library's malloc do. It is all of them, as one script.
 	History *script.Script
+}
+
+// Scheduling is what a Result says of runs under a scheduler.
+type Scheduling struct {
+	Preemptions, Switches int // in the schedule of the Script
+	// Stuck is set if the violation is that some call never returned, and Spun if goroutines were still spinning.
+	Stuck, Spun bool
+	// Outsiders is set if goroutines from outside the run were at work beside it.
+	Outsiders bool
+	// Complete is set if every schedule within the bound that was asked for has been run.
+	Complete bool
+	// Uncontrolled, if set, says what has kept the scheduler from going on. The violation then means nothing.
+	Uncontrolled string
+	// LeftGoroutines is set if so many have stayed blocked that the process should be replaced.
+	LeftGoroutines bool
 }
 
 // DropIgnored drops the result's violation if its rule is among those ignored.
@@ -50,4 +67,6 @@ type Journal interface {
 	Open(p script.Params, tally *Tally)
 	// Step sets the step at index i, and drops any after it. given is false during teardown.
 	Step(i int, s script.Step, given bool)
+	// Switch adds to the run's schedule.
+	Switch(w script.Switch)
 }

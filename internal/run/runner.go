@@ -5,6 +5,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,6 +34,7 @@ type Options struct {
 	Stacks       bool // record stacks
 	Fast         bool // for Play: do not ask the machine to be thorough
 	FindStale    bool // fill in Result.Stale
+	RealClock    bool // offer the machine no bubble
 	LastStepOnly bool // keep no other in the script, so that a run of any length takes no memory for it
 
 	// Timeout, if set, replaces the StepTimeout. A hang under it is reported without a second look.
@@ -115,7 +117,7 @@ func Script(s script.Script) func(*Caller) {
 // only have lost its processor for a while, so it counts only if it is slow again. If not,
 // clearFalseHang makes the result a pass and reports true.
 func (r *Runner) clearFalseHang(ctx context.Context, result *Result) bool {
-	if v := result.Violation; v == nil || v.Rule != machine.RuleHang || !r.last.awaitReturn(ctx) {
+	if v := result.Violation; v == nil || v.Rule != machine.RuleHang || r.last.scheduled.Load() || !r.last.awaitReturn(ctx) {
 		return false
 	}
 	again, err := r.watch(ctx, Options{Explain: true}, Script(result.Script))
@@ -136,6 +138,9 @@ func (r *Runner) watch(ctx context.Context, o Options, body func(*Caller)) (Resu
 	result := Result{Violation: c.violation, Given: c.given, Tally: c.tally, Labels: c.labels, Fast: !c.env.Thorough, Flaky: c.madeFlakyStep(), Misjudged: c.Misjudged()}
 	if c.violation != nil || o.Explain {
 		result.Script = c.log.Clone()
+	}
+	if result.Scheduling.Uncontrolled = c.uncontrolled; returned && c.scheduled.Load() {
+		result.Script.Schedule = script.Schedule{Given: true, Switches: slices.Clone(c.switches)}
 	}
 	if o.Explain {
 		result.Picture, result.Verbs = c.env.Picture.Snapshot(), c.verbs
@@ -170,10 +175,14 @@ func (r *Runner) newCaller(o Options) *Caller {
 	if r.idle = nil; c == nil {
 		c = &Caller{target: r.target, spec: &r.spec, journal: r.config.Journal, testFailed: r.config.TestFailed}
 		c.log.Steps = *spareLogs.Get().(*[]script.Step)
-		c.env.Ignored, c.env.Bubble = r.config.Ignore, r.config.Bubble
+		c.env.Ignored = r.config.Ignore
+	}
+	if c.env.Bubble = r.config.Bubble; o.RealClock {
+		c.env.Bubble = nil
 	}
 	c.lastStepOnly, c.findStale, c.maxSteps = o.LastStepOnly, o.FindStale, cmp.Or(o.MaxSteps, -1)
 	c.stop.Store(false)
+	c.scheduled.Store(false)
 	c.tally, c.violation, c.err, c.cursor, c.verbs = Tally{}, nil, nil, machine.Cursor{}, nil
 	if c.labels, c.pace, c.env.Pace = nil, nil, nil; o.Within != (TimeLimits{}) {
 		c.pace = newPace(o.Within, o.Teardown)

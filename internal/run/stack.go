@@ -2,10 +2,13 @@ package run
 
 import (
 	"fmt"
+	"iter"
 	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/allocheck/allocheck/internal/machine"
 )
 
 // The runtime offers the stacks of other goroutines only as text, which this file cuts to size.
@@ -38,6 +41,7 @@ func TrimStack(goroutine string) string {
 	if i := slices.IndexFunc(frames, func(f string) bool { return !strings.HasPrefix(f, "runtime.") }); i > 0 {
 		frames = frames[i:]
 	}
+	frames = slices.DeleteFunc(frames, func(f string) bool { return strings.Contains(placeOf(f), "/"+machine.HookFolder+"/") })
 	if i := slices.IndexFunc(frames, isRunnerFrame); i > 0 {
 		frames = frames[:i]
 	}
@@ -57,8 +61,8 @@ func isRunnerFrame(frame string) bool {
 	return strings.Contains(frame, "/internal/run.(*Caller).") || strings.Contains(frame, CatchFrame)
 }
 
-// ownGoroutine returns the id of the caller's goroutine.
-func ownGoroutine() int64 {
+// OwnGoroutine returns the id of the caller's goroutine.
+func OwnGoroutine() int64 {
 	var head [64]byte
 	return goroutineID(string(head[:runtime.Stack(head[:], false)]))
 }
@@ -68,14 +72,17 @@ func goroutineID(goroutine string) (id int64) {
 	return id
 }
 
+func allStacks() iter.Seq[string] {
+	all := make([]byte, 4<<20)
+	return strings.SplitSeq(string(all[:runtime.Stack(all, true)]), "\n\n")
+}
+
 // stacksWithChildren returns the stack of a goroutine, after those of the goroutines that it has started:
 // where it waits for them, one of those is the one that is stuck.
 func stacksWithChildren(id int64) string {
-	all := make([]byte, 4<<20)
-	all = all[:runtime.Stack(all, true)]
 	var own string
 	var stacks []string
-	for goroutine := range strings.SplitSeq(string(all), "\n\n") {
+	for goroutine := range allStacks() {
 		switch {
 		case goroutineID(goroutine) == id:
 			own = TrimStack(goroutine)

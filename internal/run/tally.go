@@ -11,12 +11,19 @@ import (
 
 // A Tally is what some runs reached.
 type Tally struct {
-	Runs     int64
-	Ops      int64 // steps made
-	Skipped  int64 // steps that did nothing
-	Dropped  int64 // runs cut short by an ignored rule
-	Cut      int64 // runs cut short for lack of time
-	Work     int64 // the sum of machine.Env.AddWork
+	Runs    int64
+	Ops     int64 // steps made
+	Skipped int64 // steps that did nothing
+	Dropped int64 // runs cut short by an ignored rule
+	Cut     int64 // runs cut short for lack of time
+	Work    int64 // the sum of machine.Env.AddWork
+	// Under a scheduler:
+	Schedules int64 // runs
+	Scripts   int64 // that those were of
+	Choices   int64 // that the scheduler had between goroutines
+	// Whether those of sched.Stats held for some run.
+	Hooked, Capped, LateTimers bool
+
 	Steps    [script.NumOps]int64
 	Offered  [script.NumOps]bool
 	Counters [machine.MaxCounters]int64
@@ -38,6 +45,10 @@ func (t *Tally) Add(spec *machine.Spec, u *Tally) {
 	t.Dropped += u.Dropped
 	t.Cut += u.Cut
 	t.Work += u.Work
+	t.Schedules += u.Schedules
+	t.Scripts += u.Scripts
+	t.Choices += u.Choices
+	t.Hooked, t.Capped, t.LateTimers = t.Hooked || u.Hooked, t.Capped || u.Capped, t.LateTimers || u.LateTimers
 	t.Teardown = cmp.Or(u.Teardown, t.Teardown)
 	t.Plain.Add(u.Plain)
 	t.CutTime += u.CutTime

@@ -34,7 +34,7 @@ func misplacedEnd(message string) machine.TestEnd {
 // goroutineEnded is for a deferred function that runtime.Goexit is running. It goes by the stack, since
 // the target may use any *testing.T, also one in a child process.
 func goroutineEnded() *machine.Violation {
-	v := machine.RulePanic.Broke("the target ended its goroutine, as runtime.Goexit and t.Fatal do")
+	v := machine.RulePanic.Broke(machine.GoexitMessage)
 	switch stack := debug.Stack(); {
 	case bytes.Contains(stack, []byte("\ntesting.(*common).SkipNow(")):
 		v.EndedTest = machine.TestSkipped
@@ -50,7 +50,7 @@ func (c *Caller) endedTest() error {
 	case v == nil:
 	case v.EndedTest == machine.TestSkipped:
 		return ErrSkipped
-	case v.EndedTest == machine.TestFailed && c.cursor.Machine == nil:
+	case v.EndedTest == machine.TestFailed && c.cursor.Machine == nil && !c.opened:
 		return ErrTestFailed
 	}
 	return nil

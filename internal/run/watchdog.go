@@ -59,7 +59,12 @@ func (c *Caller) guard(ctx context.Context, timeout, stopAfter time.Duration, st
 			if quietTicks++; calls != lastCalls || beats != lastBeats {
 				lastCalls, lastBeats, quietTicks = calls, beats, 0
 			}
-			if quietTicks >= ticksToHang && c.abandon(calls) {
+			var uncontrolled string
+			if quietTicks > 0 && c.scheduled.Load() {
+				uncontrolled = whatEscapes(quietTicks >= ticksToHang, timeout)
+			}
+			if (quietTicks >= ticksToHang || uncontrolled != "") && c.abandon(calls) {
+				c.uncontrolled = uncontrolled
 				c.violation = BrokeInCall(machine.RuleHang, c.log.Steps, "", fmt.Sprintf(" did not return within %v", timeout))
 				c.violation.Advice = isolateAdvice
 				if stacks {
@@ -108,7 +113,7 @@ func BrokeInCall(rule machine.Rule, steps []script.Step, before, after string) *
 func (c *Caller) runAndRecover(stacks bool, body func()) {
 	defer close(c.done)
 	if stacks {
-		c.id.Store(ownGoroutine())
+		c.id.Store(OwnGoroutine())
 	}
 	var v *machine.Violation
 	defer func() {

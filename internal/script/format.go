@@ -29,6 +29,9 @@ func (s Step) String() string {
 	for _, arg := range s.Args[:len(info.Args)] {
 		line += " " + strconv.FormatUint(arg, 10)
 	}
+	if s.Goroutine != 0 {
+		line = fmt.Sprint(s.Goroutine, ": ", line)
+	}
 	return line
 }
 
@@ -44,7 +47,7 @@ func (p Params) String() string {
 }
 
 // Header returns the lines before the first step.
-func (s Script) Header() string { return s.Params.String() + s.Settings.String() }
+func (s Script) Header() string { return s.Params.String() + s.Settings.String() + s.Schedule.String() }
 
 // String returns the text that Parse reads.
 func (s Script) String() string { return s.Annotated(nil) }

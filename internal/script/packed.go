@@ -14,7 +14,7 @@ import (
 // numbers have. Names are matched only once the whole script is known to be good, so one that is
 // refused has cost little.
 type packedSteps struct {
-	records     chunked.Records // an Op, then whichever it has of a name, a label's index and numbers
+	records     chunked.Records // an Op with its goroutine, then whichever it has of a name, a label's index and numbers
 	record      []byte
 	definitions int
 
@@ -23,9 +23,9 @@ type packedSteps struct {
 }
 
 // add appends a step. name must be in lower case.
-func (p *packedSteps) add(op Op, name, label []byte, args []uint64) {
+func (p *packedSteps) add(op Op, goroutine uint8, name, label []byte, args []uint64) {
 	const longestInline = 16
-	record := binary.AppendUvarint(p.record[:0], uint64(op))
+	record := binary.AppendUvarint(p.record[:0], uint64(goroutine)*NumOps+uint64(op))
 	if len(name) > longestInline {
 		name = strconv.AppendInt(name[:0], int64(p.index(name)), 10) // no real name starts with a digit
 	}
@@ -61,7 +61,8 @@ func (p *packedSteps) all() iter.Seq[Step] {
 		names := nameTable{&p.records, maphash.MakeSeed(), make([]uint64, p.definitions+p.definitions/2+1)}
 		var defined Name
 		for r := range p.records.All() {
-			step := Step{Op: Op(r.Uvarint())}
+			head := r.Uvarint()
+			step := Step{Op: Op(head % NumOps), Goroutine: uint8(head / NumOps)}
 			switch step.Op.Role() {
 			case Defines:
 				defined++

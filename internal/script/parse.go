@@ -110,11 +110,18 @@ func (p *parser) line(words [][]byte) error {
 	if !p.versioned {
 		return p.version(words)
 	}
-	if len(words) > 1 && string(words[1]) == "=" {
-		if len(words) == 2 {
-			return errors.New("a step must follow the =")
-		}
-		return p.step(words[0], words[2:])
+	goroutine, words, err := cutGoroutine(words)
+	switch {
+	case err != nil:
+		return err
+	case len(words) == 2 && string(words[1]) == "=":
+		return errors.New("a step must follow the =")
+	case len(words) > 2 && string(words[1]) == "=":
+		return p.step(goroutine, words[0], words[2:])
+	case goroutine != 0:
+		return p.step(goroutine, nil, words)
+	case string(p.toLower(words[0])) == scheduleWord:
+		return p.script.Schedule.addLine(words[1:])
 	}
 	if i := slices.Index(paramNames[:], string(p.toLower(words[0]))); i >= 0 {
 		return p.param(i, words[1:])
@@ -122,7 +129,7 @@ func (p *parser) line(words [][]byte) error {
 	if isSetting(string(words[0])) {
 		return p.setting(string(bytes.Join(words, []byte(" "))))
 	}
-	return p.step(nil, words)
+	return p.step(0, nil, words)
 }
 
 // toLower's result lasts until the next call.
@@ -168,7 +175,7 @@ func (p *parser) param(i int, words [][]byte) error {
 }
 
 // step reads words as a step. name is what stood before the =, if anything.
-func (p *parser) step(name []byte, words [][]byte) error {
+func (p *parser) step(goroutine uint8, name []byte, words [][]byte) error {
 	ops, ok := byWord[string(p.toLower(words[0]))]
 	if !ok {
 		return fmt.Errorf("%w %.40q", ErrUnknownStep, words[0])
@@ -201,7 +208,7 @@ func (p *parser) step(name []byte, words [][]byte) error {
 			return fmt.Errorf("%s of %s: %w", info.Args[i].Name, op, err)
 		}
 	}
-	p.steps.add(op, p.toLower(name), label, args[:len(words)])
+	p.steps.add(op, goroutine, p.toLower(name), label, args[:len(words)])
 	return nil
 }
 

@@ -16,6 +16,7 @@ const MaxArgs = 3
 type Script struct {
 	Params   Params
 	Settings Settings
+	Schedule Schedule
 	Steps    []Step
 }
 
@@ -33,10 +34,13 @@ var paramNames = [len(Params{})]string{"capacity", "seed", "variant"}
 
 // A Step is one call to the target.
 type Step struct {
-	Op    Op
-	Name  Name // what it defines or uses, by the Role of Op
-	Args  [MaxArgs]uint64
-	Label string // only where Op is Labelled
+	Op Op
+	// Goroutine, if not 0, makes the step overlap its neighbours that have another. That takes a controlled
+	// scheduler, without which steps are made in order.
+	Goroutine uint8
+	Name      Name // what it defines or uses, by the Role of Op
+	Args      [MaxArgs]uint64
+	Label     string // only where Op is Labelled
 }
 
 // A Name stands for what a step made: a block, a waiter, a lease. Names count from 1, and 0 names
@@ -58,12 +62,12 @@ func (n Name) String() string {
 
 // Clone returns a copy that shares no memory with s.
 func (s Script) Clone() Script {
-	return Script{Params: s.Params, Settings: s.Settings.clone(), Steps: slices.Clone(s.Steps)}
+	return Script{Params: s.Params, Settings: s.Settings.clone(), Schedule: s.Schedule.clone(), Steps: slices.Clone(s.Steps)}
 }
 
-// Equal reports whether both scripts hold the same arguments, settings and steps.
+// Equal reports whether both scripts hold the same arguments, settings, schedule and steps.
 func (s Script) Equal(t Script) bool {
-	return s.Params == t.Params && s.Settings.equal(t.Settings) && slices.Equal(s.Steps, t.Steps)
+	return s.Params == t.Params && s.Settings.equal(t.Settings) && s.Schedule.equal(t.Schedule) && slices.Equal(s.Steps, t.Steps)
 }
 
 // Renumbered returns s with names counting up in the order of their definitions, as Parse gives

@@ -13,6 +13,7 @@ import (
 const (
 	DefaultBudget       = time.Second
 	DefaultShrinkBudget = 5 * time.Second
+	DefaultPreemptions  = 2 // few bugs need more (Musuvathi and Qadeer, PLDI 2007)
 )
 
 // A Config says how to check a target. A zero field takes its default.
@@ -25,6 +26,8 @@ type Config struct {
 	Ignore       []machine.Rule
 	Parallel     int
 	Exhaustive   int // the length of script to enumerate, in place of sampling
+	Preemptions  int // with that and Interleave, the most in a schedule
+	Interleave   *Interleave
 
 	Bubble     func(func())             // as in machine.Env
 	TestFailed func() bool              // as in run.Config

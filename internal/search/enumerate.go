@@ -17,7 +17,11 @@ func (s *search) enumerate(ctx context.Context, x Executor, worker, workers int)
 	for i, r := range s.spec.Params {
 		least[i] = r.Min
 	}
-	empty, err := x.Execute(ctx, Job{Script: script.Script{Params: least}, Explain: true})
+	first := Job{Script: script.Script{Params: least}, Explain: true}
+	if s.config.Interleave != nil {
+		first.Schedules = &Schedules{Own: true}
+	}
+	empty, err := x.Execute(ctx, first)
 	if err != nil {
 		return err
 	}
@@ -33,13 +37,17 @@ func (s *search) enumerate(ctx context.Context, x Executor, worker, workers int)
 	for length := 1; length <= s.config.Exhaustive; length++ {
 		e.extend(firsts, 0, length)
 		if e.over {
-			s.mu.Lock()
-			s.report.Enumerated = min(s.report.Enumerated, length-1)
-			s.mu.Unlock()
+			s.completedAtMost(length - 1)
 			break
 		}
 	}
 	return e.err
+}
+
+func (s *search) completedAtMost(length int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.report.Enumerated = min(s.report.Enumerated, length)
 }
 
 // An enumeration walks the tree of scripts depth first, and runs each.
@@ -57,11 +65,15 @@ type enumeration struct {
 // extend runs all scripts of the given length that begin with e.script and then one of steps. named
 // is the highest name in e.script.
 func (e *enumeration) extend(steps []script.Step, named script.Name, length int) {
-	if e.config.Spawn != nil && e.delegate(Branch{Next: steps, Alphabet: e.alphabet, Named: named, Length: length}) {
+	if e.config.Spawn != nil && e.config.Interleave == nil && e.delegate(Branch{Next: steps, Alphabet: e.alphabet, Named: named, Length: length}) {
 		return
 	}
 	last := len(e.script.Steps) == length-1
-	for step := range generate.WithNames(steps, named) {
+	next := generate.WithNames(steps, named)
+	if e.config.Interleave != nil {
+		next = generate.InGoroutines(next, e.script.Steps, last)
+	}
+	for step := range next {
 		e.script.Steps = append(e.script.Steps, step)
 		if e.try(last) && !last {
 			e.extend(e.alphabet, max(named, step.Name), length)
@@ -75,8 +87,15 @@ func (e *enumeration) extend(steps []script.Step, named script.Name, length int)
 // try runs e.script, and reports whether its last step did anything: if not, its extensions are
 // all shorter scripts. It counts only if it has the full length.
 func (e *enumeration) try(full bool) bool {
-	r := e.execute(Job{Script: e.script})
+	job := Job{Script: e.script}
+	if e.config.Interleave != nil {
+		job.Schedules = &Schedules{Bounded: math.MaxInt64, Preemptions: e.config.Preemptions, Stop: max(e.timeLeft(), 1), Enumerates: true}
+	}
+	r := e.execute(job)
 	whole := r.Given == len(e.script.Steps)
+	if job.Schedules != nil && whole && r.Violation == nil && !r.Scheduling.Complete {
+		e.completedAtMost(len(e.script.Steps) - 1)
+	}
 	if r.Violation != nil || whole && full {
 		e.count(&r)
 	}

@@ -13,6 +13,9 @@ import (
 type InProcess struct {
 	runner *run.Runner
 	swarm  generate.Swarm // kept from job to job for its buffers
+
+	corpus     generate.Corpus // of the batches under a scheduler
+	goroutines int             // that there were before the first job under a scheduler
 }
 
 // NewInProcess checks a target's description and a configuration, and returns their executor.
@@ -47,8 +50,10 @@ func (x *InProcess) CloseFailed() bool { return x.runner.CloseFailed() }
 
 // Do is Execute, but leaves an instance that has failed open until CloseFailed.
 func (x *InProcess) Do(ctx context.Context, job Job) (run.Result, error) {
-	o := run.Options{Explain: job.Explain, FindStale: job.FindStale, Timeout: job.Timeout, LongStep: job.LongStep, MaxSteps: job.MaxSteps, Restartable: job.Batch == nil}
+	o := run.Options{Explain: job.Explain, FindStale: job.FindStale, RealClock: job.RealClock, Timeout: job.Timeout, LongStep: job.LongStep, MaxSteps: job.MaxSteps, Restartable: job.Batch == nil}
 	switch {
+	case job.Schedules != nil:
+		return x.doScheduled(ctx, job, o)
 	case job.Branch != nil:
 		return x.doBranch(ctx, job)
 	case job.Batch != nil:

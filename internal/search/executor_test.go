@@ -126,6 +126,7 @@ func TestPlayCanForgetItsSteps(t *testing.T) {
 type toyJournal struct{ steps []script.Step }
 
 func (j *toyJournal) Open(script.Params, *run.Tally)    { j.steps = j.steps[:0] }
+func (*toyJournal) Switch(script.Switch)                {}
 func (j *toyJournal) Step(i int, s script.Step, _ bool) { j.steps = append(j.steps[:i], s) }
 
 func TestTheJournalHasEachStepBeforeItIsMade(t *testing.T) {

@@ -28,6 +28,8 @@ type Failure struct {
 	// SharedState is set if the target keeps state from one instance to the next, so that the script
 	// may not fail in a new process.
 	SharedState bool
+	// ScheduleMoved is set if a saved script passed under its own schedule, and this is another.
+	ScheduleMoved bool
 }
 
 func newFailure(r *run.Result) *Failure {
@@ -36,7 +38,9 @@ func newFailure(r *run.Result) *Failure {
 
 // WithCode sets the failure's Code, and returns the failure.
 func (f *Failure) WithCode(t machine.Target) *Failure {
-	f.Code = gocode.Of(t, f.Script, &f.Violation, &f.Picture)
+	if !f.Script.Interleaved() { // no plain Go could keep to a schedule
+		f.Code = gocode.Of(t, f.Script, &f.Violation, &f.Picture)
+	}
 	return f
 }
 

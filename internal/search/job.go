@@ -26,8 +26,10 @@ type Job struct {
 	Moves  []machine.Move // if there are any, in place of the script's steps
 	Branch *Branch        // if set, the scripts that go on from Script
 	Batch  *Batch         // if set, in place of all those
+	// Schedules, if set, puts the Script or the Batch under the controlled scheduler. That takes a twin.
+	Schedules *Schedules
 
-	Explain, FindStale, Fast bool // as in run.Options
+	Explain, FindStale, Fast, RealClock bool // as in run.Options
 	Limits
 }
 

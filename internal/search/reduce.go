@@ -13,8 +13,11 @@ import (
 )
 
 // Reduce shrinks a finding, records its picture, and measures how reliably its script fails. Even
-// with an error, there is a failure.
+// with an error, there is a failure, unless it was found under a scheduler.
 func Reduce(ctx context.Context, t machine.Target, c Config, found Finding) (*Failure, error) {
+	if c.Interleave != nil {
+		return reduceSchedule(ctx, t, c, found.Result)
+	}
 	f, err := reduceFinding(ctx, t, c, found)
 	return f.WithCode(t), err
 }

@@ -2,7 +2,8 @@
 //
 // Search hands jobs to executors, which run them in this process or in a child. Reduce takes what
 // is found: a reproducer decides whether a script still fails (reproduce.go), package shrink edits
-// the script, and a reducer shares the budget out between them (reduce*.go).
+// the script, and a reducer shares the budget out between them (reduce*.go). With Interleave the
+// executors are twins, and a job also says which schedules to run (interleave.go, schedules.go).
 package search
 
 import (
@@ -14,18 +15,22 @@ import (
 
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/run"
+	"github.com/allocheck/allocheck/internal/script"
 )
 
 // A Report is the result of a check.
 type Report struct {
-	Seed        uint64
-	Tally       run.Tally
-	Reach       run.Reach
-	Elapsed     time.Duration // of the search, without shrinking
-	Interrupted bool          // the context ended it
-	Enumerated  int           // every script up to this length was run
-	Stale       []string      // the steps of a replayed script that the target's description does not allow
-	Failure     *Failure
+	Seed           uint64
+	Tally          run.Tally
+	Reach          run.Reach
+	Elapsed        time.Duration // of the search, without shrinking
+	Interrupted    bool          // the context ended it
+	Enumerated     int           // every script up to this length was run
+	EnumeratedWith []int         // under a scheduler, that length with one preemption, with two and so on
+	LeastCapacity  uint64        // which those scripts have
+	Stale          []string      // the steps of a replayed script that the target's description does not allow
+	Instrumented   []string      // as in Interleave, if the scheduler was of use
+	Failure        *Failure
 }
 
 // Search looks for a failure in generated scripts, and shrinks the first that it finds.
@@ -37,15 +42,33 @@ func Search(ctx context.Context, t machine.Target, c Config) (Report, error) {
 	if c.Budget == 0 && c.MaxOps == 0 && c.Exhaustive == 0 {
 		c.Budget = DefaultBudget
 	}
-	// A child process may be slow to start, which is no part of the budget.
-	executors, err := c.executors(t, max(c.Parallel, 1))
-	if err != nil {
+	s := &search{target: t, spec: spec, config: c, report: Report{Seed: c.Seed, LeastCapacity: spec.Params[script.Capacity].Min}}
+	if c.Interleave != nil {
+		return s.interleave(ctx)
+	}
+	return s.run(ctx)
+}
+
+func (s *search) run(ctx context.Context) (Report, error) {
+	if err := s.runWorkers(ctx); err != nil {
 		return Report{}, err
 	}
-	s := &search{target: t, spec: spec, config: c, start: time.Now(), report: Report{Seed: c.Seed}}
+	return s.finish(ctx)
+}
+
+// runWorkers spends the budget. Its error is that of starting the executors.
+func (s *search) runWorkers(ctx context.Context) error {
+	// A child process may be slow to start, which is no part of the budget.
+	executors, err := s.config.executors(s.target, max(s.config.Parallel, 1))
+	if err != nil {
+		return err
+	}
+	s.start = time.Now()
 	work := s.sample
-	if c.Exhaustive > 0 {
-		work, s.report.Enumerated = s.enumerate, c.Exhaustive
+	if s.config.Exhaustive > 0 {
+		work, s.report.Enumerated = s.enumerate, s.config.Exhaustive
+	} else if s.config.Interleave != nil {
+		work = s.sampleSchedules
 	}
 	searching, stop := context.WithCancel(ctx)
 	defer stop()
@@ -58,7 +81,8 @@ func Search(ctx context.Context, t machine.Target, c Config) (Report, error) {
 		})
 	}
 	group.Wait()
-	return s.finish(ctx)
+	s.report.Elapsed += time.Since(s.start)
+	return nil
 }
 
 type search struct {
@@ -107,9 +131,13 @@ func (s *search) timeLeft() time.Duration {
 
 func (s *search) finish(ctx context.Context) (Report, error) {
 	r := s.report
-	r.Elapsed, r.Reach, r.Interrupted = time.Since(s.start), r.Tally.Reach(&s.spec, s.labels...), ctx.Err() != nil
+	r.Reach, r.Interrupted = r.Tally.Reach(&s.spec, s.labels...), ctx.Err() != nil
 	if s.config.Exhaustive > r.Enumerated && s.found == nil {
-		r.Reach.Unexercised = append(r.Reach.Unexercised, fmt.Sprintf("Exhaustive: not every script of %d steps was run", r.Enumerated+1))
+		gap := fmt.Sprintf("Exhaustive: not every script of %d steps was run", r.Enumerated+1)
+		if r.EnumeratedWith != nil {
+			gap = fmt.Sprintf("Exhaustive: not every script of length %d was run with the most preemptions, %d", r.Enumerated+1, len(r.EnumeratedWith))
+		}
+		r.Reach.Unexercised = append(r.Reach.Unexercised, gap)
 	}
 	var err error
 	switch {

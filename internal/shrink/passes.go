@@ -21,12 +21,13 @@ var (
 	LowerColumns     = Pass{Name: "lower columns", run: (*Shrinker).lowerColumns}
 	SimplifyOps      = Pass{Name: "simplify ops", run: (*Shrinker).simplifyOps}
 	MergePairs       = Pass{Name: "merge pairs", run: (*Shrinker).mergePairs}
+	LeaveGroups      = Pass{Name: "leave groups", run: (*Shrinker).leaveGroups}
 	DropWithCapacity = Pass{Name: "drop with capacity", run: (*Shrinker).dropWithCapacity}
 )
 
 // stages are the passes of Minimise, the cheap ones first.
 var stages = [][]Pass{
-	{DropPeriodic, DropStretches, DropOps, DropNames, LowerTogether},
+	{DropPeriodic, DropStretches, DropOps, DropNames, LeaveGroups, LowerTogether},
 	{LowerOffsets, NarrowRanges, LowerColumns, LowerEach, SimplifyOps},
 	{MergePairs, DropWithCapacity},
 }

@@ -120,7 +120,7 @@ func fingerprint(c script.Script) uint64 {
 		if step.Op.Role() == script.Uses && step.Name == 0 {
 			continue
 		}
-		add(uint64(step.Op)<<32 | uint64(step.Name))
+		add(uint64(step.Goroutine)<<40 | uint64(step.Op)<<32 | uint64(step.Name))
 		add(step.Args[:step.Op.NumArgs()]...)
 		for _, letter := range []byte(step.Label) {
 			add(uint64(letter))
@@ -129,7 +129,7 @@ func fingerprint(c script.Script) uint64 {
 	return sum
 }
 
-// Compare orders cases by how easy they are to read: fewer steps, plainer steps, a smaller
+// Compare orders cases by how easy they are to read: fewer steps, fewer that overlap, plainer steps, a smaller
 // instance, smaller numbers.
 func Compare(a, b Case) int {
 	x, y := a.Script, b.Script
@@ -137,6 +137,7 @@ func Compare(a, b Case) int {
 		return c
 	}
 	return cmp.Or(
+		cmp.Compare(countOverlapping(x), countOverlapping(y)),
 		cmp.Compare(countArgs(x), countArgs(y)),
 		slices.Compare(x.Params[:], y.Params[:]),
 		cmp.Compare(countElaborate(x), countElaborate(y)),

@@ -81,6 +81,11 @@ func TestEachPass(t *testing.T) {
 			return s.Steps[1].Op != queuedef.Cancel
 		}},
 		{MergePairs, least + "a = alloc 8; b = alloc 8", least + "a = alloc 16", asks(16)},
+		{LeaveGroups, least + "1: try-push; 1: try-pop; 3: try-pop", least + "try-push; 1: try-pop; 2: try-pop", func(s script.Script) bool {
+			first, second := s.Steps[1], s.Steps[2]
+			return s.Steps[0].Op == queuedef.TryPush && first.Goroutine != 0 && second.Goroutine > first.Goroutine
+		}},
+		{LeaveGroups, least + "1: try-push; 2: try-pop", least + "try-push; try-pop", func(s script.Script) bool { return len(s.Steps) == 2 }},
 		{DropWithCapacity, "capacity 320; a = alloc 64; b = alloc 256", least + "b = alloc 256", func(s script.Script) bool {
 			return asked(s) == s.Params[script.Capacity]
 		}},

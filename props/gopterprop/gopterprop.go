@@ -33,7 +33,7 @@ const instancesPerCase = 12
 // function that called Property, and is replayed first from then on.
 //
 // gopter's parameters choose the seed and the number of cases, so the options Seed, Budget and
-// Parallel have no effect. MaxOps limits the steps of one case. Isolate, Exhaustive and Trace are
+// Parallel have no effect. MaxOps limits the steps of one case. Isolate, Interleave, Exhaustive and Trace are
 // errors.
 func Property(target props.Target, opts ...props.Option) gopter.Prop {
 	checker, err := bridge.NewChecker(handle.Target(target).Unwrap(), opts, search.Config{})

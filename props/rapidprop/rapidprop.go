@@ -30,7 +30,7 @@ const mostInstances = 48
 // and replayed first from then on. rapid shrinks its own draws as well, and logs them.
 //
 // rapid's settings choose the seed and the number of cases, so the options Seed, Budget and Parallel
-// have no effect. MaxOps limits the steps of one case. Isolate, Exhaustive and Trace are errors.
+// have no effect. MaxOps limits the steps of one case. Isolate, Interleave, Exhaustive and Trace are errors.
 func Property(target props.Target, opts ...props.Option) func(*rapid.T) {
 	var (
 		mu    sync.Mutex // one instance is open at a time, however many tests share the property

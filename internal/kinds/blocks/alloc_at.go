@@ -89,7 +89,7 @@ func (m *blockMachine) judgeNamedRefusal(size, start uint64, err error) *machine
 func (m *blockMachine) aimOffset(size, n uint64) uint64 {
 	r := rng.New(n, m.hints.numRemembered)
 	// Where there is no region, the capacity stands for it: a bitmap that grows could not reach far.
-	end, need, unit := m.capacity, m.p.need(size), m.p.grid()
+	end, need, unit := m.capacity, m.p.need(max(size, 1)), m.p.grid()
 	near := head
 	if len(m.live) > 0 {
 		if s := m.anyLive(r.Uint64()); m.blocks[s].length > 0 {

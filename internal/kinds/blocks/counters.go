@@ -41,6 +41,8 @@ func (p *Promises) counters() []machine.Counter {
 		}
 		return machine.Counter{Name: name, Never: string(promise) + ": " + never, Promise: promise}
 	}
+	parallel := promised("races on several cores", blockdef.PromiseConcurrent, p.Concurrent, "no calls overlapped on two cores")
+	parallel.RunsFree = true
 	return []machine.Counter{
 		counterGranted:      {Name: "blocks granted"},
 		counterLive:         {Name: "most live blocks", Peak: true},
@@ -58,7 +60,7 @@ func (p *Promises) counters() []machine.Counter {
 		counterRefreed:      promised("bad frees rejected", blockdef.PromiseRejectsBadFree, p.RejectsBadFree, "no block was freed twice"),
 		counterRaced:        {Name: "concurrent calls"},
 		counterTooBig:       {Name: "requests past the limits, not made"},
-		counterParallel:     promised("races on several cores", blockdef.PromiseConcurrent, p.Concurrent, "no calls overlapped on two cores"),
+		counterParallel:     parallel,
 		counterSharedEmpty:  {Name: "empty blocks that shared an address"},
 		counterFullError:    promised("errors judged", blockdef.PromiseFull, p.Full != nil, "nothing that could have fitted was refused"),
 		counterNamedGranted: {Name: "named ranges granted", Never: "AllocAt: no range was granted", Needs: []script.Op{blockdef.AllocAt}},

@@ -58,6 +58,9 @@ type state struct {
 
 func (m *blockMachine) begin(env *machine.Env, in instance, capacity uint64) {
 	m.state = state{instance: in, env: env, capacity: capacity}
+	if env.Scheduler != nil {
+		m.footprint = nil // a leak takes thousands of calls to show, and each schedule would repeat them
+	}
 	if in.region {
 		m.capacity = in.size
 	}

@@ -35,9 +35,12 @@ func aimRace(kind script.ArgKind, c machine.Choice) uint64 {
 	return c.N
 }
 
-// canRace reports whether the target can be raced. A race makes blocks in no known order, so a target
-// that frees in a fixed order needs a Reset to be rid of them.
-func (m *blockMachine) canRace() bool {
+// canRace reports whether the target has the step race, which a scheduler could not control.
+func (m *blockMachine) canRace() bool { return m.mayOverlap() && m.env.Scheduler == nil }
+
+// mayOverlap reports whether calls may. They make blocks in no known order, so a target that frees in a
+// fixed order needs a Reset to be rid of them.
+func (m *blockMachine) mayOverlap() bool {
 	return m.p.Concurrent && (m.p.FreeOrder == AnyOrder || m.reset != nil || !m.canFree)
 }
 

@@ -43,8 +43,14 @@ func (m *blockMachine) admit(s slot, from *place) *machine.Violation {
 	m.addLive(s)
 	m.hints.touched = s
 	m.hints.remember(b.size)
+	return m.judgeAndFill(s, from, true)
+}
+
+// judgeAndFill is for a block whose contents are not known. fresh says that it is new.
+func (m *blockMachine) judgeAndFill(s slot, from *place, fresh bool) *machine.Violation {
+	b := &m.blocks[s]
 	bytes, v := m.judgeAndPlace(s, b.align, from)
-	if v == nil && m.p.Zeroed && len(bytes) > 0 {
+	if v == nil && fresh && m.p.Zeroed && len(bytes) > 0 {
 		v = m.checkZeroed(s, bytes[:b.size])
 	}
 	if v == nil {
@@ -73,10 +79,15 @@ func (m *blockMachine) realloc(s slot, size, newAlign uint64) (machine.Outcome, 
 	}
 	m.recovery.blocksChanged()
 	m.unplace(s)
+	return machine.Done, m.judgeRealloc(s, &old, &was, size, newAlign)
+}
+
+// judgeRealloc judges and places a block that has been given a new size. old and was are what it has been.
+func (m *blockMachine) judgeRealloc(s slot, old *block, was *place, size, newAlign uint64) *machine.Violation {
 	if !m.canFree {
 		m.leaked += old.size
 	}
-	b, align, from := &m.blocks[s], uint64(0), &was
+	b, align, from := &m.blocks[s], uint64(0), was
 	if b.size, b.align = size, cmp.Or(newAlign, b.align); size == 0 {
 		b.align = 0
 	}
@@ -91,18 +102,18 @@ func (m *blockMachine) realloc(s slot, size, newAlign uint64) (machine.Outcome, 
 		if newAlign != 0 && v.Promise == blockdef.PromiseReallocKeepsAlign {
 			v.Promise, v.Advice = "", "" // the call itself asked for that alignment
 		}
-		return machine.Done, v
+		return v
 	}
 	if old.length > 0 && b.length > 0 && m.layout.places[s].start != was.start {
 		m.countMove(align > 1 && newAlign == 0)
 	}
 	if kept := min(old.size, size); kept > 0 && m.contents {
-		if v := m.verify(s, bytes[:kept], &old, "realloc did not keep"); v != nil {
-			return machine.Done, v.ShownBy("%s && !bytes.HasPrefix(%s, %s[:%d])", m.grantedCode(b.name), m.target.bytesCode(b.name), copyVar(b.name), kept)
+		if v := m.verify(s, bytes[:kept], old, "realloc did not keep"); v != nil {
+			return v.ShownBy("%s && !bytes.HasPrefix(%s, %s[:%d])", m.grantedCode(b.name), m.target.bytesCode(b.name), copyVar(b.name), kept)
 		}
 	}
 	m.fillBlock(s, bytes)
-	return machine.Done, nil
+	return nil
 }
 
 // adviseIfEmpty points out that the call that went wrong was on a block of no bytes.

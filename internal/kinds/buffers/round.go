@@ -32,6 +32,8 @@ type round struct {
 	short   bool // its history is short enough for porcupine
 	drops   bool // it may overwrite, so the reader does not know where it is
 
+	before []byte // for a group, the bytes that it starts with, which stand for a preload
+
 	alone, writer, reader *waiting.Lane[raceCall]
 	scratches             [2]scratch
 	want                  []byte // the reader's, for the bytes that are due
@@ -110,6 +112,15 @@ func (r *round) run(write, read func()) *machine.Violation {
 		r.reader.Start(read)
 		v = r.await()
 	}
+	if v = r.judge(v); v != nil {
+		return v
+	}
+	return m.reopen()
+}
+
+// judge follows the lanes, which have ended with v. It checks their history, and drains the buffer.
+func (r *round) judge(v *machine.Violation) *machine.Violation {
+	m := r.m
 	if v == nil && r.short && !r.drops {
 		v = r.checkHistory()
 	}
@@ -127,9 +138,9 @@ func (r *round) run(write, read func()) *machine.Violation {
 		})
 		return v
 	}
-	m.env.Count(counterWritten, int(r.written.Load()))
-	m.env.Count(counterRaced, int(r.written.Load()))
-	return m.reopen()
+	m.env.Count(counterWritten, int(r.written.Load())-len(r.before))
+	m.env.Count(counterRaced, int(r.written.Load())-len(r.before))
+	return nil
 }
 
 // reopen puts a fresh instance in the place of one that a round has closed.
@@ -169,6 +180,9 @@ func (r *round) do(l *waiting.Lane[raceCall], op script.Op, size int) int {
 	l.Pause()
 	l.Begin(&logged)
 	r.buffer.perform(&c, &r.scratches[side])
+	if op == bufferdef.ReadFrom && r.closeCalled.Load() && c.count >= 0 && c.count < int64(c.moved()) {
+		c.source.gave = int(c.count) // it has read what it could no longer keep
+	}
 	logged.moved, logged.err = c.consumed(), c.err
 	l.End(&logged)
 	title := func() string { return logged.spell(false) }
@@ -176,7 +190,7 @@ func (r *round) do(l *waiting.Lane[raceCall], op script.Op, size int) int {
 		l.Fail(v)
 	}
 	// WriteByte and ReadByte may fail in place of waiting.
-	closing, mustMove := r.closeCalled.Load(), r.m.p.Blocks && op.NumArgs() > 0 || r.m.p.Overwrites && side == writer
+	closing, mustMove := r.closeCalled.Load(), !l.Delayed && (r.m.p.Blocks && op.NumArgs() > 0 || r.m.p.Overwrites && side == writer)
 	switch {
 	case side == writer && c.moved() < c.size && mustMove && !closing && !r.m.mayBeTooLong(&c):
 		l.Fail(queuedef.RuleFull.Broke("%s stopped short", logged.spell(true)))
@@ -187,12 +201,19 @@ func (r *round) do(l *waiting.Lane[raceCall], op script.Op, size int) int {
 	case side == reader && r.drops:
 		r.got = append(r.got, c.got...)
 	case side == reader:
-		if v := c.judgeBytes(0, fill(sized(&r.want, len(c.got)), r.from+at), title); v != nil {
+		if v := c.judgeBytes(0, r.stream(at, len(c.got)), title); v != nil {
 			l.Fail(v)
 		}
 	}
 	total.Add(int64(c.consumed()))
 	return c.consumed()
+}
+
+// stream returns n of the round's bytes, from a position on.
+func (r *round) stream(at, n int) []byte {
+	want := fill(sized(&r.want, n), r.from+at)
+	copy(want, r.before[min(at, len(r.before)):])
+	return want
 }
 
 // fill writes the preload.
@@ -234,7 +255,7 @@ func (r *round) drain() {
 // checkOverwritten checks all that was read in a round that drops: it is some of the stream, in order, and
 // ends with the bytes that nothing came to overwrite.
 func (r *round) checkOverwritten() {
-	stream := fill(sized(&r.want, int(r.written.Load())), r.from)
+	stream := r.stream(0, int(r.written.Load()))
 	if newest := min(len(stream), r.m.holds); !bytes.HasSuffix(r.got, stream[len(stream)-newest:]) {
 		r.alone.Fail(blockdef.RuleContent.Broke("what was read does not end with the newest %s", bytesOf(newest)).Under("Overwrites"))
 	}

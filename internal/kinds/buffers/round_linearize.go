@@ -28,7 +28,7 @@ type event = waiting.Event[raceCall]
 func (r *round) checkHistory() *machine.Violation {
 	var parts []event
 	for _, e := range r.Events() {
-		if e.Lane != r.alone.ID {
+		if e.Lane != r.alone.ID || r.writer == nil { // in a group, that lane has made no preload
 			parts = r.m.p.appendParts(parts, e)
 		}
 	}
@@ -51,6 +51,7 @@ func (p *Promises) appendParts(parts []event, e event) []event {
 		}
 	}
 	switch {
+	case e.Delayed:
 	case c.moved == 0 && (c.op == bufferdef.Read || c.op == bufferdef.ReadByte):
 		add(findsEmpty, c.at)
 	case c.moved == c.size || !writes(c.op):

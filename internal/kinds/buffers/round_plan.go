@@ -194,6 +194,7 @@ func (r *round) close(l *waiting.Lane[raceCall]) {
 	l.Begin(&c)
 	v := action.Close(r.m.env, r.buffer.Close)
 	if l.End(&c); v != nil {
+		v.Excused = l.Delayed
 		panic(v)
 	}
 }

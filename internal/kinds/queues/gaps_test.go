@@ -88,6 +88,24 @@ func TestNarrowGaps(t *testing.T) {
 	}
 }
 
+//nightly:skip
+func TestNarrowGapsUnderAScheduler(t *testing.T) {
+	if !*narrow {
+		t.Skip("it needs -narrow")
+	}
+	for g := range gaps {
+		for seed := range uint64(20) {
+			t.Run(fmt.Sprint(g, " ", seed), func(t *testing.T) {
+				r, _ := kindtest.Interleave(t, g.target(func() {}), props.Seed(seed), props.MaxOps(500_000), props.ShrinkBudget(0))
+				if r.Failure == nil || !r.Failure.Script.Interleaved() {
+					t.Fatal("the scheduler did not find it")
+				}
+				t.Log("found after", r.Elapsed)
+			})
+		}
+	}
+}
+
 func TestWithoutAGapNothingIsFound(t *testing.T) {
 	kindtest.OnBothClocks(t, func(t *testing.T, virtual bool) {
 		if f := kindtest.Play(t, noGap.target(runtime.Gosched), virtual, 0, "capacity 1; close-race 2 64 1"); f != nil {

@@ -30,6 +30,8 @@ type round struct {
 	cancelsOthers bool        // workers cancel each other's calls
 	wakeupRace    *wakeupRace // nil in any other round
 
+	before []uint64 // for a group, the items that it starts with, which stand for a preload
+
 	preloading  bool   // the first phase is not over
 	blamedValue uint64 // the value that broke a rule, for the picture
 
@@ -49,7 +51,7 @@ func (r *round) run() *machine.Violation {
 	if r.closed = r.closeCalled.Load(); v == nil {
 		return nil
 	}
-	r.Round.Abort(func(c *call) bool { return r.blamedValue != 0 && c.value == r.blamedValue }, func() {
+	r.Round.Abort(r.blames, func() {
 		cancel()
 		for _, l := range r.Running {
 			if r.p.NoCancel {
@@ -60,6 +62,8 @@ func (r *round) run() *machine.Violation {
 	return v
 }
 
+func (r *round) blames(c *call) bool { return r.blamedValue != 0 && c.value == r.blamedValue }
+
 func (r *round) runPhases(ctx context.Context) *machine.Violation {
 	r.preloading = true
 	if v := r.runAlone(ctx, in, r.preload); v != nil {
@@ -69,6 +73,11 @@ func (r *round) runPhases(ctx context.Context) *machine.Violation {
 	if v := r.runWorkers(ctx); v != nil {
 		return v
 	}
+	return r.judge(ctx)
+}
+
+// judge drains the queue when the workers have left, and checks all that has come out.
+func (r *round) judge(ctx context.Context) *machine.Violation {
 	check := r.newDeliveryCheck()
 	if v := check.pops(r.workers); v != nil {
 		return v
@@ -80,8 +89,8 @@ func (r *round) runPhases(ctx context.Context) *machine.Violation {
 	if v := r.checkHistory(); v != nil {
 		return v
 	}
-	r.env.Count(counterPushed, r.successes(in))
-	r.env.Count(counterRaced, r.successes(in))
+	r.env.Count(counterPushed, r.successes(in)-len(r.before))
+	r.env.Count(counterRaced, r.successes(in)-len(r.before))
 	return r.validate()
 }
 
@@ -198,4 +207,9 @@ func (r *round) successes(s side) (n int) {
 func (r *round) itemsHeld() int { return r.successes(in) - r.successes(out) }
 
 // valueOf returns the value of a worker's nth push. deliveryCheck.find is its inverse.
-func (r *round) valueOf(id, nth int) uint64 { return r.firstValue + uint64(nth*len(r.workers)+id) }
+func (r *round) valueOf(id, nth int) uint64 {
+	if id == auxID && nth < len(r.before) {
+		return r.before[nth]
+	}
+	return r.firstValue + uint64(nth*len(r.workers)+id)
+}

@@ -21,22 +21,25 @@ const (
 // went in comes out once, and no consumer sees the items of one producer out of order.
 type deliveryCheck struct {
 	*round
-	newest []uint64 // by producer, the last of its values that has come out
+	newest []int // by producer, the last of its pushes that has come out
 }
 
 func (r *round) newDeliveryCheck() *deliveryCheck {
-	return &deliveryCheck{r, make([]uint64, len(r.workers))}
+	return &deliveryCheck{r, make([]int, len(r.workers))}
 }
 
-// find returns the id of the worker that pushed a value, and the state of that push, which is nil if the
-// value was never pushed.
-func (d *deliveryCheck) find(value uint64) (id int, _ *pushState) {
+// find returns the id of the worker that pushed a value, which of its pushes that was, and the state of that
+// push, which is nil if the value was never pushed.
+func (d *deliveryCheck) find(value uint64) (id, nth int, _ *pushState) {
+	if i := slices.Index(d.before, value); i >= 0 {
+		return auxID, i, &d.workers[auxID].pushes[i]
+	}
 	n := uint64(len(d.workers))
 	id, index := int((value-d.firstValue)%n), (value-d.firstValue)/n
-	if pushes := d.workers[id].pushes; value >= d.firstValue && index < uint64(len(pushes)) {
-		return id, &pushes[index]
+	if pushes := d.workers[id].pushes; index < uint64(len(pushes)) && d.valueOf(id, int(index)) == value {
+		return id, int(index), &pushes[index]
 	}
-	return id, nil
+	return id, 0, nil
 }
 
 // pops checks the values that some consumers got. They ran at the same time as each other, but after the
@@ -46,7 +49,7 @@ func (d *deliveryCheck) pops(consumers []*worker) *machine.Violation {
 	for _, w := range consumers {
 		last := slices.Clone(earlier)
 		for _, value := range w.got {
-			id, state := d.find(value)
+			id, nth, state := d.find(value)
 			d.blamedValue = value
 			switch {
 			case state == nil:
@@ -55,14 +58,14 @@ func (d *deliveryCheck) pops(consumers []*worker) *machine.Violation {
 				return queuedef.RulePhantom.Broke("goroutine %d popped %s, whose push had failed", w.ID, d.bits.spell(value))
 			case *state == popped:
 				return queuedef.RulePhantom.Broke("goroutine %d popped %s, which came out twice", w.ID, d.bits.spell(value))
-			case value < last[id]:
-				return queuedef.RuleOrder.Broke("goroutine %d pushed %s before %s, and they came out the other way round", id, d.bits.spell(value), d.bits.spell(last[id]))
+			case nth < last[id]:
+				return queuedef.RuleOrder.Broke("goroutine %d pushed %s before %s, and they came out the other way round", id, d.bits.spell(value), d.bits.spell(d.valueOf(id, last[id])))
 			case w.alone && *state == accepted && d.anySawClosed():
 				return queuedef.RuleClosed.Broke("Pop failed because of Close, and left %s, which was pushed before Close began", d.bits.spell(value)).Under("CloseDrains")
 			case w.alone && d.p.AtomicClose && d.anySawClosed():
 				return queuedef.RuleClosed.Broke("Pop failed because of Close, and left %s, whose push overlapped Close and succeeded", d.bits.spell(value)).Under("AtomicClose")
 			}
-			*state, last[id], d.newest[id] = popped, value, max(d.newest[id], value)
+			*state, last[id], d.newest[id] = popped, nth, max(d.newest[id], nth)
 		}
 	}
 	d.blamedValue = 0
@@ -92,6 +95,6 @@ func (d *deliveryCheck) leftovers(aux *worker) *machine.Violation {
 // skipValues keeps later pushes from the values that the round has used.
 func (r *round) skipValues() {
 	for _, w := range r.workers {
-		r.lastValue = max(r.lastValue, r.valueOf(0, len(w.pushes)))
+		r.lastValue = max(r.lastValue, r.firstValue+uint64(len(w.pushes)*len(r.workers)))
 	}
 }

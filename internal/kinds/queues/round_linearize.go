@@ -15,7 +15,7 @@ func (r *round) checkHistory() *machine.Violation {
 	if !r.short {
 		return nil
 	}
-	v, stuck := waiting.CheckHistory(&r.Round, r.informative(r.Events()), fifoModel(r.emptyModel()))
+	v, stuck := waiting.CheckHistory(&r.Round, r.informative(r.Events()), fifoModel(*r.model.Clone()))
 	if v != nil && !stuck.ok {
 		v.Advice = spuriousAdvice
 	}
@@ -30,7 +30,7 @@ func (r *round) informative(all []event) (kept []event) {
 	excuses := slices.DeleteFunc(slices.Clone(all), func(e event) bool { return e.Call.err == nil && !r.p.SpuriousFail })
 	for _, e := range all {
 		beforeClose := closeAt < 0 || e.End < all[closeAt].Start
-		if c := &e.Call; c.ok || !c.closes && c.err == nil && beforeClose && !slices.ContainsFunc(excuses, e.Overlaps) {
+		if c := &e.Call; c.ok || !c.closes && c.err == nil && !e.Delayed && beforeClose && !slices.ContainsFunc(excuses, e.Overlaps) {
 			kept = append(kept, e)
 		}
 	}
@@ -40,9 +40,9 @@ func (r *round) informative(all []event) (kept []event) {
 type fifo = *model.Queue[uint64]
 
 // fifoModel is model.Queue for porcupine.
-func fifoModel(empty model.Queue[uint64]) waiting.Model[fifo, call] {
+func fifoModel(first model.Queue[uint64]) waiting.Model[fifo, call] {
 	return waiting.Model[fifo, call]{
-		Init: &empty,
+		Init: &first,
 		Step: func(q fifo, c *call) (fifo, bool) {
 			if q = q.Clone(); c.side == in {
 				ok, _ := q.TryPush(c.value)

@@ -119,13 +119,15 @@ func (m *queueMachine) Due() *scriptedCall {
 	return nil
 }
 
+const noCancelAdvice = "If Push and Pop ignore their context, promise NoCancel."
+
 // Stuck returns the violation of a waiter that is due and does not return.
 func (m *queueMachine) Stuck(w *scriptedCall) *machine.Violation {
 	var v *machine.Violation
 	switch {
 	case w.Cancelled:
 		v = queuedef.RuleCancel.Broke("%s still waits after its context has ended", waiting.Title(w))
-		v.Advice = "If Push and Pop ignore their context, promise NoCancel."
+		v.Advice = noCancelAdvice
 	case m.closed:
 		v = queuedef.RuleWakeup.Broke("%s still waits after Close", waiting.Title(w)).Under("CloseDrains")
 	default:

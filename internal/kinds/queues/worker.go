@@ -84,6 +84,7 @@ func (w *worker) close() {
 	v := action.Close(r.env, r.queue.Close)
 	w.End(&c)
 	if r.closeReturned.Store(true); v != nil {
+		v.Excused = w.Delayed
 		panic(v)
 	}
 }

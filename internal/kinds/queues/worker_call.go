@@ -38,7 +38,7 @@ func (w *worker) attempt(ctx context.Context, s side, blocking bool) bool {
 	switch {
 	case c.ok && s == in && wasClosed:
 		w.Fail(queuedef.RuleClosed.Broke("%s succeeded after Close", c.Request()).Under("CloseDrains"))
-	case c.ok, blocking && ctx.Err() != nil: // deliveryCheck will judge the item, if there is one
+	case c.ok, blocking && ctx.Err() != nil, w.Delayed: // deliveryCheck will judge the item, if there is one
 	case closeCalled:
 		w.sawClosed = w.sawClosed || s == out && blocking
 	case c.err != nil:

@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	noCancelAdvice = "If Acquire ignores its context, promise NoCancel."
 	fairAdvice     = "If waiters are served in order, so that one may wait behind another, promise Fair."
 	spuriousAdvice = "If TryAcquire may fail just because it overlaps another call, promise SpuriousFail."
 )
@@ -60,7 +61,7 @@ func (m *semaphoreMachine) Due() *scriptedCall {
 func (m *semaphoreMachine) Stuck(w *scriptedCall) *machine.Violation {
 	if w.Cancelled {
 		v := queuedef.RuleCancel.Broke("%s still waits after its context has ended", waiting.Title(w))
-		v.Advice = "If Acquire ignores its context, promise NoCancel."
+		v.Advice = noCancelAdvice
 		return v
 	}
 	v := queuedef.RuleWakeup.Broke("%s still waits, and %s", waiting.Title(w), m.describeFree(m.freeNow()))

@@ -127,7 +127,7 @@ func (r *round) do(ctx context.Context, l *waiting.Lane[call], how method, n int
 	c := call{method: how, n: n}
 	l.Begin(&c)
 	r.m.semaphore.perform(ctx, &c)
-	if l.End(&c); c.err != nil && ctx.Err() == nil {
+	if l.End(&c); c.err != nil && ctx.Err() == nil && !l.Delayed {
 		l.Fail(queuedef.RuleError.Broke("%s failed while its context was live: %v", c.Request(), c.err))
 	}
 	return c.ok

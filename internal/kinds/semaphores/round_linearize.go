@@ -39,7 +39,7 @@ func (p *Promises) informative(all []event) (kept []event) {
 		return e.Call.err == nil && !p.SpuriousFail && (!p.Fair || e.Call.method != acquire)
 	})
 	for _, e := range all {
-		if e.Call.ok || e.Call.err == nil && !slices.ContainsFunc(excuses, e.Overlaps) {
+		if e.Call.ok || e.Call.err == nil && !e.Delayed && !slices.ContainsFunc(excuses, e.Overlaps) {
 			kept = append(kept, e)
 		}
 	}

@@ -6,19 +6,10 @@ import (
 	"github.com/allocheck/allocheck/internal/machine"
 )
 
-// An awaitResult is how a wait for a goroutine came out.
-type awaitResult uint8
-
-const (
-	arrived  awaitResult = iota
-	sleeping             // it is blocked
-	spinning             // it keeps running
-)
-
 // classify returns the violation of a call that never came back. One that spins is reported as a hang,
-// which tells the shrinker that each try may leave a core busy for good.
-func (e awaitResult) classify(v *machine.Violation) *machine.Violation {
-	if e == spinning {
+// which tells the shrinker that each try may leave a core busy for good. A scheduler can end it.
+func (c *Clock) classify(e machine.WaitEnd, v *machine.Violation) *machine.Violation {
+	if e == machine.Spinning && c.Env.Scheduler == nil {
 		v.Rule = machine.RuleHang
 	}
 	return v
@@ -35,7 +26,7 @@ const LeastHangTime = time.Second
 // Shrinking could not afford that timeout for each try. So once a waiter has slept through it, which shows
 // that the target is at fault, it is enough to see every goroutine asleep twice in a row. For a Passive
 // target that is enough from the start.
-func await[T any](clock *Clock, c <-chan T, progress func() int64) (T, awaitResult) {
+func await[T any](clock *Clock, c <-chan T, progress func() int64) (T, machine.WaitEnd) {
 	timeout := clock.Env.Timeout
 	trustSleep := clock.Patience.Passive || int64(timeout) <= clock.Patience.timeoutSleptThrough.Load()
 	var (
@@ -44,6 +35,12 @@ func await[T any](clock *Clock, c <-chan T, progress func() int64) (T, awaitResu
 		timesAsleep  int
 		none         T
 	)
+	if s := clock.Env.Scheduler; s != nil {
+		if end := s.Await(func() bool { return len(c) > 0 }); end != machine.Arrived {
+			return none, end
+		}
+		return <-c, machine.Arrived
+	}
 	for {
 		tick := min(time.Millisecond+waited/4, timeout/20+1)
 		if clock.bubble != nil {
@@ -51,7 +48,7 @@ func await[T any](clock *Clock, c <-chan T, progress func() int64) (T, awaitResu
 		}
 		select {
 		case v := <-c:
-			return v, arrived
+			return v, machine.Arrived
 		case <-time.After(tick):
 		}
 		clock.Env.Heartbeat()
@@ -70,9 +67,9 @@ func await[T any](clock *Clock, c <-chan T, progress func() int64) (T, awaitResu
 			if clock.bubble == nil && !trustSleep {
 				clock.Patience.timeoutSleptThrough.Store(int64(timeout))
 			}
-			return none, sleeping
+			return none, machine.Sleeping
 		case timesAsleep == 0 && waited >= max(timeout, LeastHangTime):
-			return none, spinning
+			return none, machine.Spinning
 		}
 	}
 }

@@ -125,10 +125,10 @@ func (s *Calls[C]) Start(c C, waits bool, perform func(context.Context)) {
 	}
 	s.begin(c, waits)
 	s.Waiting = append(s.Waiting, c)
-	go func() {
+	s.clock.start(machine.NoGoroutine, func() {
 		defer func() { returned <- c }()
-		run.Catch(&w.violation, true, func() { perform(ctx) })
-	}()
+		run.Catch(&w.violation, true, func() { s.clock.told(w.Name, c.Request, c.String, func() { perform(ctx) }) })
+	})
 }
 
 // Cancel ends the context of the waiter that has a name.
@@ -165,9 +165,9 @@ func (s *Calls[C]) collect() *machine.Violation {
 	for len(s.Waiting) > 0 {
 		var c C
 		if due := s.judge.Due(); due != none {
-			var end awaitResult
-			if c, end = await(s.clock, s.returned, nil); end != arrived {
-				return s.Blame(due, end.classify(s.judge.Stuck(due))).ShownBy(stillWaiting, len(s.Waiting))
+			var end machine.WaitEnd
+			if c, end = await(s.clock, s.returned, nil); end != machine.Arrived {
+				return s.Blame(due, s.clock.classify(end, s.judge.Stuck(due))).ShownBy(stillWaiting, len(s.Waiting))
 			}
 		} else {
 			s.clock.letWaitersPark()

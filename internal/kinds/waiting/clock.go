@@ -21,7 +21,7 @@ type Patience struct {
 	timeoutSleptThrough atomic.Int64
 }
 
-// A Clock makes the steps of one instance, on virtual time or on real time.
+// A Clock makes the steps of one instance, on virtual time, on real time or under a scheduler.
 type Clock struct {
 	Env      *machine.Env
 	Patience *Patience
@@ -41,7 +41,7 @@ type Clock struct {
 // Open calls open, in a bubble if virtual is set and the runner offers one. It is for
 // machine.Target's Open, and so panics with a violation.
 func (c *Clock) Open(virtual bool, open func() error) (err error) {
-	if virtual && c.Env.Bubble != nil {
+	if virtual && c.Env.Bubble != nil && c.Env.Scheduler == nil {
 		c.bubble = newBubble(c.Env)
 	}
 	if v := c.Run(func() { err = open() }); v != nil {
@@ -63,6 +63,33 @@ func (c *Clock) Run(f func()) *machine.Violation {
 	return nil
 }
 
+// start runs f on a new goroutine, which has that number under a scheduler.
+func (c *Clock) start(number int, f func()) {
+	if c.Env.Scheduler != nil {
+		c.Env.Scheduler.Go(number, f)
+	} else {
+		go f()
+	}
+}
+
+// told makes a call, and tells the scheduler of it if there is one.
+func (c *Clock) told(name script.Name, request, result func() string, call func()) {
+	s := c.Env.Scheduler
+	if s == nil {
+		call()
+		return
+	}
+	spell := func(text func() string) string {
+		if c.Env.Picture == nil {
+			return ""
+		}
+		return If(name != 0, name.String()+" = ") + text()
+	}
+	s.Begin(spell(request))
+	call()
+	s.End(spell(result))
+}
+
 // End follows the last call of the instance.
 func (c *Clock) End() {
 	if c.bubble != nil {
@@ -75,6 +102,9 @@ func (c *Clock) Apply(s *script.Step) (machine.Outcome, *machine.Violation) {
 	c.Env.AddWork(workOfCall)
 	var extra time.Duration
 	if IsRace(s.Op) {
+		if c.Env.Scheduler != nil {
+			return machine.Skipped, nil
+		}
 		limit := timeLimit(s)
 		c.TimeUp.Store(false)
 		defer time.AfterFunc(limit, func() { c.TimeUp.Store(true) }).Stop()

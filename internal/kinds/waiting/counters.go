@@ -57,7 +57,7 @@ func Counters(own [OwnCounters]machine.Counter, c Claims) []machine.Counter {
 		counterWoken:        {Name: "waiters woken", Never: never(c.Wakes, "waking a waiter"), Needs: waits},
 		counterCancelled:    {Name: "waiters cancelled", Never: never(c.Cancels, "cancelling a waiter"), Needs: []script.Op{queuedef.Cancel}},
 		counterWokenByClose: {Name: "waiters woken by Close", Never: never(c.CloseWakes, "closing on a waiter"), Needs: waits},
-		counterParallel:     {Name: "races on several cores", Never: never(c.Overlaps, "no calls overlapped on two cores")},
+		counterParallel:     {Name: "races on several cores", Never: never(c.Overlaps, "no calls overlapped on two cores"), RunsFree: true},
 		counterClosedInRace: {Name: "races with Close", Never: never(c.CloseOverlaps, "no call overlapped Close"), Needs: []script.Op{queuedef.CloseRace}},
 		counterLinearized:   {Name: "histories shown linearizable"},
 		counterUnknown:      {Name: "histories left unknown (the check timed out)"},

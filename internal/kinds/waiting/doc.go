@@ -13,6 +13,9 @@
 // call the target at once (round.go). The step's seed decides who makes which calls, and the scheduler
 // decides the rest. The history of a short round is checked for linearizability (linearize.go).
 //
+// Under a controlled scheduler there are none of those steps. A round is then a group of the script's own
+// steps (group.go), and the scheduler says when its calls have all returned or blocked.
+//
 // # Clocks
 //
 // Where there is a *testing.T, an instance lives in a bubble of testing/synctest (bubble.go), in which

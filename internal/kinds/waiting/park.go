@@ -22,6 +22,8 @@ const (
 func (c *Clock) letWaitersPark() {
 	c.Env.AddWork(workOfParkWait)
 	switch c.parkWaits++; {
+	case c.Env.Scheduler != nil:
+		c.allParked = c.Env.Scheduler.Settle(func() bool { return false })
 	case c.bubble != nil:
 		synctest.Wait()
 	case c.mayWaitLong():
@@ -37,8 +39,8 @@ func (c *Clock) mayWaitLong() bool { return c.Env.Thorough && c.parkWaits <= num
 // under the race detector it is false: nothing tells the detector that a waiter has parked, so it
 // would blame a Len that rightly takes no lock.
 func (c *Clock) quiescent() bool {
-	if c.bubble != nil {
-		return true
+	if c.bubble != nil || c.Env.Scheduler != nil {
+		return c.bubble != nil || c.allParked
 	}
 	if !c.allParked && c.mayWaitLong() {
 		c.parkWaits++
@@ -51,8 +53,8 @@ func (c *Clock) quiescent() bool {
 // that rests on the order in which they came, and on the real clock is far slower than Settle.
 func (c *Clock) SurelyParked() bool {
 	const tries = 4
-	if c.bubble != nil {
-		return true
+	if c.bubble != nil || c.Env.Scheduler != nil {
+		return c.quiescent()
 	}
 	for range tries {
 		if c.Env.AddWork(workOfParkWait); descendantsAsleep() {

@@ -48,7 +48,11 @@ type Lane[C any] struct {
 	Rand rng.Rand
 	// SleepsEvery, for the interrupter, is how many calls it makes between sleeps, on average.
 	SleepsEvery int
+	// Delayed is set if a scheduler let time pass during its last call. A timeout may then be why that failed.
+	Delayed bool
 
+	step      int // in a group, 1 more than the index of the step that it is making
+	delays    int // the scheduler's, when its call began
 	round     *Round[C]
 	log       eventLog[C]
 	violation *machine.Violation
@@ -86,10 +90,15 @@ func (l *Lane[C]) Start(f func()) {
 	}
 	r.Running = append(r.Running, l)
 	exits := r.exits
-	go func() {
-		defer func() { exits <- l }()
+	r.Clock.start(l.ID, func() {
+		defer func() {
+			if l.violation != nil && r.Clock.Env.Scheduler != nil {
+				r.Failed.Store(true) // which ends the story here
+			}
+			exits <- l
+		}()
 		run.Catch(&l.violation, true, f)
-	}()
+	})
 }
 
 // AwaitStart holds the lane back until another can collide with it. The clock's Barrier must have been Reset.
@@ -133,15 +142,20 @@ func (l *Lane[C]) Fail(v *machine.Violation) {
 // what stuck returns for their IDs.
 func (r *Round[C]) AwaitExit(progress func() int64, stuck func(ids []int) *machine.Violation) *machine.Violation {
 	l, end := await(r.Clock, r.exits, progress)
-	if end == arrived {
-		r.Running = slices.DeleteFunc(r.Running, func(other *Lane[C]) bool { return other == l })
-		return l.violation
+	if end == machine.Arrived {
+		return r.left(l)
 	}
 	var ids []int
 	for _, l := range r.Running {
 		ids = append(ids, l.ID)
 	}
-	return end.classify(stuck(ids))
+	return r.Clock.classify(end, stuck(ids))
+}
+
+// left takes in a lane that has left, and returns the rule that it broke, if any.
+func (r *Round[C]) left(l *Lane[C]) *machine.Violation {
+	r.Running = slices.DeleteFunc(r.Running, func(other *Lane[C]) bool { return other == l })
+	return l.violation
 }
 
 // AwaitAll is AwaitExit until every lane has left.
@@ -158,7 +172,8 @@ func (r *Round[C]) AwaitAll(progress func() int64, stuck func(ids []int) *machin
 // fault if it is not nil, and gives the lanes a moment to leave after unblock.
 func (r *Round[C]) Abort(blamed func(*C) bool, unblock func()) {
 	r.Failed.Store(true)
-	r.draw(blamed)
-	unblock()
-	awaitBriefly(r.exits, len(r.Running))
+	if r.draw(blamed); r.Clock.Env.Scheduler == nil { // a scheduler ends them itself
+		unblock()
+		awaitBriefly(r.exits, len(r.Running))
+	}
 }

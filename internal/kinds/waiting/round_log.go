@@ -13,6 +13,7 @@ type Event[C any] struct {
 	Call       C
 	Lane       int   // its ID
 	Start, End int64 // End is -1 until it returns
+	Delayed    bool  // as in Lane
 	blamed     bool
 }
 
@@ -36,6 +37,9 @@ func (l *Lane[C]) Begin(c *C) {
 	if !l.round.Record {
 		return
 	}
+	if l.round.Clock.Env.Scheduler != nil {
+		l.tell(c, false)
+	}
 	e := Event[C]{Call: *c, Lane: l.ID, End: -1}
 	l.log.mu.Lock()
 	defer l.log.mu.Unlock()
@@ -48,11 +52,14 @@ func (l *Lane[C]) End(c *C) {
 	if !l.round.Record {
 		return
 	}
+	if l.round.Clock.Env.Scheduler != nil {
+		l.tell(c, true)
+	}
 	now := l.round.time.Add(2)
 	l.log.mu.Lock()
 	defer l.log.mu.Unlock()
 	e := &l.log.events[len(l.log.events)-1]
-	e.Call, e.End = *c, now
+	e.Call, e.End, e.Delayed = *c, now, l.Delayed
 }
 
 func (l *eventLog[C]) blameLast() {
@@ -86,7 +93,9 @@ func (r *Round[C]) draw(blamed func(*C) bool) {
 			Blamed: e.blamed || e.End < 0 || e.End == r.blamedEnd || blamed != nil && blamed(&e.Call),
 		})
 	}
-	picture.Note("")
+	if r.Clock.Env.Scheduler == nil {
+		picture.Note("")
+	}
 	picture.History(excerpt(calls))
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/search"
@@ -20,7 +21,7 @@ func TestInChromium(t *testing.T) {
 		run  func(*browser)
 	}{
 		{"steps", stepThrough}, {"addresses", keepAddresses}, {"outside", drawOutside}, {"many-blocks", drawManyBlocks}, {"history", stepHistory},
-		{"lanes", stepLanes}, {"plain", stepPlain}, {"targets", listTargets}, {"markup", keepMarkupText},
+		{"story", tellStory}, {"lanes", stepLanes}, {"plain", stepPlain}, {"targets", listTargets}, {"markup", keepMarkupText},
 		{"trace", exploreTrace}, {"scattered", keepTraceAddresses}, {"coarse", drawCoarse}, {"empty", drawEmptyTrace},
 		{"loaded", drawBeforeLoad},
 	} {
@@ -160,6 +161,22 @@ func stepHistory(b *browser) {
 		const [box, view] = [selector, ".lanes .scrolls"].map((s) => document.querySelector(s).getBoundingClientRect());
 		return view.left <= box.left && box.right <= view.right;
 	})`)
+}
+
+func tellStory(b *browser) {
+	f := &search.Failure{Violation: *commondef.RuleModel.Broke("1 was popped twice"), Script: parse(b.t, "schedule 4:2\n1: validate\n2: validate\n")}
+	f.Picture.Story = []machine.Moment{
+		{Goroutine: 1, Text: "Pop stops before", Place: machine.Place{File: "/src/ring.go", Line: 98, Source: markup}},
+		{Goroutine: machine.NoGoroutine, Text: "1ms passes"},
+		{Goroutine: 2, Text: "Pop -> 1"},
+		{Goroutine: 1, Text: "Pop -> 1"},
+	}
+	b.open(Run([]Target{failed("queue", f)}))
+	b.screenshot("story")
+	b.want(".lanes li", "the clock|goroutine 1|goroutine 2")
+	b.want(".call", "Pop stops before ring.go:98|1ms passes|Pop -> 1|Pop -> 1")
+	b.want(".status", "Call 1 of 4 goroutine 1: Pop stops before ring.go:98: "+markup)
+	b.holds(`document.querySelector(".story pre").textContent.includes("ring.go:98:  </title>") && document.images.length === 0`)
 }
 
 func stepLanes(b *browser) {

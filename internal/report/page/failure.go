@@ -56,6 +56,7 @@ type failureData struct {
 	Calls    []callData `json:"calls"`
 	AllCalls int        `json:"allCalls"`
 	CallStep int        `json:"callStep"`
+	Story    bool       `json:"story,omitempty"` // the calls are the moments of a schedule
 }
 
 type stepData struct {
@@ -81,18 +82,32 @@ type callData struct {
 	End       int    `json:"end"`   // -1 if it never returned
 	Text      string `json:"text"`
 	Blamed    bool   `json:"blamed,omitempty"`
+	Source    string `json:"source,omitempty"`
 }
 
 func newFailureData(f *search.Failure, caveats []string) *failureData {
 	p := &f.Picture
 	first := max(len(f.Script.Steps)-maxSteps, 0)
 	spans := spansSince(f, first)
-	return &failureData{
+	data := &failureData{
 		Rule: f.Rule, Message: f.Message, Caveats: caveats, Stack: f.Stack, Script: f.Script.String(),
 		Header: f.Script.Header(), First: first, Steps: stepsSince(f, first),
 		Offsets: p.Offsets, Base: p.Base, Size: p.Size, Spans: nearestSpans(spans), AllSpans: len(spans),
 		Calls: ranked(nearestCalls(p.Calls)), AllCalls: len(p.Calls), CallStep: p.CallStep,
 	}
+	if len(p.Story) > 0 {
+		data.Calls, data.AllCalls, data.Story = moments(p.Story), len(p.Story), true
+	}
+	return data
+}
+
+// moments draws a story as calls that follow one another. Those that end at a line of source stand out.
+func moments(story []machine.Moment) []callData {
+	data := make([]callData, len(story))
+	for i, m := range story {
+		data[i] = callData{Goroutine: m.Goroutine, Start: 2 * i, End: 2*i + 1, Text: m.String(), Blamed: m.Place.File != "", Source: m.Place.Source}
+	}
+	return data
 }
 
 func stepsSince(f *search.Failure, first int) []stepData {

@@ -55,7 +55,7 @@ func newBoard(o *options) (*board, error) {
 			b.rows = append(b.rows, row)
 		}
 	}
-	if len(b.rows) == 0 {
+	if !slices.ContainsFunc(defect.All(), func(d defect.Defect) bool { return pattern.MatchString("defect/" + d.Name) }) {
 		return nil, fmt.Errorf("no defect matches %q", o.defects)
 	}
 	return b, nil

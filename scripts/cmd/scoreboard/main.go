@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -26,7 +27,7 @@ const (
 
 var allEngines = []string{
 	engineDefault, engineRapid, engineGopter,
-	string(fuzzers.Native), string(fuzzers.GoFuzz), string(fuzzers.LibFuzzer), enginePlain,
+	string(fuzzers.Native), string(fuzzers.GoFuzz), string(fuzzers.LibFuzzer), enginePlain, engineInterleave,
 }
 
 type options struct {
@@ -57,11 +58,25 @@ func main() {
 	}
 }
 
-func printBoard(ctx context.Context, o *options) (err error) {
+func printBoard(ctx context.Context, o *options) error {
+	interleaves := slices.Contains(o.engines, engineInterleave)
+	o.engines = slices.DeleteFunc(slices.Clone(o.engines), func(engine string) bool { return engine == engineInterleave })
 	b, err := newBoard(o)
 	if err != nil {
 		return err
 	}
+	if len(o.engines) > 0 && len(b.rows) > 0 {
+		err = b.print(ctx)
+	}
+	if interleaves && err == nil && ctx.Err() == nil {
+		var table string
+		table, err = interleaveTable(ctx, o)
+		fmt.Print("\n", table)
+	}
+	return err
+}
+
+func (b *board) print(ctx context.Context) (err error) {
 	if b.scratch, err = os.MkdirTemp("", "scoreboard"); err != nil {
 		return err
 	}

@@ -13,6 +13,8 @@ class FailureView {
       html("div", { class: pictures.length > 0 ? "beside" : "" },
         pictures.length > 0 && html("div", { class: "pictures" }, pictures), this.scriptCard(id)),
       this.last >= 0 && this.controls(),
+      failure.story && html("details", { class: "card story", open: "" }, html("summary", {}, "What happened, in order"),
+        html("pre", { class: "scrolls" }, failure.calls.map((call) => `${laneName(call.lane).padEnd(13)}${call.text}${call.source ? `:  ${call.source}` : ""}`).join("\n"))),
       failure.replay && html("div", { class: "card replay" },
         html("p", {}, failure.replay.saved ? "To replay it:" : `To replay it, save the script as ${failure.replay.file}:`),
         html("pre", { class: "scrolls" }, failure.replay.command)),
@@ -27,7 +29,7 @@ class FailureView {
     this.rows = failure.steps.map((step, i) => html("li",
       { id: `${id}-step-${i}`, role: "option", class: `${step.blamed ? "blamed" : ""} ${i === this.last ? "last" : ""}`, onclick: () => this.goTo(i) },
       html("span", { class: "line" }, failure.first + i + 1), html("code", {}, step.text),
-      html("span", { class: "note" }, step.note, i === this.last && html("b", {}, "fails here"))));
+      html("span", { class: "note" }, step.note, i === this.last && !/^\d:/.test(step.text) && html("b", {}, "fails here"))));
     this.list = html("ol", { class: "steps", role: "listbox", tabindex: 0, "aria-label": "Steps" }, this.rows);
     const file = URL.createObjectURL(new Blob([failure.script], { type: "text/plain" }));
     return html("div", { class: "card script" },

@@ -16,6 +16,7 @@ function positions(calls) {
 }
 
 const callText = (call) => (call.end < 0 ? `${call.text} (never returned)` : call.text);
+const laneName = (lane) => (lane < 0 ? "the clock" : `goroutine ${lane}`);
 const textWidth = (call) => 18 + 7.3 * callText(call).length;
 
 class HistoryPicture {
@@ -26,9 +27,11 @@ class HistoryPicture {
     this.scroller = html("div", { class: "scrolls", onscroll: () => this.keepTextsVisible() });
     const shown = failure.allCalls > calls.length ? `${number(calls.length)} of ${number(failure.allCalls)} calls` : plural(calls.length, "call");
     this.node = html("figure", { class: "card picture history" },
-      html("div", { class: "lanes" }, html("ul", {}, this.lanes.map((lane) => html("li", {}, `goroutine ${lane}`))), this.scroller),
-      html("figcaption", {}, html("span", { class: "key block" }, "call"), blamed >= 0 && html("span", { class: "key blamed" }, "at fault"),
-        html("span", {}, `${shown} as of step ${number(failure.callStep + 1)}, in order of time; bars that overlap ran at once`)));
+      html("div", { class: "lanes" }, html("ul", {}, this.lanes.map((lane) => html("li", {}, laneName(lane)))), this.scroller),
+      html("figcaption", {}, html("span", { class: "key block" }, "call"),
+        blamed >= 0 && html("span", { class: "key blamed" }, failure.story ? "stops or waits" : "at fault"),
+        html("span", {}, failure.story ? "One goroutine ran at a time, in this order from the left"
+          : `${shown} as of step ${number(failure.callStep + 1)}, in order of time; bars that overlap ran at once`)));
     this.draw();
     onResize(this.scroller, () => {
       this.draw();
@@ -67,7 +70,7 @@ class HistoryPicture {
     fill(this.cursor, box, []);
     this.scroller.scrollLeft = box.x - Math.max((this.scroller.clientWidth - box.width) / 2, 12);
     this.keepTextsVisible();
-    this.onSelect(`Call ${number(this.index + 1)} of ${number(this.calls.length)}`, `goroutine ${call.lane}: ${callText(call)}`);
+    this.onSelect(`Call ${number(this.index + 1)} of ${number(this.calls.length)}`, `${laneName(call.lane)}: ${callText(call)}${call.source ? `: ${call.source}` : ""}`);
   }
 
   nextBlamed() {

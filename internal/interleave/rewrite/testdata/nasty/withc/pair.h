@@ -1,0 +1,3 @@
+#include <stdbool.h>
+#define SEVEN 7
+typedef struct { int a, b; bool ok; } pair;

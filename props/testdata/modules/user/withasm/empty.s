@@ -1,0 +1,1 @@
+// Empty, so that it suits every processor.

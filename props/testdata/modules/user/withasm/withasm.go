@@ -1,0 +1,2 @@
+// Package withasm has a file of assembly.
+package withasm
