@@ -211,7 +211,7 @@ func TestAGroupStartsFromItemsInAnyOrder(t *testing.T) {
 			},
 		}, nil
 	})
-	r, _ := kindtest.ReplayInterleaved(t, target, parse(t, "capacity 2; try-push; try-push; a = push; pop-and; try-push; b = pop; 1: try-push; 2: try-push"))
+	r, _ := kindtest.ReplayInterleaved(t, target, kindtest.Parse(t, "capacity 2; try-push; try-push; a = push; pop-and; try-push; b = pop; 1: try-push; 2: try-push"))
 	if r.Failure != nil {
 		t.Error(r.Failure)
 	}

@@ -25,15 +25,6 @@ func mustContain(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func parse(t *testing.T, steps string) script.Script {
-	t.Helper()
-	s, err := script.Parse("script", strings.NewReader("allocheck 1\n"+strings.ReplaceAll(steps, "; ", "\n")))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return s
-}
-
 const twoAcquires = "capacity 1; 1: a = try-acquire 1; 2: b = try-acquire 1"
 
 //nightly:skip
@@ -43,8 +34,8 @@ func TestARaceShrinksToAStoryAndReplays(t *testing.T) {
 	var saved script.Script
 	if ran {
 		f := mustFind(t, &r, props.RuleOverfull)
-		saved = parse(t, strings.TrimPrefix(report.Annotated(f), "allocheck 1\n"))
-		if want := parse(t, twoAcquires); len(saved.Schedule.Switches) != 1 || !want.Equal(script.Script{Params: saved.Params, Steps: saved.Steps}) {
+		saved = kindtest.Parse(t, strings.TrimPrefix(report.Annotated(f), "allocheck 1\n"))
+		if want := kindtest.Parse(t, twoAcquires); len(saved.Schedule.Switches) != 1 || !want.Equal(script.Script{Params: saved.Params, Steps: saved.Steps}) {
 			t.Errorf("it has shrunk to\n%v", saved)
 		}
 		mustContain(t, report.Story(f.Picture.Story), "goroutine 1  TryAcquire(1) stops before toys_test.go:", ":  c.mu.Lock()\ngoroutine 2  TryAcquire(1) -> ok\ngoroutine 1  TryAcquire(1) -> ok")
@@ -58,7 +49,7 @@ func TestARaceShrinksToAStoryAndReplays(t *testing.T) {
 //nightly:skip
 func TestAScheduleThatHasMovedIsSearchedAgain(t *testing.T) {
 	needTwin(t)
-	moved := parse(t, "schedule 900:2; "+twoAcquires)
+	moved := kindtest.Parse(t, "schedule 900:2; "+twoAcquires)
 	t.Run("bug", func(t *testing.T) {
 		r, _ := kindtest.ReplayInterleaved(t, racy, moved)
 		mustContain(t, report.Failure(mustFind(t, &r, props.RuleOverfull)), "The saved schedule no longer fits")
@@ -72,7 +63,7 @@ func TestAScheduleThatHasMovedIsSearchedAgain(t *testing.T) {
 
 //nightly:skip
 func TestWithoutTheSchedulerASavedScheduleIsCalledStale(t *testing.T) {
-	r, err := props.Replay(t.Context(), racy, parse(t, "schedule 1:2; "+twoAcquires).String())
+	r, err := props.Replay(t.Context(), racy, kindtest.Parse(t, "schedule 1:2; "+twoAcquires).String())
 	if err != nil || r.Failure != nil {
 		t.Fatal(r, err)
 	}
@@ -154,7 +145,7 @@ func TestARaceAfterALongSpinIsFound(t *testing.T) {
 			}
 		}
 	})
-	r, _ := kindtest.ReplayInterleaved(t, target, parse(t, "capacity 1; a = try-acquire 1; 1: b = acquire 1; 2: release a"))
+	r, _ := kindtest.ReplayInterleaved(t, target, kindtest.Parse(t, "capacity 1; a = try-acquire 1; 1: b = acquire 1; 2: release a"))
 	mustFind(t, &r, props.RuleWakeup)
 }
 

@@ -83,7 +83,7 @@ func TestATimeoutIsNoFailure(t *testing.T) {
 		}), "1: read 1; 1: read 1; 2: a = write 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, _ := kindtest.ReplayInterleaved(t, c.target, parse(t, c.steps))
+			r, _ := kindtest.ReplayInterleaved(t, c.target, kindtest.Parse(t, c.steps))
 			if r.Failure != nil || len(r.Stale) > 0 || r.Tally.Choices == 0 {
 				t.Errorf("%v after %d choices, and stale: %q", r.Failure, r.Tally.Choices, r.Stale)
 			}
@@ -104,6 +104,6 @@ func TestACallsOwnSleepExcusesNothing(t *testing.T) {
 			return c.take(n)
 		}
 	})
-	r, _ := kindtest.ReplayInterleaved(t, target, parse(t, "capacity 2; 1: a = try-acquire 1; 2: b = try-acquire 1"))
+	r, _ := kindtest.ReplayInterleaved(t, target, kindtest.Parse(t, "capacity 2; 1: a = try-acquire 1; 2: b = try-acquire 1"))
 	mustFind(t, &r, props.RuleLinearizable)
 }

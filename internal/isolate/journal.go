@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/allocheck/allocheck/internal/interleave/sched"
 	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
 )
@@ -34,7 +35,7 @@ type journalData struct {
 	first, count uint32 // the run is steps[first:count]
 	given        uint32 // how many of those came before the teardown
 	numSwitches  uint32
-	switches     [1 << 12]script.Switch
+	switches     [sched.MostChoices]script.Switch
 	text         [1 << 20]byte
 	steps        [maxSteps]entry
 }

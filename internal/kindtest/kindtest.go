@@ -13,14 +13,21 @@ import (
 	"github.com/allocheck/allocheck/props"
 )
 
-// Play runs steps, separated by "; ", on the virtual or the real clock, and returns their failure or nil.
-// A timeout of 0 is the default.
-func Play(t *testing.T, target props.Target, virtual bool, timeout time.Duration, steps string) *search.Failure {
+// Parse reads the lines of a script after its first, separated by "; ".
+func Parse(t *testing.T, steps string) script.Script {
 	t.Helper()
 	s, err := script.Parse("script", strings.NewReader("allocheck 1\n"+strings.ReplaceAll(steps, "; ", "\n")))
 	if err != nil {
 		t.Fatal(err)
 	}
+	return s
+}
+
+// Play runs steps, separated by "; ", on the virtual or the real clock, and returns their failure or nil.
+// A timeout of 0 is the default.
+func Play(t *testing.T, target props.Target, virtual bool, timeout time.Duration, steps string) *search.Failure {
+	t.Helper()
+	s := Parse(t, steps)
 	c := search.Config{StepTimeout: timeout}
 	if virtual {
 		c.Bubble = func(f func()) { synctest.Test(t, func(*testing.T) { f() }) }

@@ -107,6 +107,14 @@ func (v *Violation) Under(promise Promise) *Violation {
 	return v
 }
 
+// UnderUnlessAdvised is Under for a violation that has no more exact advice yet.
+func (v *Violation) UnderUnlessAdvised(promise Promise) *Violation {
+	if v.Advice != "" {
+		return v
+	}
+	return v.Under(promise)
+}
+
 // Blaming names the blocks at fault.
 func (v *Violation) Blaming(names ...script.Name) *Violation {
 	v.Names = names

@@ -13,19 +13,17 @@ import (
 // is waiting for. Unless the time is up, it returns "" while one of the run's is still at work.
 func whatEscapes(timeUp bool, timeout time.Duration) string {
 	var waits string
-	for goroutine := range allStacks() {
-		header, frames, _ := strings.Cut(goroutine, "\n")
-		_, state, _ := strings.Cut(header, "[")
+	for _, g := range Goroutines() {
 		switch {
-		case !strings.Contains(state, "synctest bubble") || strings.Contains(state, "(durable)"):
-		case strings.HasPrefix(state, "chan ") || strings.HasPrefix(state, "select"):
-			waits = TargetFrame(frames) + " waits on a channel from outside the run"
-		case strings.HasPrefix(state, "sync.") || strings.HasPrefix(state, "semacquire"):
-			waits = TargetFrame(frames) + " waits on a lock that is not instrumented"
+		case !g.HoldsUpBubble():
+		case g.WaitsOnChannel():
+			waits = TargetFrame(g.Frames) + " waits on a channel from outside the run"
+		case strings.HasPrefix(g.State, "sync.") || strings.HasPrefix(g.State, "semacquire"):
+			waits = TargetFrame(g.Frames) + " waits on a lock that is not instrumented"
 		case !timeUp:
 			return ""
 		default:
-			return fmt.Sprintf("%s ran or waited for %v without coming back to the scheduler", TargetFrame(frames), timeout)
+			return fmt.Sprintf("%s ran or waited for %v without coming back to the scheduler", TargetFrame(g.Frames), timeout)
 		}
 	}
 	if waits == "" && timeUp {

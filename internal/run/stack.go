@@ -2,7 +2,6 @@ package run
 
 import (
 	"fmt"
-	"iter"
 	"regexp"
 	"runtime"
 	"slices"
@@ -72,17 +71,14 @@ func goroutineID(goroutine string) (id int64) {
 	return id
 }
 
-func allStacks() iter.Seq[string] {
-	all := make([]byte, 4<<20)
-	return strings.SplitSeq(string(all[:runtime.Stack(all, true)]), "\n\n")
-}
-
 // stacksWithChildren returns the stack of a goroutine, after those of the goroutines that it has started:
 // where it waits for them, one of those is the one that is stuck.
 func stacksWithChildren(id int64) string {
+	all := make([]byte, 4<<20)
+	all = all[:runtime.Stack(all, true)]
 	var own string
 	var stacks []string
-	for goroutine := range allStacks() {
+	for goroutine := range strings.SplitSeq(string(all), "\n\n") {
 		switch {
 		case goroutineID(goroutine) == id:
 			own = TrimStack(goroutine)

@@ -134,7 +134,7 @@ func (s *search) describeInterleaving(r *Report, in *Interleave) {
 // sampleSchedules plays this worker's share of the small scripts.
 func (s *search) sampleSchedules(ctx context.Context, x Executor, worker, workers int) error {
 	const scriptsToGiveUp = 256 // without a choice
-	maxOps := (s.config.MaxOps + int64(workers-1-worker)) / int64(workers)
+	maxOps := s.opsFor(worker, workers)
 	var done run.Tally
 	for ctx.Err() == nil && (s.config.MaxOps == 0 || done.Ops < maxOps) && (done.Choices > 0 || done.Scripts < scriptsToGiveUp) {
 		left := s.timeLeft()

@@ -23,7 +23,7 @@ const (
 // sample plays this worker's share of the runs. Each run depends on the seed and its number alone. With
 // MaxOps they are played in order, and otherwise as the target's speed suggests.
 func (s *search) sample(ctx context.Context, x Executor, worker, workers int) error {
-	maxOps := (s.config.MaxOps + int64(workers-1-worker)) / int64(workers)
+	maxOps := s.opsFor(worker, workers)
 	if s.config.MaxOps > 0 && maxOps == 0 {
 		return nil
 	}
@@ -66,6 +66,11 @@ func (s *search) sample(ctx context.Context, x Executor, worker, workers int) er
 		}
 	}
 	return nil
+}
+
+// opsFor returns a worker's share of MaxOps.
+func (s *search) opsFor(worker, workers int) int64 {
+	return (s.config.MaxOps + int64(workers-1-worker)) / int64(workers)
 }
 
 // execute runs a batch. One of a set number of runs is left as it is, since those are counted.

@@ -23,7 +23,6 @@ type Schedules struct {
 	Bounded     int64 // at most so many of those with few preemptions
 	Preemptions int   // how few
 	Random      int64
-	Seed        uint64
 
 	Stop          time.Duration // if not 0, no run starts after this long
 	FewerSwitches int           // if not 0, a run with as many switches or more does not count as failing
@@ -114,7 +113,7 @@ func (j *scheduledJob) explore(s script.Script) {
 		complete = !bounded.Next(j.stats.Choices)
 	}
 	j.summary.Complete = complete && !bounded.Diverged
-	rand := rng.New(j.Seed, 0)
+	rand := rng.New(0, 0)
 	j.tryRandom(s, &rand, j.Random)
 }
 

@@ -12,7 +12,7 @@ import (
 
 // splitUp puts a yield between the accesses of some parts of one statement, any of which may be nil.
 func (f *file) splitUp(parts ...ast.Node) {
-	total := f.count(parts...).total()
+	all := f.count(parts...)
 	for _, part := range parts {
 		switch s := part.(type) {
 		case nil:
@@ -22,7 +22,7 @@ func (f *file) splitUp(parts ...ast.Node) {
 		case *ast.AssignStmt:
 			f.splitAssignment(s)
 		}
-		if f.splitCalls(part, total); f.count(parts...).calls == 0 {
+		if f.splitCalls(part, all.total()); all.calls == 0 {
 			f.splitLoads(part)
 		}
 	}

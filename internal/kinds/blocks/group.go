@@ -66,10 +66,7 @@ func (m *blockMachine) Overlap(group machine.Group) *machine.Violation {
 	m.holesUnknown = true
 	g := &groupRun{blockMachine: m, steps: group}
 	if v := g.run(); v != nil {
-		if v.Advice == "" {
-			v.Under(blockdef.PromiseConcurrent)
-		}
-		return v
+		return v.UnderUnlessAdvised(blockdef.PromiseConcurrent)
 	}
 	if m.unordered = m.p.FreeOrder != AnyOrder; len(m.live) == 0 {
 		m.emptied()

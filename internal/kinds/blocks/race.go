@@ -86,9 +86,7 @@ func (m *blockMachine) race(workers, rounds, seed uint64) (machine.Outcome, *mac
 	holesWereUnknown := m.holesUnknown
 	m.holesUnknown = true
 	if v := r.run(&rand, int(rounds)); v != nil {
-		if v.Advice == "" {
-			v.Under(blockdef.PromiseConcurrent)
-		}
+		v.UnderUnlessAdvised(blockdef.PromiseConcurrent)
 		v.Shown = "" // its blocks have no names, and its code checks by itself
 		return machine.Done, v
 	}

@@ -76,14 +76,12 @@ func (m *bufferMachine) Overlap(group machine.Group) *machine.Violation {
 	g.alone = g.Lanes()[0]
 	v := g.RunGroup(group, g)
 	g.short = !g.closeCalled.Load() && int(g.written.Load()+g.read.Load())-g.preload <= mostBytesInHistory
-	if v = g.judge(v); v != nil && v.Advice == "" {
-		v.Under("Concurrent")
+	if v = g.judge(v); v != nil {
+		return v.UnderUnlessAdvised("Concurrent")
 	}
-	if v == nil {
-		m.offered = (m.offered + g.piece) % period
-		m.empty()
-	}
-	return v
+	m.offered = (m.offered + g.piece) % period
+	m.empty()
+	return nil
 }
 
 // Make makes a step in a lane.

@@ -90,10 +90,10 @@ func (m *bufferMachine) runConcurrent(s script.Step) *machine.Violation {
 		m.clock.Barrier.LetCoreSleep()
 		return m.runFreeRound(rand, s.Op == commondef.Race, m.env.Picture != nil && i%2 == 0)
 	})
-	if v != nil && v.Advice == "" {
-		v.Under("Concurrent")
+	if v != nil {
+		return v.UnderUnlessAdvised("Concurrent")
 	}
-	return v
+	return nil
 }
 
 func (m *bufferMachine) newRound(rand *rng.Rand) *round {

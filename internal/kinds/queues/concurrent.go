@@ -43,10 +43,7 @@ func (m *queueMachine) runAndReopen(r *round) *machine.Violation {
 	if v == nil {
 		return m.reopen()
 	}
-	if v.Advice == "" {
-		v.Under("Concurrent")
-	}
-	return v
+	return v.UnderUnlessAdvised("Concurrent")
 }
 
 // reopen puts a fresh instance in the place of one that a round has closed.

@@ -71,10 +71,8 @@ func (m *queueMachine) Overlap(group machine.Group) *machine.Violation {
 		v = g.judge(context.Background())
 	}
 	if v != nil {
-		if g.Round.Abort(g.blames, nil); v.Advice == "" {
-			v.Under("Concurrent")
-		}
-		return v
+		g.Round.Abort(g.blames, nil)
+		return v.UnderUnlessAdvised("Concurrent")
 	}
 	g.contexts.CancelAll()
 	if m.model = m.emptyModel(); m.closed {
@@ -105,9 +103,7 @@ func (g *groupRound) Overdue(calls []event) *machine.Violation {
 	for i := range calls {
 		switch e, n := &calls[i], g.itemsHeld(); {
 		case g.contexts.Ended(e.Lane):
-			v := queuedef.RuleCancel.Broke("%s still waits after its context has ended", g.Title(e))
-			v.Advice = noCancelAdvice
-			return v
+			return ignoresCancel(g.Title(e))
 		case g.closeReturned.Load():
 			return queuedef.RuleWakeup.Broke("%s still waits after Close", g.Title(e)).Under("CloseDrains")
 		case g.canProceed(e.Call.side, n):

@@ -119,15 +119,19 @@ func (m *queueMachine) Due() *scriptedCall {
 	return nil
 }
 
-const noCancelAdvice = "If Push and Pop ignore their context, promise NoCancel."
+// ignoresCancel returns the violation of a call that waits though its context has ended.
+func ignoresCancel(title string) *machine.Violation {
+	v := queuedef.RuleCancel.Broke("%s still waits after its context has ended", title)
+	v.Advice = "If Push and Pop ignore their context, promise NoCancel."
+	return v
+}
 
 // Stuck returns the violation of a waiter that is due and does not return.
 func (m *queueMachine) Stuck(w *scriptedCall) *machine.Violation {
 	var v *machine.Violation
 	switch {
 	case w.Cancelled:
-		v = queuedef.RuleCancel.Broke("%s still waits after its context has ended", waiting.Title(w))
-		v.Advice = noCancelAdvice
+		v = ignoresCancel(waiting.Title(w))
 	case m.closed:
 		v = queuedef.RuleWakeup.Broke("%s still waits after Close", waiting.Title(w)).Under("CloseDrains")
 	default:

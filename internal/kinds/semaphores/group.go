@@ -95,9 +95,7 @@ func (*groupRound) MayWait(c *call) bool { return c.method == acquire }
 // Overdue returns the violation of a call that has no reason to wait, or nil. Under Fair any may be the first.
 func (g *groupRound) Overdue(calls []event) *machine.Violation {
 	if i := slices.IndexFunc(calls, func(e event) bool { return g.contexts.Ended(e.Lane) }); i >= 0 {
-		v := queuedef.RuleCancel.Broke("%s still waits after its context has ended", g.Title(&calls[i]))
-		v.Advice = noCancelAdvice
-		return v
+		return ignoresCancel(g.Title(&calls[i]))
 	}
 	i := slices.IndexFunc(calls, func(e event) bool { return e.Call.n <= g.free })
 	mayBeBehind := slices.ContainsFunc(calls, func(e event) bool { return e.Call.n > g.free })

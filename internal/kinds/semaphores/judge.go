@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	noCancelAdvice = "If Acquire ignores its context, promise NoCancel."
 	fairAdvice     = "If waiters are served in order, so that one may wait behind another, promise Fair."
 	spuriousAdvice = "If TryAcquire may fail just because it overlaps another call, promise SpuriousFail."
 )
@@ -57,12 +56,17 @@ func (m *semaphoreMachine) Due() *scriptedCall {
 	return nil
 }
 
+// ignoresCancel returns the violation of a call that waits though its context has ended.
+func ignoresCancel(title string) *machine.Violation {
+	v := queuedef.RuleCancel.Broke("%s still waits after its context has ended", title)
+	v.Advice = "If Acquire ignores its context, promise NoCancel."
+	return v
+}
+
 // Stuck returns the violation of a waiter that is due and does not return.
 func (m *semaphoreMachine) Stuck(w *scriptedCall) *machine.Violation {
 	if w.Cancelled {
-		v := queuedef.RuleCancel.Broke("%s still waits after its context has ended", waiting.Title(w))
-		v.Advice = noCancelAdvice
-		return v
+		return ignoresCancel(waiting.Title(w))
 	}
 	v := queuedef.RuleWakeup.Broke("%s still waits, and %s", waiting.Title(w), m.describeFree(m.freeNow()))
 	if w != m.calls.Waiting[0] {

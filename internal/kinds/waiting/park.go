@@ -39,8 +39,11 @@ func (c *Clock) mayWaitLong() bool { return c.Env.Thorough && c.parkWaits <= num
 // under the race detector it is false: nothing tells the detector that a waiter has parked, so it
 // would blame a Len that rightly takes no lock.
 func (c *Clock) quiescent() bool {
-	if c.bubble != nil || c.Env.Scheduler != nil {
-		return c.bubble != nil || c.allParked
+	if c.bubble != nil {
+		return true
+	}
+	if c.Env.Scheduler != nil {
+		return c.allParked
 	}
 	if !c.allParked && c.mayWaitLong() {
 		c.parkWaits++
