@@ -10,6 +10,7 @@ require (
 	github.com/leanovate/gopter v0.2.9 // the next requires x/sync, through its tests' libraries
 	github.com/spf13/cobra v1.9.1 // for Completion
 	github.com/spf13/pflag v1.0.6
+	golang.org/x/arch v0.1.0
 	golang.org/x/sys v0.1.0
 	golang.org/x/term v0.1.0
 	golang.org/x/text v0.3.8 // it fixes CVE-2020-14040 and CVE-2022-32149; from v0.16.0 it requires x/sync

@@ -3,7 +3,8 @@
 //
 // All read their inputs in one encoding, which later releases will go on reading. Every byte string
 // is a script, and every script can be encoded. Changing one byte changes a step or two, and a few
-// bytes can say "ask for exactly the largest hole" or "do that a thousand times".
+// bytes can say "ask for exactly the largest hole" or "do that a thousand times". Others select whole
+// runs of the default engine, which aim at the thresholds that it has learnt of the target.
 //
 // The fuzzer chooses the inputs and how long to go on, so the options Seed, Budget and Parallel
 // have no effect. MaxOps limits the steps of one input. Isolate, Interleave, Exhaustive and Trace are errors.
@@ -29,6 +30,7 @@ import (
 // groups crashes by it, and the rest is the account of the shrunk script. That is saved under
 // testdata/allocheck/NAME, where NAME is the function Fuzz... that called Bytes.
 func Bytes(target props.Target, data []byte, opts ...props.Option) int {
+	restoreProcessors()
 	checker, err := newChecker(target, opts, nil)
 	if err != nil {
 		panic(fmt.Errorf("allocheck: %w", err))

@@ -69,6 +69,16 @@ func TestTheStartersGoDeep(t *testing.T) {
 	}
 }
 
+func TestGeneratedInputsAimAtTheTargetsThresholds(t *testing.T) {
+	t.Chdir(t.TempDir())
+	target := lookup(t, "defect/deep-edge-distance")
+	wantIn(t, panicOf(func() {
+		for _, data := range wire.Generated(false) {
+			fuzz.Bytes(target, data, props.ShrinkBudget(0))
+		}
+	}), "found by fuzzing")
+}
+
 func TestBytesPanicsOnAFaultyCall(t *testing.T) {
 	wantIn(t, panicOf(func() { fuzz.Bytes(props.Target{}, nil) }), "the Target is the zero value")
 	wantIn(t, panicOf(func() { fuzz.Bytes(target, nil, props.Exhaustive(1)) }), "only with the default engine")

@@ -6,6 +6,7 @@ import (
 	"os"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/allocheck/allocheck/internal/bridge"
 	"github.com/allocheck/allocheck/internal/report"
@@ -14,8 +15,9 @@ import (
 )
 
 // Native is the whole body of a function for `go test -fuzz`. Without that flag, it runs the seeds:
-// the scripts saved under testdata/allocheck/NAME, where NAME is the function's, and then those of
-// package corpus that suit the target. A failure is shrunk, printed as a script, and saved there.
+// the scripts saved under testdata/allocheck/NAME, where NAME is the function's, and then for a few
+// seconds at most, runs of the default engine and the scripts of package corpus that suit the target.
+// A failure is shrunk, printed as a script, and saved there.
 //
 // Go stalls for up to a minute while it minimises each interesting input, and scripts are shrunk
 // anyway, so here -fuzzminimizetime is 0 unless it is given.
@@ -50,6 +52,8 @@ type native struct {
 	current *testing.T        // inputs run one at a time
 	saved   map[string]string // the path of each seed that is a saved script
 	builtIn map[string]bool   // the other seeds
+	seeded  time.Duration     // what those have taken
+	leftOut int               // how many of them there was no time for
 	failed  bool
 }
 
@@ -79,6 +83,9 @@ func (n *native) seed(f *testing.F) {
 		if ignored := n.bubbled.Ignored(); ignored != "" {
 			f.Log("allocheck:", ignored)
 		}
+		if n.leftOut > 0 {
+			f.Logf("allocheck: the target is too slow for all the built-in seeds, so %d were left out; -fuzz runs them all", n.leftOut)
+		}
 		if n.export == "" || testFlag("fuzz") == "" {
 			return
 		}
@@ -98,8 +105,12 @@ func (n *native) run(t *testing.T, data []byte) {
 	switch {
 	case n.saved[string(data)] != "":
 		pace = whole
-	case n.builtIn[string(data)]:
-		pace = seeding
+	case n.builtIn[string(data)] && testFlag("fuzz") == "":
+		if pace = seeding; n.seeded > seedingTime && n.export == "" {
+			n.leftOut++
+			t.SkipNow()
+		}
+		defer func(start time.Time) { n.seeded += time.Since(start) }(time.Now())
 	}
 	r, err := pace.play(t.Context(), n.bubbled, data, run.Options{Explain: n.export != "", FindStale: n.saved[string(data)] != ""})
 	n.failed = r.Violation != nil || err != nil

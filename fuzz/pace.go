@@ -7,7 +7,6 @@ import (
 
 	"github.com/allocheck/allocheck/internal/bridge"
 	"github.com/allocheck/allocheck/internal/run"
-	"github.com/allocheck/allocheck/internal/wire"
 )
 
 // A pace is the time that an input gets.
@@ -23,10 +22,13 @@ var (
 	// ask for so many blocks that a slow Free would take hours.
 	replaying = pace{TimeLimits: run.TimeLimits{Run: 20 * time.Second, Teardown: 5 * time.Second}}
 	// The built-in seeds are many, and every `go test` plays them.
-	seeding = pace{drawing: 2 * time.Second, TimeLimits: run.TimeLimits{Run: 4 * time.Second, Teardown: 200 * time.Millisecond}}
+	seeding = pace{drawing: time.Second / 4, TimeLimits: run.TimeLimits{Run: time.Second, Teardown: 200 * time.Millisecond}}
 	// A saved script has been run to its end before.
 	whole = pace{}
 )
+
+// seedingTime is for all the built-in seeds together. On a slow target the last are left out.
+const seedingTime = 3 * time.Second
 
 func paceOfProcess() pace {
 	if !testing.Testing() || testFlag("fuzzworker") == "true" {
@@ -40,9 +42,7 @@ func paceOfProcess() pace {
 func (p pace) play(ctx context.Context, checker *bridge.Checker, data []byte, mode run.Options) (run.Result, error) {
 	mode.Within = p.TimeLimits
 	for start := time.Now(); ; {
-		params, player := wire.Decode(data, checker.Spec)
-		player.Pace.TimeLimit = p.drawing
-		r, err := checker.Play(ctx, params, player, mode)
+		r, err := checker.PlayInput(ctx, data, p.drawing, mode)
 		if r.Violation != nil || err != nil || !r.Misjudged || p.drawing > 0 && time.Since(start) > p.drawing {
 			return r, err
 		}

@@ -31,6 +31,9 @@ var embedded = sync.OnceValues(func() ([]script.Script, error) {
 	return all, nil
 })
 
+// firstGenerated is how many inputs that select generated runs a plain `go test` has. Check makes far more.
+const firstGenerated = 8
+
 // seedsFor returns the inputs that a fuzz function starts from. The first are its saved scripts, which
 // have the given paths.
 func seedsFor(ctx context.Context, checker *bridge.Checker, name string) (seeds [][]byte, paths []string, _ error) {
@@ -52,7 +55,8 @@ func seedsFor(ctx context.Context, checker *bridge.Checker, name string) (seeds 
 	for _, s := range saved {
 		seeds = append(seeds, wire.Encode(s))
 	}
-	seeds = append(seeds, wire.Starters()...)
+	generated := wire.Generated(testFlag("fuzz") != "")
+	seeds = slices.Concat(seeds, wire.Starters(), generated[:firstGenerated])
 	verbs, err := checker.Verbs(ctx, script.Params{script.Capacity: 1})
 	if err != nil {
 		return nil, nil, err
@@ -61,6 +65,9 @@ func seedsFor(ctx context.Context, checker *bridge.Checker, name string) (seeds 
 		if suits(s, verbs) {
 			seeds = append(seeds, wire.Encode(s))
 		}
+	}
+	if testFlag("fuzz") != "" {
+		seeds = append(seeds, generated[firstGenerated:]...)
 	}
 	return seeds, paths, nil
 }

@@ -8,8 +8,11 @@ type Buffer struct {
 	Overwrites bool
 	// AllOrNothing makes a write that does not fit take nothing.
 	AllOrNothing bool
+	// ReusesMemory makes a long stream much quicker. What Peek returns then holds only until the next Put.
+	ReusesMemory bool
 
 	bytes []byte // oldest first
+	store []byte // with ReusesMemory, all of the array that they lie in
 }
 
 // Takes returns how many bytes a write of n would take.
@@ -27,6 +30,12 @@ func (b *Buffer) Takes(n int) int {
 // Put adds what a write of p takes, and returns its length.
 func (b *Buffer) Put(p []byte) int {
 	n := b.Takes(len(p))
+	if need := b.Len() + n; b.ReusesMemory && need > cap(b.bytes) {
+		if 2*need > cap(b.store) {
+			b.store = make([]byte, 0, 3*need)
+		}
+		b.bytes = append(b.store, b.bytes...)
+	}
 	b.bytes = append(b.bytes, p[:n]...)
 	b.Discard(max(b.Len()-b.Capacity, 0))
 	return n

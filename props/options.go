@@ -29,7 +29,7 @@ func positive[N ~int | ~int64](name string, value N, set func(*handle.Settings))
 }
 
 // Seed fixes the seed, which is otherwise random. With one seed and MaxOps, a target whose offsets
-// repeat sees the same steps on every machine of one word size.
+// repeat sees the same steps from one binary.
 func Seed(n uint64) Option {
 	return option(func(s *handle.Settings) { s.Seed, s.Seeded = n, true })
 }

@@ -10,7 +10,7 @@ import "github.com/allocheck/allocheck/internal/kinds/blocks"
 //
 // MinCapacity, MaxCapacity, MaxSize, MaxAlign, MaxBlocks, NoZeroSize and FreeOrder limit what it is
 // asked. Bounded, Full, Recovers, Fit (with MinHole, Granule and Overhead), Align, ReallocKeepsAlign,
-// Zeroed, OwnsCap, RejectsBadFree and Concurrent are the claims. [blocks.Promises] describes each field.
+// Zeroed, OwnsCap, RejectsBadFree, Concurrent and Timed are the claims. [blocks.Promises] describes each field.
 type Promises = blocks.Promises
 
 // An Order is the order in which an allocator takes its blocks back.

@@ -41,7 +41,7 @@ func (r Report) String() string {
 type Failure struct {
 	Rule    Rule
 	Message string
-	Steps   int    // in the shrunk script; every call that the failure needs is a step
+	Steps   int    // in the shrunk script; every call that the failure needs is a step, but for those that a loop repeats
 	Script  string // for Replay
 	Stack   string // of a panic, crash or hang
 

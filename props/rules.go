@@ -29,5 +29,5 @@ const (
 	RuleRecovers  Rule = "recovers"  // emptied, it refuses what it granted when new
 	RuleZeroed    Rule = "zeroed"    // a new block is not zero
 	RuleBadFree   Rule = "bad-free"  // a second Free returned no error
-	RuleLeak      Rule = "leak"      // Footprint grows on and on under a cycle that frees all that it allocates
+	RuleLeak      Rule = "leak"      // Footprint grows on and on under a cycle that frees all that it allocates, or Close leaves a goroutine
 )

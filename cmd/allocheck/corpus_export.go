@@ -12,12 +12,14 @@ import (
 
 	"github.com/allocheck/allocheck/corpus"
 	"github.com/allocheck/allocheck/internal/corpusdir"
+	"github.com/allocheck/allocheck/internal/fuzzers"
 	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/wire"
+	"github.com/allocheck/allocheck/internal/wire/dictionary"
 )
 
 func newExportCommand() *cobra.Command {
-	var from, target string
+	var from, target, words string
 	cmd := &cobra.Command{
 		Use:   "export FOLDER",
 		Short: "Write scripts as inputs, for go-fuzz and libFuzzer to start from",
@@ -39,11 +41,17 @@ func newExportCommand() *cobra.Command {
 					return err
 				}
 			}
+			if words != "" {
+				if err := writeFile(ctx, words, dictionary.File()); err != nil {
+					return err
+				}
+			}
 			fmt.Fprintf(cmd.OutOrStdout(), "wrote %d inputs\n", len(inputs))
 			return nil
 		},
 	}
 	cmd.Flags().StringVar(&from, "from", "", "a `CORPUS` in place of the embedded one")
+	cmd.Flags().StringVar(&words, "dict", "", "also write a dictionary for libFuzzer to this `FILE`")
 	addTargetFlag(cmd, &target, "only the scripts in the folder of this `TARGET`")
 	return cmd
 }
@@ -70,6 +78,9 @@ func corpusInputs(ctx context.Context, from, target string) (inputs [][]byte, er
 	}
 	if len(inputs) == 0 {
 		return nil, errors.New("the corpus has no such scripts")
+	}
+	if from == "" {
+		inputs = append(inputs, fuzzers.GoFuzz.Seeds()...) // they suit libFuzzer too
 	}
 	return inputs, nil
 }

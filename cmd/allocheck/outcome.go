@@ -99,7 +99,7 @@ func (o *outcome) highlights() string {
 	case o.replayed: // no one script is meant to exercise everything
 		parts = append(parts, report.Unexercised(o.Stale))
 	default:
-		parts = append(parts, report.Unexercised(o.Reach.Unexercised))
+		parts = append(parts, report.Unexercised(o.Reach.Unexercised), report.Thresholds(&o.Report))
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }

@@ -20,6 +20,17 @@ type library struct {
 
 func (l *library) inRegion() bool { return l.region.open != 0 }
 
+// entries returns the addresses of those that the library has.
+func (l *library) entries() (all []uintptr) {
+	r := &l.region
+	for _, f := range []function{l.malloc, l.free, l.realloc, l.calloc, l.alignedAlloc, l.posixMemalign, r.alloc, r.free, r.realloc, r.aligned, r.reset, r.open} {
+		if f != 0 {
+			all = append(all, uintptr(f))
+		}
+	}
+	return all
+}
+
 // load opens a library in this process.
 func load(path, prefix string) (*library, error) {
 	own, err := openShared(path)

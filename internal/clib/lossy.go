@@ -19,6 +19,7 @@ const (
 // A lossy target has one of those as its last counter.
 type lossy struct {
 	machine.Target
+	lib     *library
 	counter string
 	lost    func() bool // if set, it reports whether the instance just opened is to be counted
 	index   int         // of the counter, once Spec has been called
@@ -32,6 +33,9 @@ func (t *lossy) Spec() (machine.Spec, error) {
 }
 
 func (t *lossy) Open(env *machine.Env, p script.Params) (machine.Machine, error) {
+	if env.WantsCode() {
+		env.NoteAddresses(t.lib.entries())
+	}
 	m, err := t.Target.Open(env, p)
 	if t.lost != nil && t.lost() {
 		env.Count(t.index, 1)

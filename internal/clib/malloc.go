@@ -15,7 +15,7 @@ func newMallocTarget(lib *library, o *Options) (machine.Target, error) {
 		family.UsableSize = nil
 	}
 	target, err := malloc.New(family, malloc.Process{IsMapped: isMapped, MayFill: isolate.MayFill}, o.promises(true))
-	return &lossy{Target: target, counter: cutShortCounter}, err
+	return &lossy{Target: target, lib: lib, counter: cutShortCounter}, err
 }
 
 // family returns the library's malloc family as Go functions.

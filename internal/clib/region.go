@@ -73,7 +73,7 @@ func newRegionTarget(lib *library, o *Options) (machine.Target, error) {
 	}
 	var m *regionMemory
 	refused := false
-	target := blocks.ForRanges(p, func(capacity uint64) (blocks.Ranges[block], error) {
+	target := blocks.ForLibrary(p, func(capacity uint64) (blocks.Ranges[block], error) {
 		runtime.LockOSThread() // allocators keep caches by thread, and a script must meet the same one again
 		heap, r := m.ranges(int(capacity))
 		if refused = heap == 0; refused && (p.Fit != blocks.NoFit || !p.Bounded) {
@@ -85,7 +85,7 @@ func newRegionTarget(lib *library, o *Options) (machine.Target, error) {
 	if err == nil {
 		m, err = newRegionMemory(lib, spec.Params[script.Capacity].Max, max(p.MaxAlign, p.Align))
 	}
-	return &lossy{Target: target, counter: unopenedCounter, lost: func() bool { return refused }}, err
+	return &lossy{Target: target, lib: lib, counter: unopenedCounter, lost: func() bool { return refused }}, err
 }
 
 // ranges opens an instance with all the functions that the library has.

@@ -153,8 +153,7 @@ func (m *Importer) importInput(ctx context.Context, in input) error {
 	if err != nil {
 		return err
 	}
-	params, player := wire.Decode(in.data, checker.Spec)
-	r, err := checker.Play(ctx, params, player, run.Options{Explain: true})
+	r, err := checker.PlayInput(ctx, in.data, 0, run.Options{Explain: true})
 	switch {
 	case err != nil:
 		return err

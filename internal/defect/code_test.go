@@ -42,16 +42,16 @@ func play(t *testing.T, code func()) (cause any) {
 	return cause
 }
 
-func try[Open any](t *testing.T, name string, code func(open Open)) {
+func try[Open any](t *testing.T, name, label string, code func(open Open)) {
 	d := defect.All()[slices.IndexFunc(defect.All(), func(d defect.Defect) bool { return d.Name == name })]
 	base := defect.Bases()[slices.IndexFunc(defect.Bases(), func(b defect.Base) bool { return b.Name == d.Base })]
-	fmt.Printf("base %%s: %%q\n", name, fmt.Sprint(play(t, func() { code(base.Open.(Open)) })))
+	fmt.Printf("base %%s: %%q\n", label, fmt.Sprint(play(t, func() { code(base.Open.(Open)) })))
 	// Two calls that should come with no waiter between them nearly always do. A race may never show.
 	var cause any
 	for try := 0; try < 100 && cause == nil && !d.Racy; try++ {
 		cause = play(t, func() { code(d.Open.(Open)) })
 	}
-	fmt.Printf("defect %%s: %%q\n", name, fmt.Sprint(cause))
+	fmt.Printf("defect %%s: %%q\n", label, fmt.Sprint(cause))
 }
 
 func Test(t *testing.T) {
@@ -66,7 +66,18 @@ type program struct {
 	declarations string
 }
 
-func (p *program) add(d Defect, code string) {
+// A trial is the code of one failure of a defect.
+type trial struct {
+	Defect
+	label string
+	rule  props.Rule
+	code  string
+	// mayPass is set if the code need only compile, and pass on the base.
+	mayPass bool
+}
+
+func (p *program) add(d trial) {
+	code := d.code
 	if paths, ok := strings.CutPrefix(code, gocode.ImportsComment); ok {
 		paths, _, _ = strings.Cut(paths, ".\n")
 		for path := range strings.SplitSeq(paths, ", ") {
@@ -88,7 +99,7 @@ func (p *program) add(d Defect, code string) {
 			p.imports[path] = true
 		}
 	}
-	fmt.Fprintf(&p.tries, "try(t, %q, func(open %v) {\n%s})\n", d.Name, open, code)
+	fmt.Fprintf(&p.tries, "try(t, %q, %q, func(open %v) {\n%s})\n", d.Name, d.label, open, code)
 }
 
 // run builds the program as if it lay in this folder, where it may import the defects.
@@ -140,14 +151,19 @@ func TestCodePanicsOnTheDefectAndNotOnItsBase(t *testing.T) {
 	only := regexp.MustCompile(*withCode)
 	const longest = 500 // steps; a longer function only slows the compiler
 	p := program{imports: map[string]bool{"fmt": true, "slices": true, "testing": true, "testing/synctest": true, reflect.TypeFor[Defect]().PkgPath(): true}}
-	var tried []Defect
-	rules, codes := map[string]props.Rule{}, map[string]string{}
+	var tried []trial
 	for _, d := range All() {
-		if d.Open != nil && !d.Fatal && d.Shortest <= longest && only.MatchString(d.Name) {
-			rules[d.Name], codes[d.Name] = failureOf(t, d)
-			p.add(d, codes[d.Name])
-			tried = append(tried, d)
+		if d.Open == nil || !only.MatchString(d.Name) {
+			continue
 		}
+		if !d.Fatal && !d.Deep && d.Shortest <= longest {
+			rule, code := failureOf(t, d)
+			tried = append(tried, trial{d, d.Name, rule, code, d.Racy})
+		}
+		tried = append(tried, loopTrials(t, d)...)
+	}
+	for _, d := range tried {
+		p.add(d)
 	}
 	if len(tried) == 0 {
 		t.Fatal("no defect has an Open and matches")
@@ -155,18 +171,18 @@ func TestCodePanicsOnTheDefectAndNotOnItsBase(t *testing.T) {
 	output := p.run(t)
 	for _, d := range tried {
 		cause := func(role string) string {
-			_, rest, _ := strings.Cut(output, role+" "+d.Name+": ")
+			_, rest, _ := strings.Cut(output, role+" "+d.label+": ")
 			line, _, _ := strings.Cut(rest, "\n")
 			return line
 		}
 		if got := cause("base"); got != `"<nil>"` {
-			t.Errorf("%s: on the base the code gives %s:\n%s", d.Name, got, codes[d.Name])
+			t.Errorf("%s: on the base the code gives %s:\n%s", d.label, got, d.code)
 		}
-		rule := rules[d.Name]
-		if got := cause("defect"); !d.Racy && (got == `"<nil>"` || rule != props.RulePanic && !strings.HasPrefix(got, `"`+string(rule)+": ")) {
-			t.Errorf("%s: want a panic with the rule %s, got %s:\n%s", d.Name, rule, got, codes[d.Name])
+		rule := d.rule
+		if got := cause("defect"); !d.mayPass && (got == `"<nil>"` || rule != props.RulePanic && !strings.HasPrefix(got, `"`+string(rule)+": ")) {
+			t.Errorf("%s: want a panic with the rule %s, got %s:\n%s", d.label, rule, got, d.code)
 		}
-		t.Logf("%s:\n%s", d.Name, codes[d.Name])
+		t.Logf("%s:\n%s", d.label, d.code)
 	}
 }
 

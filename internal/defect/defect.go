@@ -21,11 +21,14 @@ type Defect struct {
 	About    string // the mistake, in a line
 	Target   props.Target
 	Rules    []props.Rule       // the rules that it can be caught by; with just one, no other rule sees it
-	Shortest int                // steps in the shortest script known to show it
+	Shortest int                // lines in the shortest script known to show it, of which a loop is one
 	Longer   map[props.Rule]int // the same for the rules that need more steps, since shrinking keeps the rule
 	Racy     bool               // it needs goroutines to collide, and the race detector objects to it
 	Narrow   bool               // its race shows reliably only under Interleave
 	Fatal    bool               // it can kill or wedge the process, so it is checked only in isolation
+	Deep     bool               // it lies at an odd threshold or after a long history, so only the scoreboard's --deep searches for it
+
+	NeedsCoverage bool // it is Deep, and within reach only where package deep has coverage counters
 
 	Allocator *Allocator // the description behind Target, for a plain allocator
 	Queue     *Queue     // the same, for a plain queue
@@ -57,6 +60,16 @@ func (d Defect) longer(rule props.Rule, steps int) Defect {
 // its Shortest counts single calls, a cancellation among them, where that of another race counts one step.
 func (d Defect) narrow() Defect {
 	d.Racy, d.Narrow = true, true
+	return d
+}
+
+func (d Defect) deep() Defect {
+	d.Deep = true
+	return d
+}
+
+func (d Defect) needsCoverage() Defect {
+	d.Deep, d.NeedsCoverage = true, true
 	return d
 }
 

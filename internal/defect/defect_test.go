@@ -57,7 +57,7 @@ func find(t *testing.T, d Defect, shrink bool) *search.Failure {
 
 func TestDefectsAreFound(t *testing.T) {
 	for _, d := range All() {
-		if d.Fatal || d.Racy {
+		if d.Fatal || d.Racy || d.Deep {
 			continue // each has a test of its own
 		}
 		t.Run(d.Name, func(t *testing.T) {

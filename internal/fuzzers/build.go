@@ -25,14 +25,15 @@ var ErrMissing = errors.New("a tool is missing")
 
 // A Program is a package built for one engine. It holds all of the package's fuzz functions.
 type Program struct {
-	Engine Engine
-	Path   string // a test binary, go-fuzz's archive, or libFuzzer's executable
-	Driver string // the go-fuzz command
+	Engine  Engine
+	Path    string // a test binary, go-fuzz's archive, or libFuzzer's executable
+	Driver  string // the go-fuzz command
+	Harness bool   // as in its Package
 }
 
 // Build builds a package for an engine, in dir.
 func Build(ctx context.Context, engine Engine, p *Package, dir string) (*Program, error) {
-	program := &Program{Engine: engine, Path: filepath.Join(dir, string(engine)+"-"+strings.ReplaceAll(p.ImportPath, "/", "_"))}
+	program := &Program{Engine: engine, Harness: p.Harness, Path: filepath.Join(dir, string(engine)+"-"+strings.ReplaceAll(p.ImportPath, "/", "_"))}
 	if engine == Native {
 		_, err := Output(ctx, p.Dir, "go", append([]string{"test", "-c", "-vet=off", "-o", program.Path}, nativeFlags(p)...)...)
 		return program, err

@@ -12,10 +12,10 @@ import (
 // player follows the target's answers, as when it repeats a step until that is refused.
 var uninstrumented = []string{
 	harness + "internal/base/barrier", harness + "internal/base/rng", harness + "internal/script", harness + "internal/machine",
-	harness + "internal/run", harness + "internal/generate", harness + "internal/wire", harness + "internal/shrink",
+	harness + "internal/run", harness + "internal/generate", harness + "internal/generate/guide", harness + "internal/wire", harness + "internal/shrink",
 	harness + "internal/search", harness + "internal/isolate", harness + "internal/report", harness + "internal/trace",
-	harness + "internal/interleave/...",
-	"golang.org/x/text/...", "golang.org/x/sys/...", "github.com/ebitengine/purego/...",
+	harness + "internal/interleave/...", harness + "internal/base/constants",
+	"golang.org/x/arch/...", "golang.org/x/text/...", "golang.org/x/sys/...", "github.com/ebitengine/purego/...",
 	"pgregory.net/rapid/...", "github.com/leanovate/gopter/...",
 }
 

@@ -113,7 +113,11 @@ func (p *Program) goFuzz(ctx context.Context, r *Run) (Outcome, error) {
 }
 
 func (p *Program) libFuzzer(ctx context.Context, r *Run) (Outcome, error) {
-	o, err := r.supervise(ctx, defaultGrace, nil, p.Path, "-timeout=20", "-rss_limit_mb=4096", "-print_final_stats=1", "-verbosity=0", "-len_control=20",
+	words := filepath.Join(r.Work, "dictionary")
+	if err := os.WriteFile(words, p.dictionary(), 0o666); err != nil {
+		return Outcome{}, err
+	}
+	o, err := r.supervise(ctx, defaultGrace, nil, p.Path, "-dict="+words, "-timeout=20", "-rss_limit_mb=4096", "-print_final_stats=1", "-verbosity=0", "-len_control=20",
 		"-entropic_scale_per_exec_time=1", // or the few inputs with long repeats take all the time
 		fmt.Sprint("-seed=", r.Seed), "-artifact_prefix="+filepath.Join(r.Work, "failed-"), p.CorpusDir(r))
 	for _, path := range glob(r.Work, "failed-*") {

@@ -14,6 +14,9 @@ import (
 func Alphabet(verbs []machine.Verb) []script.Step {
 	var all []script.Step
 	for _, v := range verbs {
+		if v.Rare {
+			continue
+		}
 		steps := []script.Step{{Op: v.Op, Label: v.Label}}
 		for i := range v.Op.NumArgs() {
 			var longer []script.Step

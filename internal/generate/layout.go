@@ -26,7 +26,7 @@ func (s *Swarm) start(c *machine.Cursor) {
 	r := &s.rand
 	s.started, s.queued = true, s.storage[:0]
 	if s.slowSteps && !s.offersSlow {
-		s.offersSlow = slices.ContainsFunc(c.Verbs, func(v machine.Verb) bool { return v.Slow })
+		s.offersSlow = slices.ContainsFunc(c.Verbs, func(v machine.Verb) bool { return v.Slow && !v.Rare })
 	}
 	smallNumbers := s.layout != mixed && (s.layout != repeatedCycle || s.count > 1000 || r.OneIn(2))
 	s.mix.draw(r, c.Verbs, mixOptions{smallNumbers: smallNumbers, slowSteps: s.slowSteps})

@@ -26,6 +26,8 @@ type mix struct {
 	numReused   int
 	reusedDrawn uint8 // bit i is set once reused[i] is drawn
 	reuseOdds   int   // how many of 16 moves take their numbers from reused
+
+	tail Tail // zero unless the run is one
 }
 
 type arguments = [script.MaxArgs]machine.Choice
@@ -72,6 +74,10 @@ func (x *mix) drawVerbs(r *rng.Rand, verbs []machine.Verb, o mixOptions) {
 	filler := -1
 	for i := range verbs {
 		v := &verbs[i]
+		if v.Rare {
+			x.weights = append(x.weights, 0)
+			continue
+		}
 		weight := v.Weight << r.Intn(3)
 		switch {
 		case v.Slow && !o.slowSteps, !v.Slow && r.OneIn(4), v.Flow == machine.Clears && (o.smallNumbers || r.OneIn(3)):
@@ -153,9 +159,12 @@ func (x *mix) move(r *rng.Rand, m *machine.Move, verbs []machine.Verb, verb int)
 	if count == 0 {
 		return
 	}
-	if int(roll>>2%16) >= x.reuseOdds || v.Slow {
+	if int(roll>>2%16) >= x.reuseOdds || v.Slow || x.tail.Moves > 0 {
 		for i := range count {
 			m.Args[i] = x.number(r, i, m.Args[0].N, v.Max[i])
+		}
+		if x.tail.Moves > 0 {
+			x.tail.aim(r, m, v)
 		}
 		return
 	}

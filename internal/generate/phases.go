@@ -75,10 +75,14 @@ func (s *Swarm) advance(c *machine.Cursor) bool {
 		return p.misses < 3
 	case resizeOne:
 		if p.made == 1 {
-			verb := firstVerb(c.Verbs, resizes)
+			verb := FirstVerb(c.Verbs, Resizes)
+			if verb < 0 {
+				p.moves = 0 // a mixed run asks the phase again, once it has queued the next
+				return false
+			}
 			size := machine.Choice{Aim: machine.AimOwn, Nudge: [...]uint8{1, 2, 5, 12, 15, 15}[r.Intn(6)], N: r.Uint64() >> 32 << 3}
 			s.move = machine.Move{Verb: uint8(verb), Pick: machine.Choice{Aim: machine.PickSame}, Args: arguments{size}}
-			return verb >= 0
+			return true
 		}
 		return p.misses == 0
 	case newMix:
@@ -100,7 +104,7 @@ func (s *Swarm) advance(c *machine.Cursor) bool {
 func (s *Swarm) drawFlow(c *machine.Cursor, flow machine.Flow) bool {
 	verb := s.mix.verbOfFlow(&s.rand, c.Verbs, flow)
 	if s.phase.plain {
-		verb = firstVerb(c.Verbs, func(v *machine.Verb) bool { return v.Flow == flow })
+		verb = FirstVerb(c.Verbs, func(v *machine.Verb) bool { return v.Flow == flow })
 	}
 	if verb >= 0 {
 		s.mix.move(&s.rand, &s.move, c.Verbs, verb)
@@ -130,8 +134,8 @@ func (s *Swarm) cycleMove(c *machine.Cursor, p *phase) {
 	s.cycle[p.made-1] = s.move
 }
 
-// firstVerb returns the first verb that is wanted and not slow, or -1. Machines list the plainest first.
-func firstVerb(verbs []machine.Verb, wanted func(*machine.Verb) bool) int {
+// FirstVerb returns the first verb that is wanted and not slow, or -1. Machines list the plainest first.
+func FirstVerb(verbs []machine.Verb, wanted func(*machine.Verb) bool) int {
 	for i := range verbs {
 		if v := &verbs[i]; !v.Slow && wanted(v) {
 			return i
@@ -140,6 +144,7 @@ func firstVerb(verbs []machine.Verb, wanted func(*machine.Verb) bool) int {
 	return -1
 }
 
-func resizes(v *machine.Verb) bool {
+// Resizes reports whether a verb changes the size of something that is live.
+func Resizes(v *machine.Verb) bool {
 	return v.Flow == machine.Keeps && v.Op.Role() == script.Uses && v.Op.NumArgs() > 0
 }

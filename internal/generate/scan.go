@@ -56,7 +56,7 @@ func (x *series) next() bool {
 // queueScan lays out the steps to make at each size.
 func (s *Swarm) queueScan(c *machine.Cursor) {
 	r := &s.rand
-	first := firstVerb(c.Verbs, func(v *machine.Verb) bool { return v.Flow == machine.Fills && v.Op.NumArgs() > 0 })
+	first := FirstVerb(c.Verbs, func(v *machine.Verb) bool { return v.Flow == machine.Fills && v.Op.NumArgs() > 0 })
 	if first >= 0 {
 		s.sizes.last = min(s.sizes.last, c.Verbs[first].Max[0])
 	}
@@ -74,12 +74,12 @@ func (s *Swarm) queueScan(c *machine.Cursor) {
 	}
 	add(first, machine.PickNewest)
 	add(s.mix.verbOfFlow(r, c.Verbs, machine.Fills), machine.PickNewest)
-	add(firstVerb(c.Verbs, resizes), machine.PickOldest)
-	if drains := firstVerb(c.Verbs, func(v *machine.Verb) bool { return v.Flow == machine.Drains }); drains >= 0 {
+	add(FirstVerb(c.Verbs, Resizes), machine.PickOldest)
+	if drains := FirstVerb(c.Verbs, func(v *machine.Verb) bool { return v.Flow == machine.Drains }); drains >= 0 {
 		add(drains, [...]machine.Aim{machine.PickNewest, machine.PickOldest}[r.Intn(2)])
 		add(drains, machine.PickNewest)
 	} else {
-		add(firstVerb(c.Verbs, func(v *machine.Verb) bool { return v.Flow == machine.Clears }), machine.PickNewest)
+		add(FirstVerb(c.Verbs, func(v *machine.Verb) bool { return v.Flow == machine.Clears }), machine.PickNewest)
 	}
 }
 

@@ -37,6 +37,7 @@ type Swarm struct {
 	beforeTours bool   // it must not take a slow target's time from them
 	leakCheck   bool   // it is still to end with a check for leaks
 	started     bool
+	rareSteps   int // that it may still make
 
 	phase    phase
 	queued   []phase
@@ -94,8 +95,11 @@ func (s *Swarm) Next(c *machine.Cursor, step *script.Step) bool {
 	if s.leakCheck && s.usedUp(c) {
 		s.queueLeakCheck()
 	}
-	if s.usedUp(c) || s.maxOps > 0 && c.Made > 0 && int64(c.Made+c.Machine.TeardownSteps()) >= s.maxOps {
+	if s.usedUp(c) || s.maxOps > 0 && s.nearsMaxOps(c) {
 		return false
+	}
+	if s.rareSteps > 0 && s.drawRare(c, step) {
+		return true
 	}
 	for !s.advance(c) {
 		switch {
@@ -111,6 +115,12 @@ func (s *Swarm) Next(c *machine.Cursor, step *script.Step) bool {
 	c.Resolve(&s.move, step)
 	s.lastSize = step.Args[0]
 	return true
+}
+
+// nearsMaxOps reports whether the steps that are left are needed for the teardown. It asks the machine only
+// once the limit is in sight, since a teardown has no more than a few steps for each of the run's.
+func (s *Swarm) nearsMaxOps(c *machine.Cursor) bool {
+	return c.Made > 0 && (s.slowSteps || s.mix.tail.Moves > 0 || 8*int64(c.Made) >= s.maxOps-64) && int64(c.Made+c.Machine.TeardownSteps()) >= s.maxOps
 }
 
 func (s *Swarm) usedUp(c *machine.Cursor) bool { return s.left < 0 || c.Env.Work() > s.maxWork }

@@ -28,7 +28,7 @@ func (s *Swarm) queueTour(c *machine.Cursor) {
 
 // queueSlowTour makes each slow step. A target that has none gets a short mixed run.
 func (s *Swarm) queueSlowTour(c *machine.Cursor) {
-	if s.listUnvisited(c.Verbs, func(v *machine.Verb) bool { return v.Slow && s.slowSteps }); len(s.unvisited) == 0 {
+	if s.listUnvisited(c.Verbs, func(v *machine.Verb) bool { return v.Slow && !v.Rare && s.slowSteps }); len(s.unvisited) == 0 {
 		s.layout, s.left, s.maxWork, s.slowSteps = mixed, 32, usualWork, false
 		s.mix.draw(&s.rand, c.Verbs, mixOptions{})
 		return

@@ -2,7 +2,8 @@
 //
 // The statements call a function named open, as the description does, and then the fields of what it
 // returned. They panic for as long as the bug is there. They are written from the script and the
-// violation alone, since a crash leaves nothing else, and a picture only adds comments and detail.
+// violation alone, since a crash leaves nothing else, and a picture only adds comments and detail. The
+// exception is a loop or a teardown that gives back older things: only the picture knows which.
 package gocode
 
 import (
@@ -33,8 +34,17 @@ func Of(t machine.Target, s script.Script, v *machine.Violation, p *machine.Pict
 	case len(s.Steps) > mostSteps:
 		return fmt.Sprintf("// The script has %d steps, which is too many for one Go function.\n", len(s.Steps))
 	}
-	w := &Writer{Script: s, Violation: v, Shown: v.Shown, picture: p}
-	target.WriteCode(w)
+	parts, err := unfold(s, v, p)
+	w := &Writer{Script: s, Violation: v, Shown: v.Shown, picture: p, parts: parts}
+	if err == nil {
+		w.unrollBlamed()
+		w.list()
+		target.WriteCode(w)
+		err = w.err
+	}
+	if err != nil {
+		return fmt.Sprintf("// There is no code for this script: %v.\n", err)
+	}
 	if w.Shown != "" {
 		w.Line("%s", PanicIf(w.Shown, v.String()))
 	}
@@ -44,6 +54,7 @@ func Of(t machine.Target, s script.Script, v *machine.Violation, p *machine.Pict
 // A Writer collects statements. It leaves out the variables and helpers that nothing reads, which Go
 // would reject, and names the packages to import.
 type Writer struct {
+	// Script has no loop and no teardown, but the steps that they stand for.
 	Script    script.Script
 	Violation *machine.Violation
 	// Shown is the condition for the panic that ends the statements. It starts as that of the violation.
@@ -53,6 +64,15 @@ type Writer struct {
 	statements   []statement
 	declarations []string
 	note         string // for the next statement
+	err          error  // why there can be no code
+
+	parts     []part
+	places    []place // by step
+	at        place   // of the current step
+	loops     []int   // the parts that are for statements
+	loopStart int     // the index in statements of the last of those
+	kept      []bool  // by name: see Keep
+	variable  func(script.Name) string
 }
 
 // A statement assigns code to its variables, if it has any.
@@ -60,7 +80,9 @@ type statement struct {
 	variables []string
 	code      string
 	note      string
-	optional  bool // it has no effect, so it goes if nothing reads its variable
+	optional  bool   // it has no effect, so it goes if nothing reads its variable
+	rounds    uint64 // if set, it begins a for statement of so many
+	endsLoop  bool
 }
 
 // Open writes the call of open with the script's capacity.
@@ -74,16 +96,24 @@ func (w *Writer) OpenWith(variable, argument string) {
 	w.Line("if err != nil {\n\tpanic(err)\n}")
 }
 
-// Steps yields the script's steps. What happened at each becomes a comment on its first statement.
+// Steps yields the script's steps. What happened at each becomes a comment on its first statement. Steps
+// that repeat are yielded once, and their statements become the body of a for statement.
 func (w *Writer) Steps() iter.Seq2[int, script.Step] {
 	return func(yield func(int, script.Step) bool) {
 		defer func() { w.note = "" }()
+		w.findLoops()
 		for i, step := range w.Script.Steps {
-			if w.note = ""; i < len(w.picture.Notes) {
-				w.note = script.Comment(w.picture.Notes[i])
+			w.at = w.places[i]
+			p := &w.parts[w.at.part]
+			if w.note = p.note; p.Count > 1 && w.at.step == 0 {
+				w.loopStart = len(w.statements)
+				w.statements = append(w.statements, statement{rounds: p.Count})
 			}
-			if !yield(i, step) {
+			if !w.withKept(func() bool { return yield(i, step) }) {
 				return
+			}
+			if p.Count > 1 && w.at.step == len(p.Steps)-1 {
+				w.statements = append(w.statements, statement{code: "}", endsLoop: true})
 			}
 		}
 	}
@@ -91,11 +121,11 @@ func (w *Writer) Steps() iter.Seq2[int, script.Step] {
 
 // Outcome returns what became of step i, or machine.Skipped if that is not known.
 func (w *Writer) Outcome(i int) machine.Outcome {
-	if i < len(w.picture.Outcomes) {
-		return w.picture.Outcomes[i]
-	}
-	return machine.Skipped
+	return w.parts[w.places[i].part].Steps[w.places[i].step].Outcome
 }
+
+// Refuse has a comment that gives the reason written in place of any statements.
+func (w *Writer) Refuse(reason error) { w.err = reason }
 
 // GaveUp reports whether a waiter is known to have returned the error of its context.
 func (w *Writer) GaveUp(name script.Name) bool { return slices.Contains(w.picture.GaveUp, name) }

@@ -111,6 +111,9 @@ func (s *server) run(job search.Job) {
 	// After a memory fault the process's state cannot be trusted. A process that has grown is replaced too,
 	// so that small leaks from many jobs do not add up to the cap.
 	r := reply{Result: result, NeedsRestart: broken == machine.RuleCrash || s.settings.OneInstance || result.Scheduling.LeftGoroutines || s.monitor.gained.Load() > job.Memory/3}
+	if job.Batch != nil {
+		r.Knowledge = job.Batch.Knowledge
+	}
 	if err != nil {
 		r.Err = err.Error()
 	}

@@ -134,7 +134,7 @@ func (j *journal) read(from uint32) script.Script {
 	var base, top script.Name // each run's names start again from 1
 	for _, e := range j.steps[min(from, count):count] {
 		if e.firstOfRun {
-			base = top
+			base, s.Steps = top, withoutTeardown(s.Steps)
 		}
 		if !e.op.Known() || e.goroutine > script.MaxGoroutines || e.name > script.MaxSteps || e.label.at > e.label.end || e.label.end > uint32(len(j.text)) {
 			continue
@@ -147,4 +147,14 @@ func (j *journal) read(from uint32) script.Script {
 		s.Steps = append(s.Steps, step)
 	}
 	return s
+}
+
+// withoutTeardown takes a script.Teardown from the end of a run, since it would end a script of several.
+func withoutTeardown(steps []script.Step) []script.Step {
+	for i := max(len(steps)-2, 0); i < len(steps); i++ {
+		if steps[i].Op == script.Teardown {
+			return steps[:i]
+		}
+	}
+	return steps
 }

@@ -69,6 +69,9 @@ func (p *process) execute(ctx context.Context, job search.Job) (_ run.Result, re
 	case died, frozen:
 		return p.diagnose(result, timeout), false, nil
 	}
+	if r.Knowledge != nil && job.Batch != nil {
+		*job.Batch.Knowledge = *r.Knowledge
+	}
 	// What the target has told its test is only in the child's output, which is whole once the child has gone.
 	// A test stays failed, so that child could judge no other job anyway.
 	if r.Err == run.ErrTestFailed.Error() {

@@ -3,6 +3,7 @@ package isolate
 import (
 	"time"
 
+	"github.com/allocheck/allocheck/internal/generate/guide"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/run"
 )
@@ -40,6 +41,7 @@ type childInfo struct {
 type reply struct {
 	Info         childInfo
 	Result       run.Result
+	Knowledge    *guide.Knowledge // that of the job's batch, as the job has left it
 	Err          string
 	NeedsRestart bool // the process should not be given another job
 }

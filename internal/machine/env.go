@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/allocheck/allocheck/internal/base/constants"
 )
 
 // An Env is what the runner lends to a machine for one run.
@@ -24,12 +26,28 @@ type Env struct {
 	// Pace is nil if the run may take any time.
 	Pace     Pace
 	LongStep LongStep
+	// Observed is nil unless the source wants to know what each step has made. A machine may ignore it.
+	Observed *Observation
+	// Brief, which the source may set, asks for a teardown without steps that repeat earlier ones.
+	Brief bool
+	// Looping is set during the later rounds of a script.Loop.
+	Looping bool
 
+	entries    []uintptr
 	excused    [MaxRules]atomic.Int64
 	counts     [MaxCounters]int64
 	work       uint64
 	heartbeats atomic.Uint64
 	abandoned  bool
+}
+
+// An Observation is what a step showed of the target, beyond what the rules judge.
+type Observation struct {
+	Made      bool
+	Capacity  uint64 // the bytes that the step's block has room for; 0 if it has none
+	Place     uint64 // where that block lies
+	Repeats   bool   // Place is the same whenever the same steps are made
+	Footprint uint64
 }
 
 // A LongStep limits a step that repeats earlier ones thousands of times. The zero value limits nothing.
@@ -84,7 +102,24 @@ func (e *Env) Heartbeat() { e.heartbeats.Add(1) }
 func (e *Env) Abandon() { e.abandoned = true }
 
 // Begin is how the runner starts a run: it sets the counters and the work to 0.
-func (e *Env) Begin(thorough bool) { e.Thorough, e.counts, e.work = thorough, [MaxCounters]int64{}, 0 }
+func (e *Env) Begin(thorough bool) {
+	e.Thorough, e.counts, e.work, e.Observed, e.Brief, e.Looping = thorough, [MaxCounters]int64{}, 0, nil, false, false
+}
+
+// WantsCode reports whether the machine should call NoteCode as it opens.
+func (e *Env) WantsCode() bool { return e.entries == nil }
+
+// NoteCode says where the target's code is: in the function that opens it, and in the fields of what that
+// returns. Their types differ by kind, hence any.
+func (e *Env) NoteCode(functions ...any) {
+	e.entries = append([]uintptr{}, constants.Entries(functions...)...)
+}
+
+// NoteAddresses is NoteCode for functions in C.
+func (e *Env) NoteAddresses(functions []uintptr) { e.entries = append([]uintptr{}, functions...) }
+
+// Code returns the addresses of those functions.
+func (e *Env) Code() []uintptr { return e.entries }
 
 // Counts returns the run's counters.
 func (e *Env) Counts() *[MaxCounters]int64 { return &e.counts }

@@ -31,6 +31,8 @@ type Spec struct {
 	Fields map[script.Op]string
 	// Ungranted says why nothing may have been granted, for a kind whose promises are not the place to look.
 	Ungranted string
+	// DefaultMaxSize is the limit on sizes, if the user has left it at a default that a promise can raise.
+	DefaultMaxSize uint64
 }
 
 // WhyUngranted returns the advice for a search in which nothing was granted.
@@ -39,7 +41,7 @@ func (s *Spec) WhyUngranted() string {
 }
 
 // MaxCounters is the most counters that a Spec has.
-const MaxCounters = 24
+const MaxCounters = 32
 
 // A Counter is a state or an event that runs should reach.
 type Counter struct {

@@ -27,6 +27,11 @@ type Picture struct {
 
 	// StepLanes, for a kind that has neither blocks nor goroutines, names the lane that each step is drawn in.
 	StepLanes []string
+
+	// Folds has, by step, what each script.Loop and script.Teardown stands for.
+	Folds map[int]Fold
+	// Reached has, by step, the name that a step was made on, where a loop has made that another than its own.
+	Reached map[int]script.Name
 }
 
 // A Span is a block at one place, for as long as it stays there.
@@ -51,6 +56,7 @@ type PictureBuilder struct {
 	step    int
 	group   int                 // the first step of the last group
 	open    map[script.Name]int // index in Spans
+	folders map[int]*folder     // by step
 }
 
 // MoveTo is how the runner says which step is about to be made.
@@ -114,6 +120,9 @@ func (b *PictureBuilder) GiveUp(name script.Name) {
 func (b *PictureBuilder) StepLane(name string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	for len(b.picture.StepLanes) < b.step { // the runner's own steps have none
+		b.picture.StepLanes = append(b.picture.StepLanes, "")
+	}
 	b.picture.StepLanes = append(b.picture.StepLanes, name)
 }
 
@@ -168,5 +177,6 @@ func (b *PictureBuilder) Snapshot() Picture {
 	p.Notes, p.Spans, p.Calls = slices.Clone(p.Notes), slices.Clone(p.Spans), slices.Clone(p.Calls)
 	p.Outcomes, p.GaveUp, p.StepLanes = slices.Clone(p.Outcomes), slices.Clone(p.GaveUp), slices.Clone(p.StepLanes)
 	p.Story = slices.Clone(p.Story)
+	b.addFolds(&p)
 	return p
 }

@@ -74,6 +74,8 @@ type Violation struct {
 	WithoutStep string
 	// Excused is set if a Scheduler's delay may be the cause. The run is then dropped, and passes.
 	Excused bool
+	// LeavesGoroutines is set if each run that shows it leaves one blocked until the process ends.
+	LeavesGoroutines bool
 	// EndedTest is set if the target's code has called t.Skip or t.Fatal.
 	EndedTest TestEnd
 }

@@ -17,6 +17,12 @@ type Verb struct {
 	Final bool // most other steps make no sense after it
 	Racy  bool // it runs goroutines against each other, so it shows a bug only in some tries
 	Flaky bool // it nearly always repeats, but depends on the scheduler or the collector
+	// Rare is for a slow step that many targets have and few need. A search makes it only in runs that are set
+	// aside for it, an exhaustive check never does, and a pass does not miss it.
+	Rare bool
+	// Added is for a step that a release gave to descriptions that had not changed. No move of a fuzz input
+	// chooses it, so that stored inputs keep their meaning.
+	Added bool
 
 	Max   Limits  // the largest ordinary value of each argument
 	Small Samples // the values that an exhaustive check tries; with none for an argument it leaves the verb out

@@ -68,7 +68,7 @@ func rawInputs(j *job, files [][]byte) ([][]byte, error) {
 			inputs = append(inputs, wire.Encode(seed))
 		}
 	}
-	return append(inputs, wire.Starters()...), nil
+	return append(inputs, fuzzers.Engine(j.engine).Seeds()...), nil
 }
 
 // copyCorpusOut adds to the corpus the inputs that an engine has found, and counts them.

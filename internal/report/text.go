@@ -11,6 +11,7 @@ import (
 
 	"github.com/allocheck/allocheck/internal/generate"
 	"github.com/allocheck/allocheck/internal/run"
+	"github.com/allocheck/allocheck/internal/script"
 	"github.com/allocheck/allocheck/internal/search"
 )
 
@@ -102,7 +103,7 @@ func Pass(r *search.Report, origin ...string) string {
 	if r.Interrupted {
 		text += "; interrupted"
 	}
-	for _, gap := range []string{Ignored(r), Unexercised(r.Reach.Unexercised)} {
+	for _, gap := range []string{Ignored(r), Unexercised(r.Reach.Unexercised), Thresholds(r)} {
 		if gap != "" {
 			text += "; " + gap
 		}
@@ -119,7 +120,27 @@ func Pass(r *search.Report, origin ...string) string {
 				plural(length, "step"), generate.MostEnumeratedGoroutines, r.LeastCapacity, plural(i+1, "preemption"))
 		}
 	}
+	for op, n := range r.Tally.Steps {
+		if n > 0 && script.Op(op).Info().Validates {
+			text += fmt.Sprintf("\nvalidated: once in %s", plural(int((r.Tally.Ops+n/2)/n), "step"))
+		}
+	}
 	return text + "\nsteps: " + counts(r.Reach.Steps) + "\nreached: " + counts(r.Reach.Counters)
+}
+
+// Thresholds names those that the default of MaxSize has kept out of reach, or returns "" if there are none.
+func Thresholds(r *search.Report) string {
+	if len(r.Thresholds) == 0 {
+		return ""
+	}
+	parts := make([]string, len(r.Thresholds))
+	for i, t := range r.Thresholds {
+		if parts[i] = fmt.Sprint(t.Value); t.Where != "" {
+			parts[i] += " (" + t.Where + ")"
+		}
+	}
+	return fmt.Sprintf("no size was above the default limit of %d, and the target has thresholds at %s: if those are sizes, set MaxSize to %d",
+		r.MaxSize, strings.Join(parts, ", "), 2*r.Thresholds[len(r.Thresholds)-1].Value)
 }
 
 func plural(n int, thing string) string {

@@ -30,9 +30,11 @@ type Caller struct {
 	id   atomic.Int64  // of the goroutine, if stacks are wanted
 
 	env       machine.Env
+	picture   *machine.PictureBuilder // that of env, which lacks it during steps that leave the log
 	cursor    machine.Cursor
 	log       script.Script
 	given     int
+	loops     loops
 	tally     Tally
 	labels    Labels
 	stale     staleSteps
@@ -57,6 +59,9 @@ const abandoned = -1 << 62
 // Tally returns what the runs so far have reached.
 func (c *Caller) Tally() *Tally { return &c.tally }
 
+// Code is that of machine.Env, once an instance has been opened.
+func (c *Caller) Code() []uintptr { return c.env.Code() }
+
 // Stopped reports whether the context has ended, or the time for all the runs has passed.
 func (c *Caller) Stopped() bool { return c.stop.Load() }
 
@@ -80,23 +85,22 @@ func (c *Caller) Play(p script.Params, source machine.Source, thorough bool) boo
 		return false
 	}
 	m := c.cursor.Machine
-	for !c.stop.Load() {
-		if c.pace != nil && c.pace.due() && !c.pace.goesOn(c.cursor.Made, m.TeardownSteps()) {
-			c.tally.Cut++
-			break
-		}
+	for more := true; more && c.hasTime(); {
 		s := c.nextInLog()
-		if !source.Next(&c.cursor, s) {
-			break
-		}
-		if c.cursor.Made == c.maxSteps {
+		switch {
+		case !source.Next(&c.cursor, s) || s.Op == script.Teardown:
+			more = false
+		case c.cursor.Made == c.maxSteps:
 			return c.giveUp()
-		}
-		if c.grouped > 0 && s.Goroutine == 0 && !c.overlap() || !c.apply(s, true) {
+		case s.Op == script.Loop:
+			more = c.loop(s)
+		case c.grouped > 0 && s.Goroutine == 0 && !c.overlap() || !c.apply(s, true):
 			return false
+		default:
+			c.loops.made = c.loops.made<<1 | uint64(min(c.cursor.Last, machine.Done))
 		}
 	}
-	if !c.overlap() {
+	if c.violation != nil || !c.overlap() {
 		return false
 	}
 	c.enter()
@@ -108,8 +112,22 @@ func (c *Caller) Play(p script.Params, source machine.Source, thorough bool) boo
 	return c.tearDown(m)
 }
 
+// hasTime reports whether the run may take another step.
+func (c *Caller) hasTime() bool {
+	return !c.stop.Load() && (c.pace == nil || !c.pace.due() || c.goesOn())
+}
+
+func (c *Caller) goesOn() bool {
+	if !c.pace.goesOn(c.cursor.Made+c.loops.steps, c.cursor.Machine.TeardownSteps()) {
+		c.tally.Cut++
+		return false
+	}
+	return true
+}
+
 func (c *Caller) tearDown(m machine.Machine) bool {
 	var watch stopwatch
+	kept := 0 // once there is a script.Teardown, the steps that stay in the log
 	if c.pace != nil {
 		watch = c.pace.timeTeardown(m.TeardownSteps())
 	}
@@ -121,11 +139,23 @@ func (c *Caller) tearDown(m machine.Machine) bool {
 		if c.cursor.Made == c.maxSteps {
 			return c.giveUp()
 		}
+		if c.loops.had && kept == 0 && c.usesUnnamed(s) {
+			step := *s
+			c.note(script.Step{Op: script.Teardown}, false)
+			kept, s, c.env.Picture = c.cursor.Made, c.nextInLog(), nil
+			*s = step
+		}
 		if !c.apply(s, false) {
+			if kept > 0 {
+				c.redraw(kept - 1)
+			}
 			return false
 		}
 		if c.cursor.Last == machine.Skipped {
 			panic("run: the machine skipped its own step " + s.String())
+		}
+		if kept > 0 {
+			c.fold(kept-1, false)
 		}
 	}
 	if c.pace != nil {
@@ -154,7 +184,8 @@ func (c *Caller) open(p script.Params, thorough bool) bool {
 	c.log, c.given = script.Script{Params: p, Steps: c.log.Steps[:0]}, 0
 	c.switches, c.grouped, c.opened = c.switches[:0], 0, false
 	c.env.Begin(thorough)
-	c.stale = staleSteps{}
+	c.env.Picture = c.picture
+	c.stale, c.loops = staleSteps{}, loops{}
 	c.cursor = machine.Cursor{Env: &c.env}
 	c.tally.Runs++
 	if c.journal != nil {
@@ -172,7 +203,7 @@ func (c *Caller) open(p script.Params, thorough bool) bool {
 		if v.Racy && c.scheduler != nil {
 			continue // its goroutines would run free
 		}
-		c.tally.Offered[v.Op], c.flaky[v.Op] = true, !v.Deterministic()
+		c.tally.Offered[v.Op], c.flaky[v.Op] = !v.Rare, !v.Deterministic()
 		if v.Label != "" {
 			c.labels.add(Label{Op: v.Op, Name: v.Label})
 		}
@@ -229,8 +260,8 @@ func (c *Caller) apply(s *script.Step, given bool) bool {
 	if c.journal != nil {
 		c.journal.Step(cursor.Made, *s, given)
 	}
-	if c.env.Picture != nil {
-		c.env.Picture.MoveTo(cursor.Made)
+	if c.picture != nil {
+		c.picture.MoveTo(cursor.Made)
 	}
 	c.tally.Ops++
 
@@ -238,10 +269,13 @@ func (c *Caller) apply(s *script.Step, given bool) bool {
 		outcome machine.Outcome
 		v       *machine.Violation
 	)
-	if c.enter(); c.scheduler == nil {
-		outcome, v = cursor.Machine.Apply(s)
-	} else {
+	switch c.enter(); {
+	case c.scheduler != nil:
 		outcome, v = c.applyScheduled(s, given)
+	case c.loops.had:
+		outcome, v = c.applyWithLoops(s, given)
+	default:
+		outcome, v = cursor.Machine.Apply(s)
 	}
 	c.leave()
 
@@ -250,13 +284,13 @@ func (c *Caller) apply(s *script.Step, given bool) bool {
 		c.given = min(c.given, cursor.Made)
 		c.tally.Ops--
 		c.tally.Skipped++
-		if c.findStale {
+		if c.findStale && !c.env.Looping {
 			c.stale.skipped(s, cursor.Verbs)
 		}
 		return true
 	}
-	if cursor.Made++; c.env.Picture != nil {
-		c.env.Picture.Ended(outcome)
+	if cursor.Made++; c.picture != nil {
+		c.picture.Ended(outcome)
 	}
 	c.tally.Steps[s.Op]++
 	c.stale.refused = c.stale.refused || outcome == machine.Refused

@@ -143,7 +143,7 @@ func (r *Runner) watch(ctx context.Context, o Options, body func(*Caller)) (Resu
 		result.Script.Schedule = script.Schedule{Given: true, Switches: slices.Clone(c.switches)}
 	}
 	if o.Explain {
-		result.Picture, result.Verbs = c.env.Picture.Snapshot(), c.verbs
+		result.Picture, result.Verbs = c.picture.Snapshot(), c.verbs
 	}
 	result.Stale = c.stale.describe(c.spec, &c.tally)
 	if v := c.violation; v != nil && v.Advice == isolateAdvice && r.config.Journal != nil {
@@ -188,10 +188,10 @@ func (r *Runner) newCaller(o Options) *Caller {
 		c.pace = newPace(o.Within, o.Teardown)
 		c.env.Pace = c.pace
 	}
-	c.env.Picture, c.env.Timeout = nil, cmp.Or(o.Timeout, r.config.StepTimeout, DefaultStepTimeout)
+	c.picture, c.env.Timeout = nil, cmp.Or(o.Timeout, r.config.StepTimeout, DefaultStepTimeout)
 	c.env.LongStep = o.LongStep
 	if o.Explain {
-		c.env.Picture = new(machine.PictureBuilder)
+		c.picture = new(machine.PictureBuilder)
 	}
 	return c
 }

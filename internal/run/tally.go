@@ -35,6 +35,7 @@ type Tally struct {
 	CutTime    time.Duration // of sampled runs that were cut short, with good reason
 	PassedOver int64         // sampled runs that were not worth opening an instance for
 	Repeated   int64         // runs that were played again, having been cut short in vain
+	Guided     int64         // runs that were not blind ones
 }
 
 // Add takes in the runs of u.
@@ -54,6 +55,7 @@ func (t *Tally) Add(spec *machine.Spec, u *Tally) {
 	t.CutTime += u.CutTime
 	t.PassedOver += u.PassedOver
 	t.Repeated += u.Repeated
+	t.Guided += u.Guided
 	for rule := range t.Ignored {
 		t.Ignored[rule] += u.Ignored[rule]
 	}

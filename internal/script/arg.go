@@ -28,6 +28,7 @@ const (
 	Goroutines                    // how many run at once
 	Rounds                        // how often they do
 	RandomSeed                    // of the step's own choices
+	Duration                      // in nanoseconds, which scripts write with a unit
 
 	// FirstOwnArgKind is where a kind of target starts to number the kinds that only it has.
 	FirstOwnArgKind

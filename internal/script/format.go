@@ -26,8 +26,12 @@ func (s Step) String() string {
 			line += " " + strconv.Quote(s.Label)
 		}
 	}
-	for _, arg := range s.Args[:len(info.Args)] {
-		line += " " + strconv.FormatUint(arg, 10)
+	for i, arg := range s.Args[:len(info.Args)] {
+		if info.Args[i].Kind == Duration {
+			line += " " + formatDuration(arg)
+		} else {
+			line += " " + strconv.FormatUint(arg, 10)
+		}
 	}
 	if s.Goroutine != 0 {
 		line = fmt.Sprint(s.Goroutine, ": ", line)

@@ -35,6 +35,9 @@ type OpInfo struct {
 	Args     []Arg
 	Simpler  Op // an Op of the same Role that is worth trying in its place
 
+	// Validates is set for a step that only asks the target to check itself.
+	Validates bool
+
 	// Generic is set where the label alone says what the step does, and what its numbers mean. Generic
 	// steps may share a Word, if they differ in how many numbers they take.
 	Generic bool

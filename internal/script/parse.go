@@ -204,7 +204,12 @@ func (p *parser) step(goroutine uint8, name []byte, words [][]byte) error {
 	}
 	var args [MaxArgs]uint64
 	for i, word := range words {
-		if args[i], err = parseWord(word); err != nil {
+		if info.Args[i].Kind == Duration {
+			args[i], err = parseDuration(word)
+		} else {
+			args[i], err = parseWord(word)
+		}
+		if err != nil {
 			return fmt.Errorf("%s of %s: %w", info.Args[i].Name, op, err)
 		}
 	}

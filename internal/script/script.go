@@ -74,11 +74,8 @@ func (s Script) Equal(t Script) bool {
 // them. A name that no earlier step defines becomes 0.
 func (s Script) Renumbered() Script {
 	out := s.Clone()
-	var top, next Name
-	for _, step := range s.Steps {
-		top = max(top, step.Name)
-	}
-	renamed := make([]Name, int(top)+1)
+	var next Name
+	renamed := make(map[Name]Name, len(s.Steps)/2) // after a Loop, names may be in the millions
 	for i := range out.Steps {
 		step := &out.Steps[i]
 		if step.Op.Role() != Defines {

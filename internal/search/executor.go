@@ -2,9 +2,9 @@ package search
 
 import (
 	"context"
-	"time"
 
 	"github.com/allocheck/allocheck/internal/generate"
+	"github.com/allocheck/allocheck/internal/generate/guide"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/run"
 )
@@ -13,6 +13,7 @@ import (
 type InProcess struct {
 	runner *run.Runner
 	swarm  generate.Swarm // kept from job to job for its buffers
+	guide  guide.Guide    // likewise
 
 	corpus     generate.Corpus // of the batches under a scheduler
 	goroutines int             // that there were before the first job under a scheduler
@@ -24,8 +25,11 @@ func NewInProcess(t machine.Target, c run.Config) (*InProcess, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &InProcess{runner: runner}, nil
+	return On(runner), nil
 }
+
+// On returns an executor that makes its runs with a runner of the caller's.
+func On(runner *run.Runner) *InProcess { return &InProcess{runner: runner} }
 
 // Spec returns the target's Spec.
 func (x *InProcess) Spec() *machine.Spec { return x.runner.Spec() }
@@ -59,44 +63,9 @@ func (x *InProcess) Do(ctx context.Context, job Job) (run.Result, error) {
 	case job.Batch != nil:
 		o.Stacks, o.Teardown = true, job.Batch.Teardown
 		o.Within = run.TimeLimits{All: job.Batch.Stop, Run: job.Batch.RunLimit}
-		return x.runner.Do(ctx, o, func(c *run.Caller) { x.sample(c, job.Batch) })
+		return x.runner.Do(ctx, o, func(c *run.Caller) { x.playBatch(c, job.Batch) })
 	case len(job.Moves) > 0:
 		return x.runner.Do(ctx, o, func(c *run.Caller) { c.Play(job.Script.Params, machine.MoveSource(job.Moves), true) })
 	}
 	return x.runner.Do(ctx, o, func(c *run.Caller) { c.Play(job.Script.Params, machine.StepSource(job.Script.Steps), !job.Fast) })
-}
-
-// sample plays the runs of a batch.
-func (x *InProcess) sample(c *run.Caller, b *Batch) {
-	start, done := time.Now(), c.Tally()
-	next := generate.Run{Seed: b.Seed, Index: b.First, MaxLength: b.MaxLength, NoSlow: b.NoSlow}
-	for began := time.Duration(0); ; {
-		if b.MaxOps > 0 {
-			next.MaxOps = b.MaxOps - done.Ops
-		}
-		params, thorough := x.swarm.Begin(&x.Spec().Params, next)
-		if !x.swarm.FitTo(b.RunLength) {
-			done.PassedOver++
-			next.Index += max(b.Stride, 1)
-			continue
-		}
-		ops, cut := done.Ops, done.Cut
-		if !c.Play(params, &x.swarm, thorough) {
-			return
-		}
-		ended := time.Since(start)
-		took, timed := ended-began, b.RunLimit > 0
-		if began = ended; timed && !x.swarm.HasSlowSteps() {
-			done.Plain.Add(run.Timing{Runs: 1, Ops: done.Ops - ops, Total: took, Shortest: took})
-		}
-		if timed && c.Misjudged() {
-			done.Repeated++
-		} else if next.Index += max(b.Stride, 1); timed && done.Cut > cut {
-			done.CutTime += took
-		}
-		if c.Stopped() || b.MaxRuns > 0 && done.Runs >= b.MaxRuns ||
-			b.MaxOps > 0 && done.Ops >= b.MaxOps || b.Pause > 0 && ended >= b.Pause {
-			return
-		}
-	}
 }

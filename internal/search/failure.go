@@ -1,6 +1,7 @@
 package search
 
 import (
+	"maps"
 	"time"
 
 	"github.com/allocheck/allocheck/internal/gocode"
@@ -117,6 +118,9 @@ func (p *reproducer) pictureBefore(s script.Script) machine.Picture {
 	// What comes after the given steps is their teardown, which the failure never got to.
 	picture := machine.Picture{Size: r.Picture.Size, Notes: r.Picture.Notes[:min(last, len(r.Picture.Notes))], Outcomes: r.Picture.Outcomes[:min(last, len(r.Picture.Outcomes))]}
 	picture.StepLanes = r.Picture.StepLanes[:min(last, len(r.Picture.StepLanes))]
+	picture.Folds, picture.Reached = r.Picture.Folds, r.Picture.Reached
+	maps.DeleteFunc(picture.Folds, func(step int, _ machine.Fold) bool { return step >= last })
+	maps.DeleteFunc(picture.Reached, func(step int, _ script.Name) bool { return step >= last })
 	for _, span := range r.Picture.Spans {
 		if span.To >= last {
 			span.To = -1

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/allocheck/allocheck/internal/generate/guide"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
@@ -52,6 +53,12 @@ type Batch struct {
 	Stop          time.Duration // by then it has also torn down the run in hand
 	MaxLength     int           // as in generate.Run
 	NoSlow        bool          // likewise
+
+	// Knowledge, if set, puts guided runs between those, from FirstGuided on. The job adds to it.
+	Knowledge   *guide.Knowledge
+	FirstGuided uint64
+	Only        *guide.Run // if set, every run is a guided one of this Family and Length, for as long as there are any
+	Repeatable  bool       // no run depends on the clock, or on what else the process has done
 
 	// How the batch is fitted to the target's speed. With MaxOps, only Teardown is set.
 	Teardown  run.TeardownCost // as in run.Options

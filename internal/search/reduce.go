@@ -54,7 +54,7 @@ func reduceFinding(ctx context.Context, t machine.Target, c Config, found Findin
 	} else {
 		f = r.reduce(&found)
 	}
-	f.ShrunkFrom, f.Stack = len(found.Script.Steps), cmp.Or(f.Stack, asFound.Stack)
+	f.ShrunkFrom, f.Stack = found.Script.Length(), cmp.Or(f.Stack, asFound.Stack)
 	if len(f.Picture.Notes) == 0 && f.Replayed > 0 && (f.Rule == machine.RuleHang || f.Rule == machine.RuleCrash) {
 		f.Picture = r.repro.pictureBefore(f.Script)
 	}
@@ -139,9 +139,10 @@ func (r *reducer) reduce(found *Finding) *Failure {
 	r.avoidRace()
 	r.shrinkLongStep()
 	r.nameOffsets()
+	r.dropRefused()
 	first := r.best
 	// A script that never fails again gives the predicate nothing to go by.
-	if runs, failed := r.calibrate(3); runs < mostTries || failed > 0 || r.keepRaceAlone() {
+	if runs, failed := r.calibrate(3); failed < runs && r.addRareSteps() || runs < mostTries || failed > 0 || r.keepRaceAlone() {
 		r.shrinkCalibrated()
 	}
 	f := r.preferReliable(r.repro.measure(&r.best), first)
@@ -162,6 +163,26 @@ func (r *reducer) shrinkCalibrated() {
 		}
 	}
 	r.shrink()
+}
+
+// dropRefused tries a long script without the steps that were refused. The passes cannot tell those from
+// the steps that fill the target.
+func (r *reducer) dropRefused() {
+	s := r.best.Script
+	if len(s.Steps) <= shrink.LongScript || s.HasLoop() || r.endsChild || r.repro.newProcess {
+		return
+	}
+	seen, ok := r.repro.fails(Job{Script: s, Explain: true}, 1)
+	if !ok {
+		return
+	}
+	s.Steps = nil
+	for i, step := range seen.Script.Steps {
+		if i >= min(len(seen.Picture.Outcomes), len(seen.Script.Steps)-1) || seen.Picture.Outcomes[i] != machine.Refused {
+			s.Steps = append(s.Steps, step)
+		}
+	}
+	r.try(Job{Script: s})
 }
 
 // shrink runs the passes until none helps. Where tries are quick and sure, it also searches at random.

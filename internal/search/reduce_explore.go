@@ -18,7 +18,7 @@ const (
 
 // canExplore reports whether tries are quick and sure enough to make thousands of them.
 func (r *reducer) canExplore() bool {
-	return r.repro.tries == 1 && !r.repro.newProcess && !r.repro.hasSlowStep(r.best.Script)
+	return r.repro.tries == 1 && !r.repro.newProcess && !r.best.Violation.LeavesGoroutines && !r.repro.hasSlowStep(r.best.Script)
 }
 
 // explore alternates between new short runs and mutants of the best script, and minimises each gain.

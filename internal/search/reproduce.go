@@ -51,7 +51,9 @@ func (p *reproducer) exhausted() bool {
 
 // fails runs a job until it breaks the rule, at most tries times.
 func (p *reproducer) fails(job Job, tries int) (run.Result, bool) {
-	job.Limits = p.limits
+	if job.Limits = p.limits; job.Script.HasLoop() {
+		job.Script = job.Script.Renumbered() // or names would grow by a loop's count with each try
+	}
 	for try := 0; try < tries && (try == 0 || !p.outOfTime()); try++ {
 		if p.newProcess {
 			p.executor.Restart()

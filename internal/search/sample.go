@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/allocheck/allocheck/internal/generate"
+	"github.com/allocheck/allocheck/internal/generate/guide"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/run"
 )
@@ -20,7 +21,7 @@ const (
 	recheckedRuns = 200
 )
 
-// sample plays this worker's share of the runs. Each run depends on the seed and its number alone. With
+// sample plays this worker's share of the runs. Each blind run depends on the seed and its number alone. With
 // MaxOps they are played in order, and otherwise as the target's speed suggests.
 func (s *search) sample(ctx context.Context, x Executor, worker, workers int) error {
 	maxOps := s.opsFor(worker, workers)
@@ -29,12 +30,15 @@ func (s *search) sample(ctx context.Context, x Executor, worker, workers int) er
 	}
 	first := Batch{Seed: s.config.Seed, First: uint64(worker), Stride: uint64(workers)}
 	var (
-		done   run.Tally
-		passed *Batch
+		done      run.Tally
+		passed    *Batch
+		knowledge guide.Knowledge
 	)
+	defer s.noteThresholds(&knowledge)
 	for hangs := 0; ctx.Err() == nil && hangs < mostIgnoredHangs; {
 		b := first
-		b.First += uint64(done.Runs+done.PassedOver-done.Repeated) * b.Stride
+		b.First += uint64(done.Runs-done.Guided+done.PassedOver-done.Repeated) * b.Stride
+		b.Knowledge, b.FirstGuided, b.Repeatable = &knowledge, first.First+uint64(done.Guided)*b.Stride, maxOps > 0
 		b.Pause, b.Teardown = batchPause, done.Teardown
 		if maxOps > 0 {
 			b.MaxOps = max(maxOps-done.Ops, 0)
@@ -49,14 +53,18 @@ func (s *search) sample(ctx context.Context, x Executor, worker, workers int) er
 				b.fitToSpeed(s.config.Budget, time.Since(s.start), &done)
 			}
 		}
+		knowledge.Schedule.Unfinished = true
 		r, err := s.execute(ctx, x, b, &done)
+		if knowledge.Schedule.Unfinished && r.Tally.Guided > 0 {
+			knowledge.Schedule.Dropped()
+		}
 		done.Add(&s.spec, &r.Tally)
-		if again := first; done.Runs > 1 && done.PassedOver+done.Cut == 0 {
-			again.MaxRuns = min(done.Runs-1, recheckedRuns)
+		if again := first; done.Runs-done.Guided > 1 && done.PassedOver+done.Cut == 0 {
+			again.MaxRuns = min(done.Runs-done.Guided-1, recheckedRuns)
 			passed = &again
 		}
 		if err == nil && failsInRace(&r) {
-			s.preferPlainSteps(ctx, x, &r, done.Runs-1, first)
+			s.preferPlainSteps(ctx, x, &r, done.Runs-done.Guided-1, first)
 		}
 		if s.record(&r, passed); err != nil || r.Violation != nil {
 			return err
@@ -66,6 +74,15 @@ func (s *search) sample(ctx context.Context, x Executor, worker, workers int) er
 		}
 	}
 	return nil
+}
+
+// noteThresholds reports those that only the default of MaxSize has kept out of reach.
+func (s *search) noteThresholds(k *guide.Knowledge) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if limit := s.spec.DefaultMaxSize; limit > 0 && s.report.Thresholds == nil {
+		s.report.MaxSize, s.report.Thresholds = limit, k.Above(limit)
+	}
 }
 
 // opsFor returns a worker's share of MaxOps.

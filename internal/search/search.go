@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/allocheck/allocheck/internal/generate/guide"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/run"
 	"github.com/allocheck/allocheck/internal/script"
@@ -23,13 +24,15 @@ type Report struct {
 	Seed           uint64
 	Tally          run.Tally
 	Reach          run.Reach
-	Elapsed        time.Duration // of the search, without shrinking
-	Interrupted    bool          // the context ended it
-	Enumerated     int           // every script up to this length was run
-	EnumeratedWith []int         // under a scheduler, that length with one preemption, with two and so on
-	LeastCapacity  uint64        // which those scripts have
-	Stale          []string      // the steps of a replayed script that the target's description does not allow
-	Instrumented   []string      // as in Interleave, if the scheduler was of use
+	Elapsed        time.Duration     // of the search, without shrinking
+	Interrupted    bool              // the context ended it
+	Enumerated     int               // every script up to this length was run
+	EnumeratedWith []int             // under a scheduler, that length with one preemption, with two and so on
+	LeastCapacity  uint64            // which those scripts have
+	Stale          []string          // the steps of a replayed script that the target's description does not allow
+	Instrumented   []string          // as in Interleave, if the scheduler was of use
+	MaxSize        uint64            // the target's, if that is the default
+	Thresholds     []guide.Threshold // those that sizes of up to MaxSize do not cross
 	Failure        *Failure
 }
 

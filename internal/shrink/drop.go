@@ -15,12 +15,27 @@ const mostTriesPerWidth = 600
 // without tries the script without the steps that drop reports.
 func (s *Shrinker) without(drop func(i int, step script.Step) bool) bool {
 	c := script.Script{Params: s.best.Script.Params, Steps: make([]script.Step, 0, len(s.steps()))}
-	for i, step := range s.steps() {
-		if !drop(i, step) {
-			c.Steps = append(c.Steps, step)
-		}
-	}
+	c.Steps = appendKept(c.Steps, s.steps(), drop)
 	return len(c.Steps) < len(s.steps()) && s.try(c)
+}
+
+// appendKept appends the steps that drop does not report. Each loop keeps what is left of its cycle.
+func appendKept(kept, steps []script.Step, drop func(i int, step script.Step) bool) []script.Step {
+	for i, step := range steps {
+		if drop(i, step) {
+			continue
+		}
+		if step.Op == script.Loop {
+			step.Args[0] = 0
+			for j := i - len(script.CycleOf(steps, i)); j < i; j++ {
+				if !drop(j, steps[j]) {
+					step.Args[0]++
+				}
+			}
+		}
+		kept = append(kept, step)
+	}
+	return kept
 }
 
 // sweep calls cut with ever narrower stretches of 0 to count(), from the end backwards.

@@ -63,7 +63,7 @@ func (s *Shrinker) lowerTogether() {
 		s.lower(s.best.Script.Params[i], func(v uint64) bool {
 			c := s.draft()
 			c.Params[i] = max(v, s.Bounds[i].Min)
-			return s.try(c) || s.lowerWithCapacity(c)
+			return s.try(c)
 		})
 	}
 	for _, value := range s.repeatedValues() {
@@ -89,30 +89,6 @@ func (s *Shrinker) halve() bool {
 		c.Steps[i].Args[0] -= c.Steps[i].Args[0] / 2
 	}
 	return s.try(c)
-}
-
-// lowerWithCapacity takes what c has lost of its capacity from its large sizes and offsets too, for
-// a failure that depends on how much room is left.
-func (s *Shrinker) lowerWithCapacity(c script.Script) bool {
-	lost := s.best.Script.Params[script.Capacity] - s.Bounds.Clamp(c.Params)[script.Capacity]
-	if lost == 0 || len(c.Steps) > LongScript {
-		return false
-	}
-	all := c.Clone()
-	for i, step := range c.Steps {
-		for j, arg := range step.Op.Info().Args {
-			if j > 0 && arg.Kind != script.Offset || step.Args[j] <= lost {
-				continue
-			}
-			one := c.Clone()
-			one.Steps[i].Args[j] -= lost
-			all.Steps[i].Args[j] -= lost
-			if s.try(one) {
-				return true
-			}
-		}
-	}
-	return s.try(all)
 }
 
 // repeatedValues lists the largest few first arguments that stand in more than one step.

@@ -6,7 +6,26 @@ import (
 	"github.com/allocheck/allocheck/internal/script"
 )
 
-// The passes that get past a script from which no single step can go.
+// The pass that makes one step of two, where neither can go alone.
+
+// tryWithout tries an edited draft without the steps at some ascending indexes, and without those that use
+// what they define.
+func (s *Shrinker) tryWithout(c script.Script, dropped ...int) bool {
+	isDropped := func(i int) bool {
+		_, found := slices.BinarySearch(dropped, i)
+		return found
+	}
+	undefined := map[script.Name]bool{}
+	for _, i := range dropped {
+		if i < len(c.Steps) && c.Steps[i].Op.Role() == script.Defines {
+			undefined[c.Steps[i].Name] = true
+		}
+	}
+	c.Steps = appendKept(make([]script.Step, 0, len(c.Steps)), c.Steps, func(i int, step script.Step) bool {
+		return isDropped(i) || step.Op.Role() == script.Uses && undefined[step.Name]
+	})
+	return s.try(c)
+}
 
 // mergePairs makes one step of two: "a = alloc 8, realloc a 40" becomes "a = alloc 40", and
 // "a = alloc 8, b = alloc 8" becomes "a = alloc 16".
@@ -31,13 +50,12 @@ func (s *Shrinker) mergePair(i, j int) bool {
 	with := func(value uint64, redirect bool) bool {
 		c := s.draft()
 		c.Steps[i].Args[0] = value
-		c.Steps = slices.Delete(c.Steps, j, j+1)
-		for k := j; redirect && k < len(c.Steps); k++ {
+		for k := j + 1; redirect && k < len(c.Steps); k++ {
 			if c.Steps[k].Name == second.Name {
 				c.Steps[k].Name = first.Name
 			}
 		}
-		return s.try(c)
+		return s.tryWithout(c, j)
 	}
 	a, b := first.Args[0], second.Args[0]
 	switch {
@@ -55,20 +73,4 @@ func (s *Shrinker) mergePair(i, j int) bool {
 		}
 	}
 	return false
-}
-
-// dropWithCapacity drops a step together with the room that it filled: without "a = alloc 64",
-// "capacity 320" becomes "capacity 256".
-func (s *Shrinker) dropWithCapacity() {
-	span := s.Bounds[script.Capacity]
-	for i := min(len(s.steps()), LongScript/4) - 1; i >= 0; i-- {
-		c := s.draft()
-		if i >= len(c.Steps) || c.Params[script.Capacity] == span.Min {
-			continue
-		}
-		room := max(c.Steps[i].Args[0], span.Step, 1)
-		c.Params[script.Capacity] -= min(room, c.Params[script.Capacity]-span.Min)
-		c.Steps = slices.Delete(c.Steps, i, i+1)
-		s.try(c)
-	}
 }

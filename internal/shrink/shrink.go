@@ -133,7 +133,7 @@ func fingerprint(c script.Script) uint64 {
 // instance, smaller numbers.
 func Compare(a, b Case) int {
 	x, y := a.Script, b.Script
-	if c := cmp.Compare(len(x.Steps), len(y.Steps)); c != 0 {
+	if c := cmp.Or(cmp.Compare(length(x), length(y)), cmp.Compare(countLoops(x), countLoops(y))); c != 0 {
 		return c
 	}
 	return cmp.Or(

@@ -40,6 +40,10 @@ func asks(least uint64) func(script.Script) bool {
 	return func(s script.Script) bool { return asked(s) >= least }
 }
 
+func makes(steps int) func(script.Script) bool {
+	return func(s script.Script) bool { return s.Length() >= steps }
+}
+
 func count(s script.Script, op script.Op) (n int) {
 	for _, step := range s.Steps {
 		if step.Op == op {
@@ -58,6 +62,13 @@ func TestEachPass(t *testing.T) {
 		fails      func(script.Script) bool
 	}{
 		{KeepLast, least + "a = alloc 1; b = alloc 8; c = alloc 1; free b", least + "b = alloc 8; free b", asks(8)},
+		{FoldStretches, least + strings.Repeat("a = alloc 1; free a;", 40) + "reset", least + "a = alloc 1; free a; loop 2 39; reset", makes(81)},
+		{FoldCommonSteps, least + strings.Repeat("a = alloc 1; b = alloc 1; c = alloc 2; free b;", 15) + "reset", least + "a = alloc 1; loop 1 61; reset", makes(50)},
+		{DropAroundLoops, least + "a = alloc 5; reset; b = alloc 1; loop 1 99; reset; validate", least + "b = alloc 1; loop 1 99", makes(100)},
+		{UnrollLoops, least + "a = alloc 1; free a; loop 2 1", least + "a = alloc 1; free a; b = alloc 1; free b", makes(4)},
+		{DropStretches, least + "a = alloc 1; validate; free a; loop 3 50", least + "a = alloc 1; loop 1 50", func(s script.Script) bool {
+			return makes(51)(s) && s.Steps[0].Op == blockdef.Alloc
+		}},
 		{DropPeriodic, least + strings.Repeat("a = alloc 1; b = alloc 0;", 150) + "reset", least + strings.Repeat("a = alloc 1;", 150) + "reset", asks(150)},
 		{DropStretches, least + "reset; reset; a = alloc 9; b = alloc 1; reset", least + "a = alloc 9", asks(9)},
 		{DropOps, least + "validate; a = alloc 9; validate; free a", least + "a = alloc 9; free a", asks(9)},
@@ -88,6 +99,31 @@ func TestEachPass(t *testing.T) {
 		{LeaveGroups, least + "1: try-push; 2: try-pop", least + "try-push; try-pop", func(s script.Script) bool { return len(s.Steps) == 2 }},
 		{DropWithCapacity, "capacity 320; a = alloc 64; b = alloc 256", least + "b = alloc 256", func(s script.Script) bool {
 			return asked(s) == s.Params[script.Capacity]
+		}},
+		{DropUnused, least + "a = alloc 8; b = alloc 900; free a; c = alloc 1", least + "a = alloc 8; free a; c = alloc 1", asks(9)},
+		{FillAtOnce, least + "a = alloc 8; b = alloc 2; free a; c = alloc 246", least + "b = alloc 10; c = alloc 246", asks(256)},
+		{MergeMany, least + "a = alloc 1; b = alloc 1; c = alloc 1", least + "a = alloc 3", asks(3)},
+		{ScaleCapacity, "capacity 1024; a = alloc 768", least + "a = alloc 192", func(s script.Script) bool {
+			return 4*asked(s) == 3*s.Params[script.Capacity]
+		}},
+		{ShiftCapacity, "capacity 900; a = alloc 890; b = alloc 20", least + "a = alloc 246; b = alloc 20", func(s script.Script) bool {
+			return asked(s) == s.Params[script.Capacity]+10 && s.Steps[1].Args[0] == 20
+		}},
+		{ShiftCapacity, "capacity 900; a = alloc-at 1 3; b = alloc-at 2 899", least + "a = alloc-at 1 3; b = alloc-at 2 255", func(s script.Script) bool {
+			return asked(s) == 3 && s.Steps[0].Args[1] == 3 && s.Steps[1].Args[1] == s.Params[script.Capacity]-1
+		}},
+		{ShiftSizes, least + "a = alloc 100; b = alloc 156", least + "a = alloc 1; b = alloc 255", asks(256)},
+		{ShiftSizes, least + "a = alloc 100; b = alloc 156; c = alloc 101", least + "a = alloc 1; b = alloc 255; c = alloc 2", func(s script.Script) bool {
+			a, b, c := s.Steps[0].Args[0], s.Steps[1].Args[0], s.Steps[2].Args[0]
+			return a+b == 256 && c == a+1
+		}},
+		{DropWithSizes, least + "a = alloc 100; b = alloc 20; free b; c = alloc 30", least + "b = alloc 120; free b; c = alloc 130", func(s script.Script) bool {
+			n := len(s.Steps)
+			return count(s, blockdef.Free) == 1 && n >= 3 && s.Steps[n-1].Args[0] == s.Steps[n-3].Args[0]+10 && asked(s) >= 150
+		}},
+		{DropWithHoles, least + "a = alloc 8; b = alloc 1; free a; c = alloc 4", least + "c = alloc 4; b = alloc 1", asks(5)},
+		{DropWithRounds, least + "a = alloc 1; b = alloc 1; free a; free b; repeat 4 100", least + "a = alloc 1; free a; repeat 4 200", func(s script.Script) bool {
+			return uint64(count(s, blockdef.Free))*s.Steps[len(s.Steps)-1].Args[1] >= 200
 		}},
 	} {
 		tested[c.pass.Name] = true

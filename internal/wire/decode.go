@@ -163,6 +163,9 @@ func choose(verbs []machine.Verb, flow byte, key uint64) uint8 {
 	chosen, best := 0, uint64(0)
 	for i := range verbs {
 		v := &verbs[i]
+		if v.Added {
+			continue
+		}
 		score := hash(key<<8 | uint64(v.Op))
 		for _, b := range []byte(v.Label) {
 			score = hash(score ^ uint64(b))

@@ -22,8 +22,11 @@
 // single operand. One from 128 up is the three operands 00 A7 5D, and then the number as a varint.
 // Any other first operand is no step, and the record does nothing.
 //
+// One string of five bytes makes an input select generated runs in place of all this (generated.go).
+//
 // A move holds no op: its flow and its verb operand choose among the steps that the target has, by
 // rendezvous hashing. When a target gains a step, a move either stays as it was or becomes the new step.
+// It never becomes one that the target has gained only by a new release, whose verb says Added.
 package wire
 
 import (

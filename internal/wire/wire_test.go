@@ -121,7 +121,7 @@ func TestEveryScriptCanBeEncoded(t *testing.T) {
 		s := script.Script{Params: script.Params{r.Spread(256, 1<<40), r.Uint64(), r.Below(6)}}
 		for len(s.Steps) < 200 {
 			step := script.Step{Op: script.Op(r.Intn(script.NumOps))}
-			if !step.Op.Known() {
+			if !step.Op.Known() || step.Op == script.Loop || step.Op == script.Teardown { // the runner makes those
 				continue
 			}
 			if step.Op.Role() != script.Plain {

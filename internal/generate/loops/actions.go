@@ -56,7 +56,7 @@ func (x *mix) drawVerbs(d Draws) {
 	for i, v := range x.verbs {
 		var copies int
 		switch {
-		case v.Slow && !slowSteps, v.Flow == machine.Clears && x.depth > 0:
+		case v.Slow && !slowSteps, v.Rare && !d.rarely(2), v.Flow == machine.Clears && x.depth > 0:
 		case v.Slow:
 			copies = 1
 		case v.Weight < 25:

@@ -63,11 +63,20 @@ func (p *Player) Next(c *machine.Cursor, step *script.Step) bool {
 		}
 		if verb := verbOf(c, &move); move.Op != 0 && !again || p.affords(c, verb) {
 			p.resolve(c, move, step)
-			p.Pace.take(step)
+			if p.Pace.take(step); step.Op == script.Loop && p.Pace.TimeLimit > 0 {
+				p.trimLoop(step)
+			}
 			return true
 		}
 	}
 	return false
+}
+
+// trimLoop pays for a script.Loop from Repeats, since one changed byte can make its count huge.
+func (p *Player) trimLoop(loop *script.Step) {
+	period := int(min(max(loop.Args[0], 1), script.LongestCycle))
+	loop.Args[1] = min(loop.Args[1], uint64(max(p.Repeats, 0)/period))
+	p.Repeats -= period * int(loop.Args[1])
 }
 
 // over reports whether the loop in hand has no more moves to play.

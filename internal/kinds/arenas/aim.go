@@ -38,7 +38,7 @@ func (m *arenaMachine) Verbs() []machine.Verb {
 		{Op: blockdef.Reset, Flow: machine.Clears, Weight: 9},
 		{Op: commondef.Validate, Weight: 4},
 		{Op: commondef.Action, Label: trimLabel, Weight: 4, Small: machine.Samples{{0}}},
-		{Op: arenadef.Collect, Weight: 50, Slow: true, Flaky: true},
+		{Op: commondef.Collect, Weight: 50, Slow: true, Flaky: true},
 	}
 }
 

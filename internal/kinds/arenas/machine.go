@@ -89,7 +89,7 @@ func (m *arenaMachine) step(s script.Step) (machine.Outcome, *machine.Violation)
 		return m.rewind(m.byName[s.Name])
 	case arenadef.Autorelease:
 		m.autorelease(s.Name, s.Args[0]%2 == 1)
-	case arenadef.Collect:
+	case commondef.Collect:
 		return m.collect()
 	case blockdef.Reset:
 		return machine.Done, m.reset()

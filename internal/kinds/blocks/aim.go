@@ -17,6 +17,8 @@ type hints struct {
 	recent        [8]uint64 // sizes lately granted or freed
 	numRemembered uint64
 	refused       uint64 // the last size refused since memory came back, or 0
+	lastWait      uint64 // that Aim has chosen
+	waitIsAimed   bool   // no step has been made with it yet
 	touched       slot
 	before, after slot // the neighbours of the block last freed
 }
@@ -36,6 +38,10 @@ func (m *blockMachine) Aim(s *script.Step, i int, c machine.Choice) uint64 {
 	switch {
 	case s.Op == commondef.Race:
 		return aimRace(s.Op.ArgKind(i), c)
+	case s.Op == commondef.Wait:
+		return m.aimWait(c)
+	case asksHuge(s.Op):
+		return m.aimHuge(c)
 	case s.Op == blockdef.Repeat:
 		return m.aimRepeat(s, i, c)
 	case s.Op == commondef.Action:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/allocheck/allocheck/internal/gocode"
 	"github.com/allocheck/allocheck/internal/kinds/action"
@@ -20,8 +21,8 @@ type codeWriter struct {
 	*gocode.Writer
 	*target
 	instance string // its variable
-	history  []madeStep
 	sizes    map[script.Name]uint64
+	live     []script.Name // it may include blocks that an action has reset
 }
 
 // WriteCode is that of gocode.Target.
@@ -30,19 +31,31 @@ func (t *target) WriteCode(w *gocode.Writer) {
 	if t.heap {
 		c.instance = "heap"
 	}
+	if t.promises.Timed {
+		c.writeNeedOfBubble()
+	}
 	w.Open(c.instance)
 	c.writeHelpers()
+	c.writeKept()
 	for i, s := range w.Steps() {
 		last := i == len(w.Script.Steps)-1
+		if t.promises.Timed && s.Op != commondef.Wait {
+			w.Prepare("", "synctest.Wait()")
+		}
 		switch {
 		case last && w.Violation.CallsAgo > 0:
 		case s.Op == blockdef.Repeat:
 			c.writeRepeat(s.Args[0], s.Args[1], last)
+		case s.Op == commondef.Wait:
+			w.Line("time.Sleep(%s)", durationCode(time.Duration(s.Args[0])))
+		case s.Op == commondef.Collect:
+			c.writeCollect()
 		default:
-			made := madeStep{s, w.Outcome(i) == machine.Refused}
-			c.history = append(c.history, made)
-			c.writeStep(made, last)
+			c.writeStep(madeStep{s, w.Outcome(i) == machine.Refused}, last)
 		}
+	}
+	if t.promises.Timed {
+		w.Line("synctest.Wait()")
 	}
 }
 
@@ -78,6 +91,30 @@ func (c *codeWriter) writeHelpers() {
 	}
 }
 
+// writeKept makes room for the blocks that outlast a round of a loop.
+func (c *codeWriter) writeKept() {
+	if c.heap {
+		c.Keep(gocode.Var, "make([][]byte, %d)")
+	} else if c.Keep(gocode.Var, "handles(ranges.Alloc, %d)") { // the code has no name for the type of a handle
+		c.Declare("func handles[H any](_ func(uint64) (H, error), n int) []H { return make([]H, n) }")
+	}
+}
+
+// history returns the steps that a repeat can reach back to.
+func (c *codeWriter) history() []madeStep {
+	var history []madeStep
+	for m := range c.Earlier() {
+		if op := m.Step.Op; op != blockdef.Repeat && op != commondef.Wait && op != commondef.Collect && !asksHuge(op) {
+			history = append(history, madeStep{m.Step, m.Outcome == machine.Refused})
+		}
+		if len(history) == longestHistory {
+			break
+		}
+	}
+	slices.Reverse(history)
+	return history
+}
+
 func (c *codeWriter) writeStep(s madeStep, last bool) {
 	switch {
 	case s.Op == commondef.Race:
@@ -89,12 +126,17 @@ func (c *codeWriter) writeStep(s madeStep, last bool) {
 		}
 	case s.Op == blockdef.Reset:
 		c.Line("%s", c.call(s.Step))
+		c.live = nil
 	case s.Op == blockdef.Free, s.Op == blockdef.Refree:
 		c.Assign("err", "%s", c.call(s.Step))
+		c.live = slices.DeleteFunc(c.live, func(name script.Name) bool { return name == s.Name })
 	case s.refused:
 		c.Assign("got, err", "%s", c.call(s.Step))
 	default:
 		c.Assign(gocode.Var(s.Name)+", err", "%s", c.call(s.Step))
+		if s.Op.Role() == script.Defines && !c.InLoop() {
+			c.live = append(c.live, s.Name)
+		}
 		if c.sizes[s.Name] = s.Args[0]; s.Name == c.blamed() && s.Args[0] > 0 {
 			c.keepOffset(s.Name)
 		}
@@ -145,13 +187,16 @@ func (c *codeWriter) writeFill(s script.Step, last bool) {
 		return
 	case last && (rule != blockdef.RuleContent || s.Op.Role() == script.Uses && s.Name == c.blamed()):
 		return
+	case asksHuge(s.Op) && s.Args[0] > mostMemory && (rule != blockdef.RuleContent || s.Name != c.blamed()):
+		c.Line("fill(%s[:%d])", c.bytesCode(s.Name), lineSize)
+		return
 	}
 	c.Assign(copyVar(s.Name), "fill(%s)", c.usableCode(s.Name, s.Args[0]))
 }
 
 // writeRepeat writes the loop. That of a leak is left to the violation's condition to run.
 func (c *codeWriter) writeRepeat(steps, count uint64, last bool) {
-	cycle := cycleOf(c.history, steps)
+	cycle := cycleOf(c.history(), steps)
 	var body strings.Builder
 	for i, s := range cycle {
 		line := c.call(s.Step)
@@ -166,7 +211,11 @@ func (c *codeWriter) writeRepeat(steps, count uint64, last bool) {
 		body.WriteString(indent("\n" + line))
 	}
 	if last && c.Violation.Rule == commondef.RuleLeak {
-		c.Assign("footprintAfter", "func(repeats int) uint64 {%s\n\truntime.GC()\n\treturn %s.Footprint()\n}", indent("\nfor range repeats {"+body.String()+"\n}"), c.instance)
+		loop := "\nfor range repeats {" + body.String() + "\n}"
+		if c.promises.Timed {
+			loop = "\ntime.Sleep(" + durationCode(leastExpiry) + ")" + loop
+		}
+		c.Assign("footprintAfter", "func(repeats int) uint64 {%s\n\truntime.GC()\n\treturn %s.Footprint()\n}", indent(loop), c.instance)
 		return
 	}
 	c.Line("for range %d {%s\n}", count, &body)

@@ -36,11 +36,24 @@ func (m *blockMachine) fillBlock(s slot, b []byte) {
 		fill(b, m.lastSalt, 0, len(b))
 		return
 	}
-	m.env.AddWork(uint64(len(b)) / 8) // the target's page faults
+	if m.isHuge(m.blocks[s].size) {
+		m.env.AddWork(workOfHuge)
+	} else {
+		m.env.AddWork(uint64(len(b)) / 8) // the target's page faults
+	}
 	for i := range numLines {
-		at := line(i, len(b), m.lastSalt)
+		at := m.lineOf(&m.blocks[s], i, len(b))
 		fill(b, m.lastSalt, at, at+lineSize)
 	}
+}
+
+// lineOf returns where line i of a block starts. Those of a huge block keep to its ends, since the system may
+// clear megabytes for each place that is touched.
+func (m *blockMachine) lineOf(b *block, i, length int) int {
+	if m.isHuge(b.size) && i < numLines-1 {
+		length = 8 * shortBlock
+	}
+	return line(i, length, b.salt)
 }
 
 func (m *blockMachine) heartbeatIfLong(length int) {
@@ -59,7 +72,7 @@ func (m *blockMachine) verify(s slot, b []byte, was *block, verb string) *machin
 		bad = mismatch(b, was.salt, 0, len(b))
 	} else {
 		for i := 0; i < numLines && bad < 0; i++ {
-			at := line(i, int(was.length), was.salt)
+			at := m.lineOf(was, i, int(was.length))
 			bad = mismatch(b, was.salt, at, min(at+lineSize, len(b)))
 		}
 	}
@@ -98,6 +111,9 @@ func (m *blockMachine) inspect(s slot) *machine.Violation {
 
 // Audit inspects every live block.
 func (m *blockMachine) Audit() *machine.Violation {
+	if m.timeline.Outside() && len(m.live) > 0 {
+		return m.inTime(m.Audit)
+	}
 	m.auditCredit = 0
 	for i, s := range m.live {
 		if v := m.inspect(s); v != nil {

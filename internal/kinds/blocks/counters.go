@@ -31,6 +31,9 @@ const (
 	counterNamedRefused
 	counterLevel
 	counterRising
+	counterCutWaits
+	counterFrozen
+	counterHuge
 )
 
 func (p *Promises) counters() []machine.Counter {
@@ -67,5 +70,8 @@ func (p *Promises) counters() []machine.Counter {
 		counterNamedRefused: {Name: "named ranges refused", Never: "AllocAt: no range was refused", Needs: []script.Op{blockdef.AllocAt}},
 		counterLevel:        {Name: "cycles that levelled off", Never: "Footprint: no cycle that allocates was seen to level off", Needs: []script.Op{blockdef.Repeat}},
 		counterRising:       {Name: "cycles left while still rising"},
+		counterCutWaits:     {Name: "waits cut short by busy timers"},
+		counterFrozen:       {Name: "instances whose goroutines no Close could end"},
+		counterHuge:         {Name: "huge blocks"},
 	}
 }

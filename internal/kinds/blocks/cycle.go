@@ -73,6 +73,9 @@ func (m *blockMachine) prepareCycle(cycle []madeStep) []cycleCall {
 // what leaks stays untouched memory. It reports false, with the target empty again, if a request had
 // another outcome than at first.
 func (m *blockMachine) goRound(calls []cycleCall) (bool, *machine.Violation) {
+	if m.timeline.Outside() {
+		return m.goRoundInTime(calls)
+	}
 	for i := range calls {
 		c := &calls[i]
 		m.env.Heartbeat()

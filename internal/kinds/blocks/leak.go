@@ -128,6 +128,9 @@ func (r *repetition) run() (bool, *machine.Violation) {
 	r.began, r.lookedLike = time.Now(), r.footprint()
 	r.readings, r.nextWatch = append(r.readings, r.lookedLike), leastCount
 	for i := uint64(1); i <= intervals; i++ {
+		if r.p.Timed && slices.Max(r.readings) > r.readings[0] && !r.letExpire() {
+			return false, nil
+		}
 		for r.made < r.count*i/intervals {
 			same, v := r.goRound(r.calls)
 			if r.made++; !same || r.grewHuge() || r.outOfTime() {

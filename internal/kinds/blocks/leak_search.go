@@ -54,7 +54,7 @@ func (m *blockMachine) nextLeakStep() (script.Step, bool) {
 	switch {
 	case m.probes.made > 0:
 		return m.continueProbe()
-	case len(m.history) == 0 || len(m.live) > 0:
+	case len(m.history) == 0 || len(m.live) > 0 || m.env.Brief:
 		return script.Step{}, false
 	case m.env.LongStep != (machine.LongStep{}): // a script that is being shrunk brings its own repeat
 		return script.Step{}, false

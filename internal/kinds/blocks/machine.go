@@ -11,6 +11,7 @@ import (
 	"github.com/allocheck/allocheck/internal/kinds/action"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
+	"github.com/allocheck/allocheck/internal/kinds/waiting"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
@@ -33,10 +34,15 @@ type blockMachine struct {
 type state struct {
 	instance
 	env          *machine.Env
-	capacity     uint64 // the most that the live sizes may sum to, with Bounded
-	alignPadding uint64 // padding that any block may need for Align
+	timeline     *waiting.Timeline // nil on the real clock and under a scheduler
+	capacity     uint64            // the most that the live sizes may sum to, with Bounded
+	alignPadding uint64            // padding that any block may need for Align
 
 	liveBytes     uint64 // the sum of the live sizes
+	hugeBytes     uint64 // the part of that in a block above mostMemory, which is hardly touched
+	hugeAllowed   bool   // it has the steps that ask for such a block
+	hadHuge       bool   // it has granted one
+	askingHuge    bool   // the step in progress asks for one
 	leaked        uint64 // real memory that Realloc has left behind, where there is no Free
 	holesUnknown  bool   // the promises do not say where the holes are, so Fit waits until it is empty
 	unordered     bool   // a race has made blocks whose order nobody knows, so none can be freed
@@ -44,6 +50,7 @@ type state struct {
 	auditCredit   uint64 // grows with each step, and an audit is made when it reaches auditCost
 	auditCost     uint64 // of checking every live block, in bytes
 	hints         hints
+	spread        spread
 	repeated      bool        // the last step was a repeat
 	followUp      script.Step // the longer repeat that it calls for, if any
 	probing       bool        // teardown has gone on from the run's last steps to probes
@@ -56,8 +63,8 @@ type state struct {
 	workersStuck  bool // a race's goroutines may still be inside the target
 }
 
-func (m *blockMachine) begin(env *machine.Env, in instance, capacity uint64) {
-	m.state = state{instance: in, env: env, capacity: capacity}
+func (m *blockMachine) begin(env *machine.Env, timeline *waiting.Timeline, in instance, capacity uint64) {
+	m.state = state{instance: in, env: env, timeline: timeline, capacity: capacity}
 	if env.Scheduler != nil {
 		m.footprint = nil // a leak takes thousands of calls to show, and each schedule would repeat them
 	}
@@ -71,6 +78,7 @@ func (m *blockMachine) begin(env *machine.Env, in instance, capacity uint64) {
 	m.layout.begin(in.size, in.mapped, m.p.Fit == BestFit)
 	m.freed, m.history = m.freed[:0], m.history[:0]
 	m.recovery.begin(m.p.Recovers)
+	m.hugeAllowed = env.Scheduler == nil && m.target.leavesHugeAlone && m.largestHuge() > 0
 	m.listVerbs()
 	if env.Picture != nil && in.region {
 		env.Picture.Region(in.size)
@@ -84,6 +92,9 @@ func (m *blockMachine) begin(env *machine.Env, in instance, capacity uint64) {
 func (m *blockMachine) Apply(s *script.Step) (outcome machine.Outcome, v *machine.Violation) {
 	if m.closed {
 		return machine.Skipped, nil
+	}
+	if m.timeline.Outside() && !keepsRealTime(s.Op) {
+		return m.applyInTime(s)
 	}
 	switch s.Op {
 	case blockdef.Alloc:
@@ -102,6 +113,9 @@ func (m *blockMachine) Apply(s *script.Step) (outcome machine.Outcome, v *machin
 		if m.canReallocAligned && m.allowsAlign(s.Args[1]) {
 			outcome, v = m.realloc(m.named(s.Name), s.Args[0], s.Args[1])
 		}
+	case blockdef.AllocHuge, blockdef.ReallocHuge:
+		outcome, v = m.requestHuge(s)
+		return outcome, unshownIfNameless(v)
 	case blockdef.Repeat:
 		return m.repeat(s.Args[0], s.Args[1])
 	case blockdef.Free:
@@ -116,11 +130,18 @@ func (m *blockMachine) Apply(s *script.Step) (outcome machine.Outcome, v *machin
 		outcome, v = m.runAction(action.Find(m.extra, s.Label), s.Args[0])
 	case commondef.Race:
 		outcome, v = m.race(s.Args[0], s.Args[1], s.Args[2])
+	case commondef.Wait:
+		return m.wait(s.Args[0])
+	case commondef.Collect:
+		return m.collect()
 	case commondef.Close:
 		return m.closeAll()
 	}
 	if v != nil || outcome == machine.Skipped {
 		return outcome, unshownIfNameless(v)
+	}
+	if m.env.Observed != nil {
+		m.observe(s, m.env.Observed)
 	}
 	if m.footprint != nil {
 		m.addToHistory(s, outcome)
@@ -140,10 +161,10 @@ func (m *blockMachine) allows(size uint64) bool {
 	switch {
 	case size == 0:
 		return !m.p.NoZeroSize
-	case size > m.p.MaxSize:
-	case !m.contents || m.target.anyMemory || m.p.Bounded && size > m.capacity:
+	case size > m.p.MaxSize, m.env.Looping && m.spread.count > mostSpread:
+	case !m.contents || m.target.anyMemory || m.askingHuge || m.p.Bounded && size > m.capacity:
 		return true
-	case sat.Add(m.liveBytes+m.leaked, size) <= mostMemory:
+	case sat.Add(m.liveBytes-m.hugeBytes+m.leaked, size) <= mostMemory:
 		return true
 	}
 	m.env.Count(counterTooBig, 1)

@@ -13,7 +13,7 @@ import (
 // a calloc or a huge request, so the caller keeps the true step in *step while the machine applies one.
 func ForMalloc(p Promises, step *script.Step, open func(capacity int) (Heap, error)) machine.Target {
 	t, _ := ForHeap(p, open).(*target) // it is never anything else
-	t.cStep = step
+	t.cStep, t.notGo = step, true
 	return t
 }
 

@@ -64,13 +64,19 @@ func (m *blockMachine) judgeAndPlace(s slot, align uint64, from *place) ([]byte,
 		return nil, v
 	}
 	m.layout.add(s, prev, start, end, taken)
+	if m.env.Looping && m.contents && !m.region {
+		m.spread.add(address, length)
+	}
 	b.length = length
 	m.countGrant(b)
 	return bytes, nil
 }
 
 func (m *blockMachine) countGrant(b *block) {
-	m.liveBytes += b.size
+	if m.liveBytes += b.size; m.isHuge(b.size) {
+		m.hugeBytes, m.hadHuge = m.hugeBytes+b.size, true
+		m.env.Count(counterHuge, 1)
+	}
 	m.auditCost += m.costToVerify(b.length)
 	if b.size > 0 {
 		m.env.Count(counterGranted, 1)
@@ -89,7 +95,9 @@ func (m *blockMachine) unplace(s slot) {
 		return
 	}
 	m.layout.remove(s)
-	m.liveBytes -= b.size
+	if m.liveBytes -= b.size; m.isHuge(b.size) {
+		m.hugeBytes -= b.size
+	}
 	if !b.point {
 		m.auditCost -= m.costToVerify(b.length)
 	}

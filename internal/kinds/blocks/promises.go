@@ -56,6 +56,10 @@ type Promises struct {
 	// Full claims that a request that would fit if it were empty is refused with this error, by errors.Is,
 	// and with no other. It needs Bounded, and says nothing of AllocAt or of a request for 0 bytes.
 	Full error
+	// Timed claims that it reads the clock or sets timers. Each instance is then opened and used on the
+	// virtual clock of testing/synctest, on which up to 64 days pass between steps. Its goroutines must
+	// wait only on timers and on channels of its own, and Close must end them.
+	Timed bool
 }
 
 // An Order is the order in which an allocator takes its blocks back.

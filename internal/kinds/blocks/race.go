@@ -116,7 +116,7 @@ func (r *race) run(rand *rng.Rand, rounds int) *machine.Violation {
 		if v := r.round(rand, style); v != nil {
 			return v
 		}
-		if v := r.judge(); v != nil || !r.frees {
+		if v := r.inTime(r.judge); v != nil || !r.frees {
 			return v
 		}
 	}
@@ -147,13 +147,7 @@ func (r *race) round(rand *rng.Rand, style roundStyle) *machine.Violation {
 	}
 	r.barrier.Reset()
 	done := make(chan *worker, r.workers)
-	for i := range r.workers {
-		w := &worker{race: r, rand: rng.New(rand.Uint64(), 0), own: r.cells[i*len(r.cells)/r.workers : (i+1)*len(r.cells)/r.workers]}
-		go func() {
-			defer func() { done <- w }()
-			run.Catch(&w.violation, true, func() { w.run(style) })
-		}()
-	}
+	r.timeline.Call(func() { r.startWorkers(rand, style, done) })
 	var (
 		first  *machine.Violation
 		giveUp <-chan time.Time // one that failed may hold a lock that the others wait for
@@ -173,6 +167,27 @@ func (r *race) round(rand *rng.Rand, style roundStyle) *machine.Violation {
 		}
 	}
 	return first
+}
+
+// startWorkers starts a round's goroutines. Virtual time passes only during a call of the timeline, and
+// the target may need it to, so there it returns only when all have ended or one has failed.
+func (r *race) startWorkers(rand *rng.Rand, style roundStyle, done chan<- *worker) {
+	passed := make(chan bool, r.workers)
+	for i := range r.workers {
+		w := &worker{race: r, rand: rng.New(rand.Uint64(), 0), own: r.cells[i*len(r.cells)/r.workers : (i+1)*len(r.cells)/r.workers]}
+		go func() {
+			defer func() {
+				passed <- w.violation == nil
+				done <- w
+			}()
+			run.Catch(&w.violation, true, func() { w.run(style) })
+		}()
+	}
+	for range r.workers {
+		if r.timeline == nil || !<-passed {
+			return
+		}
+	}
 }
 
 // judge checks the cells' blocks against each other and against the named ones.

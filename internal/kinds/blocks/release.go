@@ -87,6 +87,6 @@ func (m *blockMachine) dropAll() {
 		m.dropSlot(s)
 	}
 	m.layout.clear()
-	m.liveBytes, m.leaked, m.auditCost, m.hints.refused = 0, 0, 0, 0
+	m.liveBytes, m.hugeBytes, m.leaked, m.auditCost, m.hints.refused = 0, 0, 0, 0, 0
 	m.recovery.blocksChanged()
 }

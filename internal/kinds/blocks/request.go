@@ -138,6 +138,9 @@ func (m *blockMachine) refused(size, align uint64, err error) *machine.Violation
 	if size == 0 {
 		return nil
 	}
+	if m.askingHuge && !systemHasRoom(size) {
+		return nil
+	}
 	m.hints.refused = size
 	if !m.p.Bounded {
 		v := blockdef.RuleRefusal.Broke("a request for %s was refused: %v", bytesOf(size), err).ShownBy("%s", refusedAs(err))

@@ -10,6 +10,7 @@ import (
 	"github.com/allocheck/allocheck/internal/base/addr"
 	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/kinds/action"
+	"github.com/allocheck/allocheck/internal/kinds/waiting"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
 )
@@ -58,6 +59,7 @@ type instance struct {
 	close     func() error
 	extra     []action.Action
 	footprint func() uint64
+	described any // with Timed, the Heap or Ranges itself
 	abilities
 
 	heap       bool // it is a Heap, and not Ranges
@@ -74,19 +76,26 @@ type abilities struct {
 }
 
 type target struct {
-	heap      bool                      // it is a Heap, and not Ranges
-	seen      atomic.Pointer[abilities] // of the first instance that this process has opened
-	promises  Promises
-	anyMemory bool         // mostMemory does not apply
-	cStep     *script.Step // set only by ForMalloc
-	err       error
-	open      func(p *Promises, capacity uint64, old driver) (instance, error) // it may reuse old
-	spare     sync.Pool                                                        // of *blockMachine, for their buffers
+	heap           bool                      // it is a Heap, and not Ranges
+	seen           atomic.Pointer[abilities] // of the first instance that this process has opened
+	promises       Promises
+	defaultMaxSize bool
+	anyMemory      bool         // mostMemory does not apply
+	notGo          bool         // the collector means nothing to it
+	cStep          *script.Step // set only by ForMalloc
+	timers         timerLoad
+	err            error
+	open           func(p *Promises, capacity uint64, old driver) (instance, error) // it may reuse old
+	described      any                                                              // the user's open, whose type depends on the handle
+	spare          sync.Pool                                                        // of *blockMachine, for their buffers
+
+	hugeTrial       sync.Once
+	leavesHugeAlone bool // the trial has shown that a huge block costs no real memory
 }
 
 // newTarget takes top as Promises.complete does.
 func newTarget(p Promises, top uint64, hasOpen bool) *target {
-	t := new(target)
+	t := &target{defaultMaxSize: p.MaxSize == 0 && !p.Bounded}
 	if t.promises, t.err = p.complete(top); t.err != nil {
 		t.err = fmt.Errorf("the Promises make no sense: %w", t.err)
 	} else if !hasOpen {
@@ -98,7 +107,7 @@ func newTarget(p Promises, top uint64, hasOpen bool) *target {
 // ForHeap returns the target for an allocator of memory.
 func ForHeap(p Promises, open func(capacity int) (Heap, error)) machine.Target {
 	t := newTarget(p, math.MaxInt, open != nil)
-	t.heap = true
+	t.heap, t.described = true, open
 	t.open = func(p *Promises, capacity uint64, old driver) (instance, error) {
 		h, err := open(int(capacity))
 		if err != nil {
@@ -116,6 +125,9 @@ func ForHeap(p Promises, open func(capacity int) (Heap, error)) machine.Target {
 				canFree: h.Free != nil, contents: true,
 			},
 			heap: true, size: math.MaxUint64,
+		}
+		if p.Timed {
+			in.described = h
 		}
 		if len(h.Memory) > 0 {
 			in.mapped, in.region, in.base, in.size = true, true, addr.Of(h.Memory), uint64(len(h.Memory))
@@ -139,12 +151,20 @@ func ForRanges[H any](p Promises, open func(capacity uint64) (Ranges[H], error))
 // ForTrace is ForRanges without the limit on real memory, since a trace must run with its own sizes.
 func ForTrace[H any](p Promises, open func(capacity uint64) (Ranges[H], error)) machine.Target {
 	t := newRangesTarget(p, open)
-	t.anyMemory = true
+	t.anyMemory, t.notGo = true, true
+	return t
+}
+
+// ForLibrary is ForRanges for an allocator in a C library, which lacks the steps that are only for Go.
+func ForLibrary[H any](p Promises, open func(capacity uint64) (Ranges[H], error)) machine.Target {
+	t := newRangesTarget(p, open)
+	t.notGo = true
 	return t
 }
 
 func newRangesTarget[H any](p Promises, open func(capacity uint64) (Ranges[H], error)) *target {
 	t := newTarget(p, math.MaxUint64, open != nil)
+	t.described = open
 	t.open = func(p *Promises, capacity uint64, old driver) (instance, error) {
 		r, err := open(capacity)
 		if err != nil {
@@ -162,6 +182,9 @@ func newRangesTarget[H any](p Promises, open func(capacity uint64) (Ranges[H], e
 				canFree: r.Free != nil, contents: r.Bytes != nil,
 			},
 			mapped: true, region: p.Bounded || r.Size != 0, base: r.Base, size: r.Size,
+		}
+		if p.Timed {
+			in.described = r
 		}
 		room := math.MaxUint64 - sat.Sub(r.Base, 1) // from Base to the top of the type
 		if !in.region {
@@ -189,28 +212,63 @@ func openError(capacity uint64, err error) error {
 func (t *target) Spec() (machine.Spec, error) {
 	spec := machine.Spec{Counters: t.promises.counters(), Fields: fields}
 	spec.Params[script.Capacity] = script.Range{Min: t.promises.MinCapacity, Max: t.promises.MaxCapacity, Step: t.promises.Granule}
+	if t.defaultMaxSize {
+		spec.DefaultMaxSize = t.promises.MaxSize
+	}
+	if t.heap && t.mayAskHuge() {
+		spec.Counters[counterHuge].Never = "MaxSize: no block above 64 MiB, which needs a target that maps one outside Go's heap and leaves it untouched"
+	}
 	return spec, t.err
 }
 
 func (t *target) Open(env *machine.Env, params script.Params) (machine.Machine, error) {
+	if t.mayAskHuge() && env.Scheduler == nil {
+		t.hugeTrial.Do(func() { t.leavesHugeAlone = t.tryHuge(env) })
+	}
+	m, err := t.openMachine(env, params[script.Capacity])
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (t *target) openMachine(env *machine.Env, capacity uint64) (*blockMachine, error) {
 	m, ok := t.spare.Get().(*blockMachine)
 	if !ok {
 		m = &blockMachine{target: t, p: &t.promises}
 	}
-	in, err := t.open(&t.promises, params[script.Capacity], m.driver)
-	if err == nil {
-		err = action.Check(in.extra)
+	var (
+		timeline *waiting.Timeline
+		in       instance
+		err      error
+	)
+	if t.promises.Timed && env.Scheduler == nil {
+		timeline, in, err = t.openInTime(env, capacity, m.driver)
+	} else {
+		in, err = t.openInstance(capacity, m.driver)
 	}
 	if err != nil {
-		if in.close != nil {
-			err = errors.Join(err, in.close())
-		}
 		return nil, err
+	}
+	if env.WantsCode() {
+		env.NoteCode(t.described, in.driver)
 	}
 	if t.seen.Load() == nil {
 		seen := in.abilities
 		t.seen.Store(&seen)
 	}
-	m.begin(env, in, params[script.Capacity])
+	m.begin(env, timeline, in, capacity)
 	return m, nil
+}
+
+// openInstance opens an instance, and closes it again if its description makes no sense.
+func (t *target) openInstance(capacity uint64, old driver) (instance, error) {
+	in, err := t.open(&t.promises, capacity, old)
+	if err == nil {
+		err = action.Check(in.extra)
+	}
+	if err != nil && in.close != nil {
+		err = errors.Join(err, in.close())
+	}
+	return in, err
 }

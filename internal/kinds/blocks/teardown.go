@@ -51,6 +51,9 @@ func (m *blockMachine) NextTeardownStep() (script.Step, bool) {
 			m.closed = true
 		}
 	}
+	if m.timeline != nil && m.timeline.End() {
+		m.env.Count(counterFrozen, 1)
+	}
 	m.recycle()
 	return script.Step{}, false
 }
@@ -96,13 +99,16 @@ func (m *blockMachine) closeAll() (machine.Outcome, *machine.Violation) {
 
 // Abort closes the target as it stands.
 func (m *blockMachine) Abort() {
+	if m.timeline != nil {
+		defer m.timeline.End()
+	}
 	if m.workersStuck {
 		return
 	}
 	closed, closeTarget := m.closed, m.close
 	m.release() // before the memory is unmapped, so that the collector never sees a dangling slice
 	if !closed && closeTarget != nil {
-		_ = closeTarget() // a broken target's error adds nothing to the finding
+		m.timeline.Call(func() { _ = closeTarget() }) // a broken target's error adds nothing to the finding
 	}
 	m.recycle()
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/allocheck/allocheck/internal/base/sat"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
+	"github.com/allocheck/allocheck/internal/kinds/collector"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
 	"github.com/allocheck/allocheck/internal/script"
@@ -15,6 +16,7 @@ var fields = map[script.Op]string{
 	blockdef.Alloc: "Alloc", blockdef.Aligned: "AllocAligned", blockdef.Realloc: "Realloc", blockdef.Free: "Free",
 	blockdef.Reset: "Reset", blockdef.Refree: "RejectsBadFree", commondef.Validate: "Validate", commondef.Race: "Concurrent",
 	blockdef.ReallocAligned: "ReallocAligned", blockdef.AllocAt: "AllocAt", blockdef.Repeat: "Footprint",
+	commondef.Wait: "Timed", blockdef.AllocHuge: "Alloc", blockdef.ReallocHuge: "Realloc",
 }
 
 // smallValues is the storage for the values of an exhaustive check.
@@ -66,6 +68,13 @@ func (m *blockMachine) listVerbs() {
 	offer(m.validate != nil, machine.Verb{Op: commondef.Validate, Weight: 4})
 	offer(m.p.RejectsBadFree && m.canFree, machine.Verb{Op: blockdef.Refree, Weight: 15})
 	offer(m.canRace(), machine.Verb{Op: commondef.Race, Weight: 15, Slow: true, Racy: true, Max: machine.Limits{mostWorkers, ordinaryRounds, 1 << 20}})
+	if m.hugeAllowed {
+		offer(true, machine.Verb{Op: blockdef.AllocHuge, Weight: 15, Added: true, Max: machine.Limits{m.largestHuge()}})
+		offer(m.canRealloc, machine.Verb{Op: blockdef.ReallocHuge, Weight: 10, Added: true, Max: machine.Limits{m.largestHuge()}})
+	}
+	if m.p.Timed && m.env.Scheduler == nil {
+		offer(true, machine.Verb{Op: commondef.Wait, Weight: 40, Max: machine.Limits{uint64(longestWait)}, Small: machine.Samples{smallWaits}})
+	}
 	for _, a := range m.extra {
 		v := machine.Verb{Op: commondef.Action, Label: a.Name, Weight: 9, Max: machine.Limits{most}, Small: machine.Samples{sizes[:min(3, len(sizes))]}}
 		if a.Max != 0 {
@@ -75,6 +84,9 @@ func (m *blockMachine) listVerbs() {
 			v.Flow, v.Weight = machine.Clears, 3
 		}
 		offer(true, v)
+	}
+	if !m.target.notGo {
+		m.verbs = collector.AppendVerb(m.verbs, m.env)
 	}
 }
 

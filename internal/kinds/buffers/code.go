@@ -71,17 +71,17 @@ func isCall(op script.Op) bool { return op >= bufferdef.Write && op <= bufferdef
 
 // WriteCode writes a failure as plain Go.
 func (t *Target) WriteCode(w *gocode.Writer) {
-	offered, blocks := 0, t.p.Blocks
+	var totals []gocode.Series
+	blocks, largest := t.p.Blocks, uint64(0)
 	waiting.WriteCode(w, "buffer", isCall, func(c *waiting.Code, s script.Step) bool {
-		size := int(t.p.arguments(s.Op, s.Args)[0])
+		size, offered := int(t.p.arguments(s.Op, s.Args)[0]), stream{totals[c.Step()], largest}
 		switch s.Op {
 		case bufferdef.Write:
-			c.Call(blocks, "n int, err error", "%s(%s)", writeCode(c), slice(c, dataCode(w, offered, size)))
+			c.Call(blocks, "n int, err error", "%s(%s)", writeCode(c), slice(c, offered.code(w, size)))
 		case bufferdef.WriteByte:
-			size = 1
-			c.Call(blocks, "err error", "buffer.WriteByte(%s)", spellByte(sequence()[offered]))
+			c.Call(blocks, "err error", "buffer.WriteByte(%s)", offered.byteCode(w))
 		case bufferdef.ReadFrom:
-			source := sourceCode(w, dataCode(w, offered, size), s.Args)
+			source := sourceCode(w, offered.code(w, size), s.Args)
 			if c.Blamed() && strings.Contains(c.Shown, "given.") {
 				c.Prepare("given", "new(bytes.Buffer)")
 				source = "io.TeeReader(" + source + ", given)"
@@ -101,11 +101,53 @@ func (t *Target) WriteCode(w *gocode.Writer) {
 		case blockdef.Reset:
 			c.Line("buffer.Reset()")
 		}
-		if writes(s.Op) {
-			offered = (offered + size) % period
-		}
 		return true
-	}, t.raceCode)
+	}, t.raceCode, func() {
+		totals = w.Totals(func(s script.Step) uint64 {
+			size := t.offers(s)
+			largest = max(largest, size)
+			return size
+		})
+	})
+}
+
+// offers returns how many bytes of the sequence a step takes.
+func (t *Target) offers(s script.Step) uint64 {
+	switch {
+	case s.Op == bufferdef.WriteByte:
+		return 1
+	case writes(s.Op):
+		return t.p.arguments(s.Op, s.Args)[0]
+	}
+	return 0
+}
+
+// A stream is the sequence from a position on, which may differ by round.
+type stream struct {
+	from    gocode.Series
+	largest uint64 // the most that any step takes
+}
+
+// code returns its first n bytes.
+func (s stream) code(w *gocode.Writer, n int) string {
+	if s.from.Stride == 0 {
+		return dataCode(w, int(s.from.First%period), n)
+	}
+	return fmt.Sprintf("bytes.Clone(stream[%s:][:%d])", s.indexCode(w), n)
+}
+
+func (s stream) byteCode(w *gocode.Writer) string {
+	if s.from.Stride == 0 {
+		return spellByte(sequence()[s.from.First%period])
+	}
+	return "stream[" + s.indexCode(w) + "]"
+}
+
+// indexCode returns its position in the variable stream. That is worked out once, since a loop may write gigabytes.
+func (s stream) indexCode(w *gocode.Writer) string {
+	w.HelperOutside("data", sequenceCode)
+	w.HelperOutside("stream", fmt.Sprintf("data(0, %d)", period+s.largest))
+	return fmt.Sprintf("(%v)%%%d", s.from, period)
 }
 
 // slice returns the argument for a Write or a Read, which is named p if the failure shows in it.

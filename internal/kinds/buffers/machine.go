@@ -8,6 +8,7 @@ import (
 	"github.com/allocheck/allocheck/internal/kinds/action"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/buffers/bufferdef"
+	"github.com/allocheck/allocheck/internal/kinds/collector"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
 	"github.com/allocheck/allocheck/internal/kinds/waiting"
@@ -74,6 +75,9 @@ func (m *bufferMachine) open() (err error) {
 	} else {
 		err = waiting.Reject(m.buffer.check(m.p), m.buffer.Close)
 	}
+	if m.env.WantsCode() {
+		m.env.NoteCode(m.target.open, m.buffer)
+	}
 	m.closed, m.finished = false, err != nil
 	return err
 }
@@ -81,7 +85,7 @@ func (m *bufferMachine) open() (err error) {
 // empty empties the model. Where a write waits for room, the model has no limit: a WriteTo that is under
 // way has made room that the model learns of only later.
 func (m *bufferMachine) empty() {
-	m.model, m.pending = model.Buffer{Capacity: m.p.mostThatFits(m.holds), Overwrites: m.p.Overwrites, AllOrNothing: m.p.AllOrNothing}, nil
+	m.model, m.pending = model.Buffer{Capacity: m.p.mostThatFits(m.holds), Overwrites: m.p.Overwrites, AllOrNothing: m.p.AllOrNothing, ReusesMemory: true}, nil
 	if m.p.Blocks && !m.p.Overwrites {
 		m.model.Capacity = math.MaxInt
 	}
@@ -98,6 +102,9 @@ func (m *bufferMachine) waiter(side int) *scriptedCall {
 
 // Apply makes one step.
 func (m *bufferMachine) Apply(s *script.Step) (machine.Outcome, *machine.Violation) {
+	if s.Op == commondef.Collect && !m.finished {
+		return collector.Collect(m.env), nil
+	}
 	if !m.allows(s) {
 		return machine.Skipped, nil
 	}

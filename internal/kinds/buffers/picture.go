@@ -46,6 +46,9 @@ func (m *bufferMachine) drawBytes() {
 	}
 }
 
+// Redraw is that of machine.Redrawer.
+func (m *bufferMachine) Redraw() { m.drawBytes() }
+
 // writerOf names the write that a byte of the model came from, if that is known.
 func (m *bufferMachine) writerOf(index int) []script.Name {
 	at := m.written - m.model.Len() + index

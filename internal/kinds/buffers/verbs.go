@@ -8,6 +8,7 @@ import (
 	"github.com/allocheck/allocheck/internal/kinds/action"
 	"github.com/allocheck/allocheck/internal/kinds/blocks/blockdef"
 	"github.com/allocheck/allocheck/internal/kinds/buffers/bufferdef"
+	"github.com/allocheck/allocheck/internal/kinds/collector"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
 	"github.com/allocheck/allocheck/internal/kinds/waiting"
@@ -48,7 +49,7 @@ func (m *bufferMachine) Verbs() []machine.Verb {
 	b, most, size := &m.buffer, m.largestOrdinarySize(), uint64(m.ringSize())
 	sizes := slices.Compact(slices.Sorted(slices.Values([]uint64{0, 1, 2, size, size + 1})))
 	habits := slices.Compact([]uint64{0, uint64(breaks & m.p.habits()), uint64(endsWithBytes), uint64(pauses | scribbles)})
-	verbs := make([]machine.Verb, 0, 15+len(b.Extra))
+	verbs := make([]machine.Verb, 0, 16+len(b.Extra))
 	offer := func(has bool, v machine.Verb) {
 		if has {
 			verbs = append(verbs, v)
@@ -79,7 +80,7 @@ func (m *bufferMachine) Verbs() []machine.Verb {
 	offer(m.p.Concurrent, waiting.RaceVerb(commondef.Race))
 	offer(m.p.Concurrent, waiting.RaceVerb(queuedef.Burst))
 	offer(m.p.Blocks && b.Close != nil, waiting.RaceVerb(queuedef.CloseRace))
-	return action.AppendVerbs(verbs, b.Extra, uint64(m.capacity))
+	return collector.AppendVerb(action.AppendVerbs(verbs, b.Extra, uint64(m.capacity)), m.env)
 }
 
 // Pick is never of use, since no step of a buffer uses a name.

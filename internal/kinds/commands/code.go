@@ -7,7 +7,9 @@ import (
 
 	"github.com/allocheck/allocheck/internal/gocode"
 	"github.com/allocheck/allocheck/internal/kinds/action"
+	"github.com/allocheck/allocheck/internal/kinds/collector"
 	"github.com/allocheck/allocheck/internal/kinds/commands/commanddef"
+	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/script"
 )
 
@@ -47,6 +49,8 @@ func (t *Target) WriteCode(w *gocode.Writer) {
 				call += fmt.Sprint(", ", n)
 			}
 			w.Assign("err", "command(%s)", call)
+		case s.Op == commondef.Collect:
+			collector.WriteCode(w, "m")
 		default:
 			action.WriteStep(w, "m", s)
 		}

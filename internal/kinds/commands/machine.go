@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/allocheck/allocheck/internal/kinds/action"
+	"github.com/allocheck/allocheck/internal/kinds/collector"
 	"github.com/allocheck/allocheck/internal/kinds/commands/commanddef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -58,6 +59,10 @@ func (m *commandMachine) Apply(s *script.Step) (machine.Outcome, *machine.Violat
 		m.env.AddWork(uint64(m.ran)) // it may look at all that the commands have made
 		m.draw(nil, nil)
 		return machine.Done, action.Validate(m.env, m.user.Validate)
+	case s.Op == commondef.Collect:
+		m.validated = false // a finalizer may have changed it
+		m.draw(nil, nil)
+		return collector.Collect(m.env), nil
 	case c == nil:
 	case s.Op == commanddef.SetArg:
 		return m.setArg(c, s.Args[0], s.Args[1]), nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/allocheck/allocheck/internal/base/rng"
+	"github.com/allocheck/allocheck/internal/kinds/collector"
 	"github.com/allocheck/allocheck/internal/kinds/commands/commanddef"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -81,7 +82,7 @@ func (s *style) verb(i int) (machine.Flow, int) {
 func (m *commandMachine) Verbs() []machine.Verb {
 	// The engines' numbers are only random bits to Aim, but for the first of a step.
 	anyBits := machine.Limits{math.MaxUint16, math.MaxUint64, math.MaxUint64}
-	verbs := make([]machine.Verb, 0, len(m.user.Commands)+1)
+	verbs := make([]machine.Verb, 0, len(m.user.Commands)+2)
 	for i, c := range m.user.Commands {
 		v := machine.Verb{Op: commanddef.CommandOf(len(c.Args)), Label: c.Name, Max: anyBits}
 		v.Flow, v.Weight = m.style.verb(i)
@@ -99,7 +100,7 @@ func (m *commandMachine) Verbs() []machine.Verb {
 	if m.user.Validate != nil {
 		verbs = append(verbs, machine.Verb{Op: commondef.Validate, Weight: usualWeight})
 	}
-	return verbs
+	return collector.AppendVerb(verbs, m.env)
 }
 
 // small returns the values that an exhaustive check tries, on a capacity of 1.

@@ -62,6 +62,9 @@ func (t *Target) Open(env *machine.Env, p script.Params) (machine.Machine, error
 	if err != nil {
 		return nil, fmt.Errorf("open with capacity %d (it gets 1 to %d): %w", capacity, maxCapacity, err)
 	}
+	if env.WantsCode() {
+		env.NoteCode(t.open, user)
+	}
 	if err = t.check(&user); err != nil {
 		if user.Close != nil {
 			err = errors.Join(err, user.Close())

@@ -14,6 +14,12 @@ const (
 	Close
 )
 
+// The steps that call nothing of the target.
+const (
+	Collect script.Op = 63  // runs the collector
+	Wait    script.Op = 240 // lets virtual time pass
+)
+
 // RaceArgs returns the arguments of a step that runs goroutines against each other. After effort
 // rounds, it seldom misses a failure that it can show.
 func RaceArgs(effort uint64) []script.Arg {
@@ -26,10 +32,12 @@ func RaceArgs(effort uint64) []script.Arg {
 
 func init() {
 	script.Define(map[script.Op]script.OpInfo{
-		Validate: {Word: "validate"},
+		Validate: {Word: "validate", Validates: true},
 		Action:   {Word: "action", Labelled: true, Args: []script.Arg{{Name: "ARG", Kind: script.Value}}},
 		Race:     {Word: "race", Args: RaceArgs(512)},
 		Close:    {Word: "close"},
+		Collect:  {Word: "collect"},
+		Wait:     {Word: "wait", Args: []script.Arg{{Name: "DURATION", Kind: script.Duration}}},
 	})
 }
 

@@ -47,6 +47,7 @@ type target struct {
 	process Process
 	heaps   machine.Target
 	p       blocks.Promises
+	limited bool // by the default of MaxSize
 	huge    bool // requests above MaxSize are made too
 	started bool // the library has granted a block in this process
 	m       mallocMachine
@@ -57,7 +58,7 @@ func New(lib Family, process Process, p blocks.Promises) (machine.Target, error)
 	if p.Fit != blocks.NoFit || p.MinCapacity|p.MaxCapacity|p.Granule|p.Overhead|p.MinHole != 0 {
 		return nil, errors.New("the promises about capacity, fit, granule, overhead and holes need an allocator in a region, and this is a malloc family")
 	}
-	t := &target{lib: lib, process: process, huge: p.MaxSize == 0 && p.Bounded}
+	t := &target{lib: lib, process: process, huge: p.MaxSize == 0 && p.Bounded, limited: p.MaxSize == 0}
 	p.MaxSize, p.MaxAlign = cmp.Or(p.MaxSize, defaultMaxSize), cmp.Or(p.MaxAlign, defaultMaxAlign)
 	p.MinCapacity, p.MaxCapacity, p.OwnsCap = math.MaxInt/2, math.MaxInt/2, lib.UsableSize != nil
 	t.p, t.heaps = p, blocks.ForMalloc(p, &t.m.step, func(int) (blocks.Heap, error) { return t.m.heap(), nil })
@@ -73,7 +74,10 @@ func (t *target) Spec() (machine.Spec, error) {
 			counters[i].Never = ""
 		}
 	}
-	return machine.Spec{Counters: counters}, err
+	if spec = (machine.Spec{Counters: counters}); t.limited {
+		spec.DefaultMaxSize = t.p.MaxSize
+	}
+	return spec, err
 }
 
 func (t *target) Open(env *machine.Env, _ script.Params) (machine.Machine, error) {

@@ -83,6 +83,7 @@ func (UserTarget) WriteCode(w *gocode.Writer) {
 	w.Helper("alloc", allocHelper)
 	w.Helper("use", useHelper)
 	w.Helper("free", freeHelper)
+	w.Keep(blockVar, "make([]*block, %d)")
 	for _, s := range w.Steps() {
 		writeStep(w, &s)
 	}
@@ -116,5 +117,9 @@ func writeAlloc(w *gocode.Writer, s *script.Step) {
 		w.Line("for n := range %d {\n\td.Fail(mock.Fault{Call: mock.CallAlloc, Nth: n + 1})\n}", refusals)
 		defer w.Line("d.Disarm()")
 	}
-	w.Assign(blockVar(s.Name), "alloc(%d, %s, %d)", size, streamVar(s.Args[1]), fillByte(s.Name))
+	fill := fmt.Sprint(fillByte(s.Name))
+	if w.InLoop() {
+		fill = fmt.Sprintf("byte(1+(%v)%%199)", w.Name()) // as fillByte does
+	}
+	w.Assign(blockVar(s.Name), "alloc(%d, %s, %s)", size, streamVar(s.Args[1]), fill)
 }

@@ -88,6 +88,9 @@ func (t UserTarget) Open(env *machine.Env, p script.Params) (machine.Machine, er
 	if err != nil {
 		return nil, fmt.Errorf("opening the pool: %w", err)
 	}
+	if env.WantsCode() {
+		env.NoteCode(t.New, m.pool)
+	}
 	if err = m.pool.check(); err != nil {
 		m.Abort()
 		return nil, err

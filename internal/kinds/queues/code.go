@@ -33,12 +33,9 @@ func isCall(op script.Op) bool {
 
 // WriteCode writes a failure as plain Go.
 func (t *Target) WriteCode(w *gocode.Writer) {
-	var pushes uint64
+	var pushes []gocode.Series
 	waiting.WriteCode(w, "queue", isCall, func(c *waiting.Code, s script.Step) bool {
-		if sideOf(s.Op) == in {
-			pushes++
-		}
-		value := width(t.p.Bits).spell(pushes)
+		value := itemCode(w, width(t.p.Bits), pushes[c.Step()])
 		switch s.Op {
 		case queuedef.Push, queuedef.PushCancelled:
 			c.Call(true, "err error", "queue.Push(%s, %s)", c.Context(s, s.Op != queuedef.Push), value)
@@ -50,7 +47,26 @@ func (t *Target) WriteCode(w *gocode.Writer) {
 			c.Call(false, "v uint64, ok bool, err error", "%s()", tryFunction(w, queuedef.TryPop, "queue.TryPop", "popNow", popNow))
 		}
 		return s.Op != queuedef.PushAnd && s.Op != queuedef.PopAnd
-	}, t.raceCode)
+	}, t.raceCode, func() {
+		pushes = w.Totals(func(s script.Step) uint64 {
+			if isCall(s.Op) && sideOf(s.Op) == in {
+				return 1
+			}
+			return 0
+		})
+	})
+}
+
+// itemCode returns the value for the push that comes after so many.
+func itemCode(w *gocode.Writer, bits width, pushes gocode.Series) string {
+	switch pushes.First++; {
+	case pushes.Stride == 0:
+		return bits.spell(pushes.First)
+	case bits == 0:
+		return pushes.String()
+	}
+	w.HelperOutside("item", fmt.Sprintf("func(n uint64) uint64 { return n*%#x&%#x | n&^%#[2]x }", bits.factor(), ^uint64(0)>>(64-bits)))
+	return fmt.Sprintf("item(%v)", pushes)
 }
 
 // tryFunction returns the field of a Try call if some step shows that the queue has it. Otherwise it

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/allocheck/allocheck/internal/kinds/action"
+	"github.com/allocheck/allocheck/internal/kinds/collector"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
 	"github.com/allocheck/allocheck/internal/kinds/waiting"
@@ -51,6 +52,9 @@ type queueMachine struct {
 // open gives the machine a fresh instance and an empty model.
 func (m *queueMachine) open() (err error) {
 	m.queue, m.free, err = m.target.instance(m.capacity)
+	if m.env.WantsCode() {
+		m.env.NoteCode(m.target.described, m.queue)
+	}
 	m.model = m.emptyModel()
 	m.calls.Open(&m.clock, m)
 	m.closed, m.finished = false, err != nil
@@ -63,6 +67,9 @@ func (m *queueMachine) emptyModel() model.Queue[uint64] {
 
 // Apply makes one step.
 func (m *queueMachine) Apply(s *script.Step) (machine.Outcome, *machine.Violation) {
+	if s.Op == commondef.Collect && !m.finished {
+		return collector.Collect(m.env), nil
+	}
 	if !m.allows(*s) {
 		return machine.Skipped, nil
 	}

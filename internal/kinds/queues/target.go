@@ -15,6 +15,8 @@ type Target struct {
 
 	p    Promises
 	open func(capacity int) (q Queue, free func() error, err error)
+
+	described func(capacity int) (Queue, error) // the user's open, if it has one
 }
 
 // New returns the target for a queue.
@@ -22,10 +24,12 @@ func New(p Promises, open func(capacity int) (Queue, error)) *Target {
 	if open == nil {
 		return NewWithFree(p, nil) // which Spec reports
 	}
-	return NewWithFree(p, func(capacity int) (Queue, func() error, error) {
+	t := NewWithFree(p, func(capacity int) (Queue, func() error, error) {
 		q, err := open(capacity)
 		return q, nil, err
 	})
+	t.described = open
+	return t
 }
 
 // NewWithFree is New for a built-in queue that keeps resources after Close, so that consumers can drain

@@ -2,6 +2,7 @@ package queues
 
 import (
 	"github.com/allocheck/allocheck/internal/kinds/action"
+	"github.com/allocheck/allocheck/internal/kinds/collector"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
 	"github.com/allocheck/allocheck/internal/kinds/waiting"
@@ -22,7 +23,7 @@ func (m *queueMachine) Verbs() []machine.Verb {
 	q := &m.queue
 	waits := m.p.Concurrent && (q.canBlock(in) || q.canBlock(out))
 	cancels := !m.p.NoCancel
-	verbs := make([]machine.Verb, 0, 16+len(q.Extra))
+	verbs := make([]machine.Verb, 0, 17+len(q.Extra))
 	offer := func(has bool, v machine.Verb) {
 		if has {
 			verbs = append(verbs, v)
@@ -44,7 +45,7 @@ func (m *queueMachine) Verbs() []machine.Verb {
 	offer(m.p.Concurrent, waiting.RaceVerb(commondef.Race))
 	offer(m.p.Concurrent, waiting.RaceVerb(queuedef.Burst))
 	offer(m.p.Concurrent && m.p.CloseDrains, waiting.RaceVerb(queuedef.CloseRace))
-	return action.AppendVerbs(verbs, q.Extra, uint64(m.capacity))
+	return collector.AppendVerb(action.AppendVerbs(verbs, q.Extra, uint64(m.capacity)), m.env)
 }
 
 // Pick chooses a waiter to cancel.

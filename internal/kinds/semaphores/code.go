@@ -32,16 +32,23 @@ func (t *Target) WriteCode(w *gocode.Writer) {
 		if s.Op.Role() == script.Defines {
 			amounts[s.Name] = s.Args[0]
 		}
-		switch n := amounts[s.Name]; s.Op {
+		n := fmt.Sprint(amounts[s.Name])
+		if w.Kept() { // a loop may release another amount in each round
+			if s.Op.Role() == script.Defines {
+				w.Helper(gocode.Var(s.Name), "int64("+n+")")
+			}
+			n = gocode.Var(s.Name)
+		}
+		switch s.Op {
 		case semaphoredef.TryAcquire:
-			c.Call(false, "ok bool", "sem.TryAcquire(%d)", n)
+			c.Call(false, "ok bool", "sem.TryAcquire(%s)", n)
 		case semaphoredef.Acquire, semaphoredef.AcquireCancelled:
-			c.Call(true, "err error", "sem.Acquire(%s, %d)", c.Context(s, s.Op != semaphoredef.Acquire), n)
+			c.Call(true, "err error", "sem.Acquire(%s, %s)", c.Context(s, s.Op != semaphoredef.Acquire), n)
 		default:
-			c.Call(false, "", "sem.Release(%d)", n)
+			c.Call(false, "", "sem.Release(%s)", n)
 		}
 		return s.Op != semaphoredef.ReleaseAnd
-	}, t.raceCode)
+	}, t.raceCode, func() { w.Keep(gocode.Var, "make([]int64, %d)") })
 }
 
 // raceCode returns one round in which more goroutines than fit acquire and release.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/allocheck/allocheck/internal/kinds/action"
+	"github.com/allocheck/allocheck/internal/kinds/collector"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
 	"github.com/allocheck/allocheck/internal/kinds/semaphores/semaphoredef"
@@ -98,6 +99,9 @@ func (m *semaphoreMachine) allows(s *script.Step) bool {
 
 // Apply makes one step.
 func (m *semaphoreMachine) Apply(s *script.Step) (machine.Outcome, *machine.Violation) {
+	if s.Op == commondef.Collect && !m.finished {
+		return collector.Collect(m.env), nil
+	}
 	if !m.allows(s) {
 		return machine.Skipped, nil
 	}

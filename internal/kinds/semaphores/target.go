@@ -69,6 +69,9 @@ func (t *Target) Open(env *machine.Env, params script.Params) (machine.Machine, 
 		if m.semaphore, err = t.open(capacity); err != nil {
 			return waiting.OpenError(capacity, err)
 		}
+		if env.WantsCode() {
+			env.NoteCode(t.open, m.semaphore)
+		}
 		return waiting.Reject(m.semaphore.check(), m.semaphore.Close)
 	})
 	if err != nil {

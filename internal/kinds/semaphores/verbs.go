@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/allocheck/allocheck/internal/kinds/action"
+	"github.com/allocheck/allocheck/internal/kinds/collector"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
 	"github.com/allocheck/allocheck/internal/kinds/semaphores/semaphoredef"
@@ -24,7 +25,7 @@ func (m *semaphoreMachine) Verbs() []machine.Verb {
 	sem, most := &m.semaphore, uint64(m.largest(semaphoredef.Acquire))
 	waits, cancels := sem.Acquire != nil, sem.Acquire != nil && !m.p.NoCancel
 	limits, small := machine.Limits{most}, machine.Samples{slices.Compact([]uint64{1, min(2, most), most})}
-	verbs := make([]machine.Verb, 0, 10+len(sem.Extra))
+	verbs := make([]machine.Verb, 0, 11+len(sem.Extra))
 	offer := func(has bool, v machine.Verb) {
 		if has {
 			verbs = append(verbs, v)
@@ -39,7 +40,7 @@ func (m *semaphoreMachine) Verbs() []machine.Verb {
 	offer(cancels, machine.Verb{Op: queuedef.CancelAnd, Weight: 40, Flaky: true})
 	offer(sem.Validate != nil, machine.Verb{Op: commondef.Validate, Weight: 9})
 	verbs = append(verbs, waiting.RaceVerb(commondef.Race), waiting.RaceVerb(queuedef.Burst))
-	return action.AppendVerbs(verbs, sem.Extra, uint64(m.model.Capacity))
+	return collector.AppendVerb(action.AppendVerbs(verbs, sem.Extra, uint64(m.model.Capacity)), m.env)
 }
 
 // Pick chooses a waiter to cancel, or a grant to release.

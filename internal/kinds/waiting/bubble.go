@@ -16,25 +16,27 @@ type bubble struct {
 	work   chan func()
 	done   chan *machine.Violation
 	gone   chan struct{} // closed when the bubble has ended
+	left   bool          // once gone: goroutines were still blocked in it
+	advice string        // for a step that keeps the virtual clock from running
 	tick   time.Duration
 	ticker *time.Ticker // on the real clock, to time a step that keeps the virtual one from running
 	broken bool         // a step has been abandoned, so it takes no more work
 	ended  bool
 }
 
-func newBubble(env *machine.Env) *bubble {
+// newBubble takes enter as machine.Env has it.
+func newBubble(env *machine.Env, enter func(func()), advice string) *bubble {
 	b := &bubble{
 		env: env, work: make(chan func(), 1), done: make(chan *machine.Violation, 1), gone: make(chan struct{}),
-		tick: max(env.Timeout/10, time.Microsecond),
+		advice: advice, tick: max(env.Timeout/10, time.Microsecond),
 	}
 	b.ticker = time.NewTicker(b.tick)
-	enter := env.Bubble
 	go func() {
 		defer close(b.gone)
 		// synctest panics if goroutines stay blocked for good. During a step, run reports that as a hang.
-		// After the last step it is no news: they are waiters that have been reported, or the target's
-		// own goroutines, which it may have no Close to stop.
-		defer func() { _ = recover() }()
+		// After the last step they are waiters that have been reported, or the target's own goroutines,
+		// which it may have no Close to stop.
+		defer func() { b.left = recover() != nil }()
 		enter(b.serve)
 	}()
 	return b
@@ -82,7 +84,7 @@ func (b *bubble) run(extra time.Duration, f func()) *machine.Violation {
 	}
 	b.abandon()
 	v := machine.RuleHang.Broke("a call neither returned nor went to sleep within %v", b.env.Timeout)
-	v.Advice, v.Stack = realTimeAdvice, awakeBubbleStack()
+	v.Advice, v.Stack = b.advice, awakeBubbleStack()
 	return v
 }
 

@@ -25,7 +25,7 @@ type Waiter struct {
 
 	cancel    context.CancelFunc // nil unless it has a goroutine of its own
 	index     int                // among the calls of the run
-	drawn     int                // its index in the history
+	drawn     int                // its place in the history, from 1; 0 if it began without a picture
 	violation *machine.Violation // if it panicked
 }
 
@@ -108,7 +108,7 @@ func (s *Calls[C]) begin(c C, waits bool) {
 
 // End adds a call to Returned.
 func (s *Calls[C]) End(c C) {
-	if s.Returned = append(s.Returned, c); s.clock.Env.Picture != nil {
+	if s.Returned = append(s.Returned, c); s.clock.Env.Picture != nil || c.AsWaiter().drawn > 0 {
 		s.drawEnd(c)
 	}
 }
@@ -192,7 +192,7 @@ func (s *Calls[C]) Blame(c C, v *machine.Violation) *machine.Violation {
 		return nil
 	}
 	if v.CallsAgo = s.begun - 1 - c.AsWaiter().index; s.clock.Env.Picture != nil {
-		s.history.calls[c.AsWaiter().drawn].Blamed = true
+		s.drawn(c).Blamed = true
 	}
 	return v
 }

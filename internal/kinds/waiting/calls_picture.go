@@ -1,6 +1,7 @@
 package waiting
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 type history struct {
 	calls []machine.Call
 	clock int64
+	begun int // calls up to the last that was drawn or counted
 }
 
 func (h *history) tick() int64 {
@@ -21,20 +23,37 @@ func (h *history) tick() int64 {
 
 func (s *Calls[C]) drawStart(c C, waits bool) {
 	h, goroutine := &s.history, 0
+	index := c.AsWaiter().index
+	if index > h.begun {
+		s.Draw(fmt.Sprintf("(calls in a loop: %d)", index-h.begun))
+	}
+	h.begun = max(h.begun, index+1)
 	if waits {
-		hasNumber := func(w C) bool { return h.calls[w.AsWaiter().drawn].Goroutine == goroutine }
+		hasNumber := func(w C) bool {
+			drawn := w.AsWaiter().drawn
+			return drawn > 0 && h.calls[drawn-1].Goroutine == goroutine
+		}
 		for goroutine = 1; slices.ContainsFunc(s.Waiting, hasNumber); {
 			goroutine++
 		}
 	}
-	c.AsWaiter().drawn = len(h.calls)
+	c.AsWaiter().drawn = len(h.calls) + 1
 	h.calls = append(h.calls, machine.Call{Goroutine: goroutine, Start: h.tick(), End: -1, Text: c.Request()})
 }
 
+// drawn returns a call's entry in the history. A waiter that a loop has left gets one now.
+func (s *Calls[C]) drawn(c C) *machine.Call {
+	if c.AsWaiter().drawn == 0 {
+		s.drawStart(c, true)
+	}
+	return &s.history.calls[c.AsWaiter().drawn-1]
+}
+
+// drawEnd may be called without a picture, for a waiter that returns during a loop.
 func (s *Calls[C]) drawEnd(c C) {
-	drawn := &s.history.calls[c.AsWaiter().drawn]
+	drawn := s.drawn(c)
 	drawn.End, drawn.Text = s.history.tick(), c.String()
-	if w := c.AsWaiter(); w.Parked && w.Cancelled && c.Failed() {
+	if w := c.AsWaiter(); w.Parked && w.Cancelled && c.Failed() && s.clock.Env.Picture != nil {
 		s.clock.Env.Picture.GiveUp(w.Name)
 	}
 }

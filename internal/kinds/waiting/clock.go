@@ -42,7 +42,7 @@ type Clock struct {
 // machine.Target's Open, and so panics with a violation.
 func (c *Clock) Open(virtual bool, open func() error) (err error) {
 	if virtual && c.Env.Bubble != nil && c.Env.Scheduler == nil {
-		c.bubble = newBubble(c.Env)
+		c.bubble = newBubble(c.Env, c.Env.Bubble, realTimeAdvice)
 	}
 	if v := c.Run(func() { err = open() }); v != nil {
 		c.End()

@@ -1,6 +1,7 @@
 package waiting
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/allocheck/allocheck/internal/gocode"
 	"github.com/allocheck/allocheck/internal/kinds/action"
+	"github.com/allocheck/allocheck/internal/kinds/collector"
 	"github.com/allocheck/allocheck/internal/kinds/commondef"
 	"github.com/allocheck/allocheck/internal/kinds/queues/queuedef"
 	"github.com/allocheck/allocheck/internal/machine"
@@ -19,25 +21,23 @@ const stillWaiting = "waiting.Load() >= %d"
 
 const cancelledContext = "cancelled()"
 
+var errCancelsOlder = errors.New("it cancels a waiter that another round of a loop has started")
+
 // A Code writes the steps of a kind with waiters, for Failure.Code. A violation's Shown speaks of the
 // results of the call that was blamed, and this keeps only those. It must be a conjunction.
 type Code struct {
 	*gocode.Writer
 	instance string
 	step     int
-	toBlamed int  // calls until the blamed one
+	blamed   int  // the step of the call that was blamed
 	started  bool // some call has had a goroutine of its own
 }
 
 // WriteCode writes a script. isCall tells the steps that begin a call of Calls. write writes one of the
 // kind's own steps and reports whether the waiters then get time to run. race is the body of one round.
-func WriteCode(w *gocode.Writer, instance string, isCall func(script.Op) bool, write func(*Code, script.Step) (settles bool), race func(*Code, script.Step) string) {
-	c := &Code{Writer: w, instance: instance, toBlamed: -1 - w.Violation.CallsAgo}
-	for _, s := range w.Script.Steps {
-		if isCall(s.Op) {
-			c.toBlamed++
-		}
-	}
+// prepare is called before the first step, once w.Script is final.
+func WriteCode(w *gocode.Writer, instance string, isCall func(script.Op) bool, write func(*Code, script.Step) (settles bool), race func(*Code, script.Step) string, prepare func()) {
+	c := &Code{Writer: w, instance: instance, blamed: w.SingleOut(isCall, uint64(w.Violation.CallsAgo))}
 	w.Open(instance)
 	action.WriteHelper(w, instance)
 	w.Helper("waiting", "new(atomic.Int32)")
@@ -52,14 +52,21 @@ func WriteCode(w *gocode.Writer, instance string, isCall func(script.Op) bool, w
 	}()
 	return returned
 }`)
+	prepare()
 	for i, s := range w.Steps() {
 		c.step = i
 		settles := s.Op != queuedef.CancelAnd
 		switch s.Op {
 		case queuedef.Cancel, queuedef.CancelAnd:
+			if !w.SeesDefinition() {
+				w.Refuse(errCancelsOlder)
+			}
 			w.Line("cancel%s()", suffix(s.Name))
 		case commondef.Action, commondef.Validate, commondef.Close:
 			c.shared(s)
+		case commondef.Collect:
+			collector.WriteCode(w, instance)
+			continue
 		case queuedef.Len:
 			w.Assign("length", "%s.Len()", instance)
 		case commondef.Race, queuedef.Burst, queuedef.CloseRace:
@@ -67,7 +74,11 @@ func WriteCode(w *gocode.Writer, instance string, isCall func(script.Op) bool, w
 		default:
 			settles = write(c, s)
 		}
-		if c.started && (settles || c.last()) {
+		switch {
+		case !c.started || !settles && !c.last():
+		case w.InLoop():
+			w.Line("if waiting.Load() > 0 {\n\tsettle()\n}")
+		default:
 			w.Line("settle()")
 		}
 	}
@@ -120,14 +131,16 @@ func (c *Code) Context(s script.Step, cancelled bool) string {
 	return "context.Background()"
 }
 
-// Blamed reports whether the next call is the one whose results Shown speaks of.
-func (c *Code) Blamed() bool { return c.toBlamed == 0 }
+// Step returns the index of the current step.
+func (c *Code) Step() int { return c.step }
+
+// Blamed reports whether the current step's call is the one whose results Shown speaks of.
+func (c *Code) Blamed() bool { return c.step == c.blamed }
 
 // Call writes a call. results are as in a signature: "n int, err error". A blocking call gets a
 // goroutine unless it is known to have returned at once. It takes any, as fmt.Sprintf does.
 func (c *Code) Call(blocking bool, results, format string, args ...any) {
 	call, blamed := fmt.Sprintf(format, args...), c.Blamed()
-	c.toBlamed--
 	if !blamed && c.eitherAnswer(strings.Repeat("_, ", strings.Count(results, ","))+"err := "+call) {
 		return
 	}
@@ -165,7 +178,7 @@ func (c *Code) eitherAnswer(assignment string) bool {
 	case strings.Contains(assignment, cancelledContext) && !c.last() && outcome != machine.Skipped:
 		differs := map[machine.Outcome]string{machine.Done: "!=", machine.Refused: "=="}[outcome]
 		c.Line("if %s; err %s nil {\n\treturn // that is allowed too, and the rest would show nothing\n}", assignment, differs)
-	case c.Shown != "" && c.GaveUp(name) && slices.ContainsFunc(c.Script.Steps[c.step:], racesWithCancel):
+	case c.Shown != "" && !c.InLoop() && c.GaveUp(name) && slices.ContainsFunc(c.Script.Steps[c.step:], racesWithCancel):
 		served := "served" + suffix(name)
 		c.Prepare(served, "new(atomic.Bool) // it may be served before it gives up, and then shows nothing")
 		c.Line("start(func() {\n\t%s\n\t%s.Store(err == nil)\n})", assignment, served)

@@ -21,4 +21,6 @@
 // Where there is a *testing.T, an instance lives in a bubble of testing/synctest (bubble.go), in which
 // a waiter that will never wake shows at once. On the real clock that takes a timeout (await.go), and
 // whether the waiters have parked is an estimate (park.go).
+//
+// A target that reads the time itself has a Timeline, on which the steps say when time passes (timeline.go).
 package waiting

@@ -120,6 +120,9 @@ func stepsSince(f *search.Failure, first int) []stepData {
 		if first+i < len(f.Picture.StepLanes) {
 			steps[i].Lane = f.Picture.StepLanes[first+i]
 		}
+		if name, ok := f.Picture.Reached[first+i]; ok {
+			s.Name = name
+		}
 		if s.Op.Role() != script.Plain {
 			steps[i].Name, steps[i].Blamed = s.Name.String(), slices.Contains(f.Names, s.Name)
 		}

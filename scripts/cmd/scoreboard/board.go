@@ -46,8 +46,8 @@ func newBoard(o *options) (*board, error) {
 	}
 	b := &board{options: o, programs: map[string]*fuzzers.Program{}}
 	for _, d := range defect.All() {
-		// Every engine here lets goroutines run free, so it finds a narrow race only by luck.
-		if !d.Narrow && pattern.MatchString("defect/"+d.Name) {
+		// Every engine here lets goroutines run free, so it finds a narrow race only by luck. Deep defects have their own table.
+		if !d.Narrow && d.Deep == o.deep && pattern.MatchString("defect/"+d.Name) {
 			var row []*cell
 			for _, engine := range o.engines {
 				row = append(row, &cell{defect: d, engine: engine})

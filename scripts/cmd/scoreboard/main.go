@@ -35,6 +35,7 @@ type options struct {
 	defects        string
 	engines        []string
 	limit, budget  time.Duration
+	deep           bool
 }
 
 func main() {
@@ -48,6 +49,7 @@ func main() {
 	pflag.StringSliceVar(&o.engines, "engines", allEngines, "only these engines")
 	pflag.DurationVar(&o.limit, "cap", time.Second, "CPU time after which a try has failed; a fuzzer gets twice that by the clock")
 	pflag.DurationVar(&o.budget, "budget", 45*time.Minute, "for all tries; the default engine makes all of its own, and the others at least one")
+	pflag.BoolVar(&o.deep, "deep", false, "try only the deep defects, each seed with other thresholds and the default engine for 5 s; with --engines, those of seed 1 like any other defect")
 	pflag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := printBoard(ctx, &o)
@@ -59,6 +61,9 @@ func main() {
 }
 
 func printBoard(ctx context.Context, o *options) error {
+	if o.deep && !pflag.CommandLine.Changed("engines") {
+		return printDeepTable(ctx, o)
+	}
 	interleaves := slices.Contains(o.engines, engineInterleave)
 	o.engines = slices.DeleteFunc(slices.Clone(o.engines), func(engine string) bool { return engine == engineInterleave })
 	b, err := newBoard(o)

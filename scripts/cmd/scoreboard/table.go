@@ -74,8 +74,8 @@ Each cell below gives finds / tries, then the median CPU time of a find, then th
 
 - A try ends after %v of CPU, or ten times that for a defect that kills the process. The default engine makes %d tries, each with its own seed. Outside the fuzzers, a step that takes %v is a hang, and a child process may gain %d MiB.
 - The others make as many tries as the time allows, so fewer where they are slow or miss.
-- Each engine shrinks its first %d finds of a defect. The default engine and the fuzzers shrink all.
-- The fuzzers (native, go-fuzz, libfuzzer) start from an empty corpus with one worker, and get %v by the clock. Their time includes their start and the shrinking. They are built as scripts/nightly builds them, with the standard library uninstrumented.
+- Each engine shrinks its first %d finds of a defect.
+- The fuzzers (native, go-fuzz, libfuzzer) start from the seeds and the dictionary that any target gets, with one worker, and get %v by the clock. Their time includes their start and the shrinking. They are built as scripts/nightly builds them, with the standard library uninstrumented.
 - plain-rapid is an ordinary rapid state machine that does without allocheck. It checks length, alignment, bounds, overlap, contents, zeroing, recovery and Validate, or a queue against a slice. It uses one goroutine, and only rapid shrinks it.
 - n/a: the defect can kill the process and only the default engine isolates it, or the plain test lacks the kind of target, the check or the call.
 

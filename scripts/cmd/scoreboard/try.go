@@ -13,9 +13,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/allocheck/allocheck/internal/base/atomicfile"
 	"github.com/allocheck/allocheck/internal/fuzzers"
 	"github.com/allocheck/allocheck/internal/report"
 	"github.com/allocheck/allocheck/internal/script"
+	"github.com/allocheck/allocheck/internal/wire"
 	"github.com/allocheck/allocheck/props"
 )
 
@@ -47,7 +49,7 @@ func (b *board) try(ctx context.Context, c *cell) error {
 	}
 	req := request{
 		Defect: c.defect.Name, Engine: c.engine, Seed: uint64(len(c.tries) + 1), Limit: b.limit,
-		Shrink: len(c.finds()) < b.shrinks || c.engine == engineDefault,
+		Shrink: len(c.finds()) < b.shrinks,
 	}
 	if c.defect.Fatal {
 		req.Limit *= 10 // it takes a while to run out of memory or stack
@@ -99,24 +101,39 @@ func tryChild(ctx context.Context, req request, dir string) (result, error) {
 	return r, err
 }
 
-// tryFuzzer starts from an empty corpus. It stops the fuzzer once a failure has its page, since the
-// script is saved before it is shrunk too. So the time includes the start of the fuzzer and the shrinking.
+// tryFuzzer starts from the seeds that any target gets. To shrink, it stops the fuzzer once a failure has its
+// page, since the script is saved before it is shrunk too. So the time includes the start of the fuzzer and any shrinking.
 func tryFuzzer(ctx context.Context, program *fuzzers.Program, req request, dir string) (result, error) {
 	folder := filepath.Join(dir, report.TestDir(fuzzFunction))
+	pattern := "*" + report.Extension
+	if req.Shrink {
+		pattern = "*.html"
+	}
 	drawn := func() bool {
-		pages, _ := fs.Glob(os.DirFS(folder), "*.html") // the pattern is well formed
+		pages, _ := fs.Glob(os.DirFS(folder), pattern) // which is well formed
 		return len(pages) > 0
 	}
-	o, err := program.Fuzz(ctx, &fuzzers.Run{
+	run := &fuzzers.Run{
 		Function: fuzzFunction, Dir: dir, Work: filepath.Join(dir, "work"), Limit: 2 * req.Limit, Procs: 1, Seed: uint32(req.Seed),
-		Env: []string{"ALLOCHECK_TARGET=defect/" + req.Defect, "ALLOCHECK_SEEDS=off"}, Stop: drawn,
-	})
+		Env: []string{"ALLOCHECK_TARGET=defect/" + req.Defect}, Stop: drawn,
+	}
+	if program.Engine != fuzzers.Native { // which adds them by itself
+		for _, seed := range program.Engine.Seeds() {
+			if err := atomicfile.Write(filepath.Join(program.CorpusDir(run), wire.FileName(seed)), seed); err != nil {
+				return result{}, err
+			}
+		}
+	}
+	o, err := program.Fuzz(ctx, run)
 	if err != nil {
 		return result{}, err
 	}
 	r := result{CPU: o.CPU}
 	if err := r.readSaved(folder); err != nil {
 		return r, err
+	}
+	if !req.Shrink {
+		r.Steps = 0
 	}
 	saved := r.Rule != ""
 	if o.Failed && len(o.Crashers) == 0 && !saved {

@@ -16,7 +16,6 @@ const (
 	Mark                              // saves the arena's position
 	Rewind                            // goes back to a mark; one that has become invalid must be rejected
 	Autorelease                       // adds a release, which panics if PANICS is odd
-	Collect                           // runs the collector while the arena holds the only pointers
 )
 
 func init() {
@@ -28,7 +27,6 @@ func init() {
 		Mark:        {Word: "mark", Role: script.Defines},
 		Rewind:      {Word: "rewind", Role: script.Uses},
 		Autorelease: {Word: "autorelease", Role: script.Defines, Args: []script.Arg{{Name: "PANICS", Kind: script.Selector}}},
-		Collect:     {Word: "collect"},
 	})
 }
 

@@ -27,6 +27,12 @@ const (
 	Repeat
 )
 
+// These are Alloc and Realloc past the limit on real memory. Those two skip such sizes, and stored fuzz inputs hold them.
+const (
+	AllocHuge script.Op = 241 + iota
+	ReallocHuge
+)
+
 func init() {
 	script.Define(map[script.Op]script.OpInfo{
 		Alloc:   {Word: "alloc", Role: script.Defines, Args: []script.Arg{{Name: "SIZE", Kind: script.Size}}},
@@ -39,6 +45,9 @@ func init() {
 		ReallocAligned: {Word: "realloc-aligned", Role: script.Uses, Args: []script.Arg{{Name: "SIZE", Kind: script.Size}, {Name: "ALIGN", Kind: script.Align}}, Simpler: Realloc},
 		AllocAt:        {Word: "alloc-at", Role: script.Defines, Args: []script.Arg{{Name: "SIZE", Kind: script.Size}, {Name: "OFFSET", Kind: script.Offset}}, Simpler: Alloc},
 		Repeat:         {Word: "repeat", Args: []script.Arg{{Name: "STEPS", Kind: script.Count}, {Name: "COUNT", Kind: script.Rounds}}},
+
+		AllocHuge:   {Word: "alloc-huge", Role: script.Defines, Args: []script.Arg{{Name: "SIZE", Kind: script.Size}}, Simpler: Alloc},
+		ReallocHuge: {Word: "realloc-huge", Role: script.Uses, Args: []script.Arg{{Name: "SIZE", Kind: script.Size}}, Simpler: Realloc},
 	})
 }
 
@@ -70,4 +79,5 @@ const (
 	PromiseRejectsBadFree    machine.Promise = "RejectsBadFree"
 	PromiseConcurrent        machine.Promise = "Concurrent"
 	PromiseFull              machine.Promise = "Full"
+	PromiseTimed             machine.Promise = "Timed"
 )
