@@ -16,6 +16,8 @@ import (
 // plainTest returns the test for a defect, or nil. It counts its calls to the target.
 func plainTest(d defect.Defect) func(t *rapid.T, calls *int) {
 	switch {
+	case d.Allocator != nil && d.Allocator.Heap != nil && d.Allocator.Promises.MinCapacity > 1<<30:
+		// It fills every block, which here would be gigabytes at each step.
 	case d.Allocator != nil:
 		return func(t *rapid.T, calls *int) { plainAllocator(t, d.Allocator, calls) }
 	case d.Queue != nil:

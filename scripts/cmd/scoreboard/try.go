@@ -143,13 +143,18 @@ func tryFuzzer(ctx context.Context, program *fuzzers.Program, req request, dir s
 	return r, nil
 }
 
-// readSaved takes the rule and the steps from the script saved in dir, if there is one.
+// readSaved takes the rule and the steps from the shortest script saved in dir, if there is one. go-fuzz goes
+// on after a failure, and may have saved another that it had no time to shrink.
 func (r *result) readSaved(dir string) error {
 	paths, err := report.Saved(dir)
-	if len(paths) == 0 {
-		return err
+	for i, path := range paths {
+		s, err := script.ParseFile(path)
+		if err != nil {
+			return err
+		}
+		if i == 0 || len(s.Steps) < r.Steps {
+			r.Steps, r.Rule = len(s.Steps), props.Rule(report.RuleOfFile(path))
+		}
 	}
-	s, err := script.ParseFile(paths[0])
-	r.Steps, r.Rule = len(s.Steps), props.Rule(report.RuleOfFile(paths[0]))
 	return err
 }
